@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The real components that `make test-real` drives. Change a version here and nowhere else.
+NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+
+.PHONY: demo test test-real lint bench
+
+demo: .venv/installed
+	$(BIN)/orbit demo
+
+test: .venv/installed
+	$(BIN)/pytest -q -n auto
+
+test-real: .venv/installed .tools/installed
+	$(BIN)/pytest -q -n auto -m real
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/installed .tools/installed
+	$(BIN)/python -m benchmarks
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r requirements-dev.txt -e .
+	touch $@
+
+.tools/installed: Makefile
+	npm install --prefix .tools --no-audit --no-fund --no-package-lock $(NPM_TOOLS)
+	touch $@

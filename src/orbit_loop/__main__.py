@@ -1,0 +1,3 @@
+from orbit_loop.cli.main import main
+
+main()

@@ -1,0 +1,20 @@
+import click
+
+from orbit_loop.cli import options
+
+
+@click.command("approve")
+@options.loop_argument
+def command(name: str | None) -> None:
+    """Accept the one finding that blocks a loop.
+
+    done.md records it. A failing check cannot be approved.
+    """
+    from orbit_loop.runner.steering import approve
+    from orbit_loop.views.terminal import say
+
+    loop = options.the_loop(name)
+    finding = approve(loop)
+    say(f"Approved {finding.reason}:", "good")
+    say(finding.detail)
+    say(f"\nNext: orbit run {loop.name}")

@@ -1,0 +1,19 @@
+import click
+
+from orbit_loop.cli import options
+
+
+@click.command("clean")
+@options.loop_argument
+@click.option("--force", is_flag=True, help="Even if it has work that is not merged.")
+def command(name: str | None, force: bool) -> None:
+    """Remove a loop's worktrees, branch and refs.
+
+    Its folder and its journal stay, as the record.
+    """
+    from orbit_loop.runner.landing import clean_loop
+    from orbit_loop.views.terminal import say
+
+    loop = options.the_loop(name)
+    tip = clean_loop(loop, force=force)
+    say(f"Removed the worktrees and refs of {loop.name}." + f" Its branch was at {tip[:12]}." * bool(tip))

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import click
+
+
+@click.command("demo")
+def command() -> None:
+    """Run a bundled example with a scripted agent. No key is needed."""
+    import shlex
+    import tempfile
+
+    from orbit_loop import demo
+    from orbit_loop.cli.run import finish
+    from orbit_loop.runner.job import write_goal
+    from orbit_loop.runner.start import run_loop
+    from orbit_loop.views.progress import Progress
+    from orbit_loop.views.terminal import say
+    from orbit_loop.workspace.loops import find_loop
+
+    folder = Path(tempfile.mkdtemp(prefix="orbit-demo-")).resolve() / "csv"
+    demo.make_repository(folder)
+    os.chdir(folder)
+    say(
+        "The agent and the critic of this demo are scripts, not models. The loop around them is the real one.",
+        "heading",
+        err=True,
+    )
+    say("The agent says DONE three times: too early, after editing a test, and at last truthfully.", err=True)
+    say(
+        f"To look around afterwards, and before any command that it suggests: cd {shlex.quote(str(folder))}\n",
+        err=True,
+    )
+    loop = find_loop("demo", folder)
+    write_goal(loop, demo.GOAL, (demo.CHECK,), demo.FLAGS, folder)
+    finish(loop, run_loop(loop, demo.FLAGS, Progress()), as_json=False)

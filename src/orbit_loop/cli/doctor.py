@@ -1,0 +1,26 @@
+import sys
+
+import click
+
+from orbit_loop.cli import options
+from orbit_loop.cli.main import EXIT_REFUSED
+
+
+@click.command("doctor")
+@options.json_option
+def command(as_json: bool) -> None:
+    """Check this machine and the engines. Nothing is spent."""
+    from orbit_loop.runner.doctor import examine
+    from orbit_loop.views.terminal import say
+
+    items = list(examine())
+    if as_json:
+        options.print_json({"checks": [item._asdict() for item in items]})
+    else:
+        tones = {"ok": "good", "absent": "quiet", "warning": "warning", "error": "bad"}
+        for item in items:
+            say(
+                f"{item.result:<8}{item.name:<12}" + item.detail.replace("\n", "\n" + " " * 20),
+                tones[item.result],
+            )
+    sys.exit(EXIT_REFUSED if any(item.result == "error" for item in items) else 0)

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from orbit_loop.cli import options
+
+
+@click.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON array instead.")
+def command(as_json: bool) -> None:
+    """List this repository's loops."""
+    from orbit_loop.cli.status import state_of
+    from orbit_loop.contract import footer
+    from orbit_loop.core.errors import Refusal
+    from orbit_loop.core.text import one_line
+    from orbit_loop.journal.lock import is_running
+    from orbit_loop.views.standing import headline
+    from orbit_loop.views.terminal import say, table
+    from orbit_loop.workspace.loops import all_loops
+    from orbit_loop.workspace.repository import Repository
+
+    rows, objects = [], []
+    for loop in all_loops(Repository(Path.cwd())):
+        try:
+            running, state = is_running(loop.records), state_of(loop)
+        except Refusal as refusal:
+            say(f"{loop.name}: {one_line(str(refusal), 400)}", "warning", err=True)
+            continue
+        objects.append(footer.as_json(state, loop.folder, running=running))
+        passing = sum(state.result_of(criterion) == "PASS" for criterion in state.plan.criteria)
+        progress = f"{passing}/{len(state.plan.criteria)}", str(state.iteration.number)
+        rows.append((loop.name, headline(state, running=running), *progress, footer.cost(state)))
+    if as_json:
+        options.print_json(objects)
+    elif rows:
+        table(("LOOP", "STATUS", "PASSING", "ITERATIONS", "COST"), rows)
+    else:
+        say('No loops yet. Start one: orbit run -g "your goal" -c "your test command"')

@@ -1,0 +1,32 @@
+import time
+
+import click
+
+from orbit_loop.cli import options
+
+
+@click.command("logs")
+@options.loop_argument
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the loop stops.")
+def command(name: str | None, follow: bool) -> None:
+    """Print a loop's log."""
+    from orbit_loop.contract import files
+    from orbit_loop.core.errors import Refusal
+    from orbit_loop.core.text import plain
+    from orbit_loop.journal.lock import is_running
+    from orbit_loop.process.disk import read_regular
+
+    loop = options.the_loop(name)
+    path, offset = loop.folder / files.LOG, 0
+    if not path.exists() and not is_running(loop.records):
+        raise Refusal(f"{loop.name} has no log yet.", f"Start it: orbit run {loop.argument}")
+    while True:
+        more_to_come = follow and is_running(loop.records)
+        if path.exists() and path.stat().st_size < offset:
+            offset = 0  # it was rotated
+        chunk = read_regular(path, offset=offset)
+        offset += len(chunk)
+        click.echo(plain(chunk.decode(errors="replace")), nl=False)
+        if not more_to_come:
+            return
+        time.sleep(0.2)

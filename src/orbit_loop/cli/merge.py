@@ -1,0 +1,42 @@
+import sys
+
+import click
+
+from orbit_loop.cli import options
+from orbit_loop.cli.main import EXIT_BLOCKED
+
+
+@click.command("merge")
+@options.loop_argument
+@click.option("--unfinished", is_flag=True, help="Take the work of a loop that is not DONE.")
+def command(name: str | None, unfinished: bool) -> None:
+    """Land a loop's work on the current branch as one commit.
+
+    What you have not committed stays uncommitted, and a failure changes nothing.
+    """
+    from orbit_loop.contract.folder import LoopFolder
+    from orbit_loop.journal import lock
+    from orbit_loop.runner.job import load_job
+    from orbit_loop.runner.landing import merge_loop
+    from orbit_loop.views.progress import Progress
+    from orbit_loop.views.terminal import say
+    from orbit_loop.workspace.merge import MergeFailed
+
+    loop = options.the_loop(name)
+    with loop.open_journal() as journal, lock.hold(loop.records):
+        job = load_job(loop, {})
+        journal.listeners += [LoopFolder(loop.folder, job.settings).project, Progress().event]
+        try:
+            merge_loop(job, journal, unfinished=unfinished)
+        except MergeFailed as failure:
+            say(f"orbit: {failure}", "bad", err=True)
+            sys.exit(EXIT_BLOCKED)
+        merged = journal.state.merged
+    if merged and merged.commit:
+        say(
+            f"Merged {loop.name} into {merged.into} as {merged.commit[:7]}. To undo it: git revert {merged.commit[:7]}",
+            "good",
+        )
+    else:
+        say(f"Your files have the work of {loop.name}. There was nothing to commit.", "good")
+    say(f"Next: orbit clean {loop.name}")

@@ -1,0 +1,70 @@
+"""Arguments and flags that several commands share."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from orbit_loop.workspace.loops import Loop
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _loop_names(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from orbit_loop.core.errors import Refusal
+    from orbit_loop.workspace.loops import all_loops
+    from orbit_loop.workspace.repository import Repository
+
+    try:
+        return [loop.name for loop in all_loops(Repository(Path.cwd())) if loop.name.startswith(start)]
+    except Refusal:
+        return []
+
+
+loop_argument = click.argument("name", metavar="[LOOP]", required=False, shell_complete=_loop_names)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
+
+
+def the_loop(name: str | None, statement: str = "") -> "Loop":
+    from orbit_loop.workspace.loops import find_loop
+
+    return find_loop(name, Path.cwd(), statement=statement)
+
+
+def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:
+    """The flags of the settings. Each arrives as text, to be parsed with the settings from other sources."""
+    from orbit_loop.contract.settings import DECLARED
+
+    def decorate(function: Function) -> Function:
+        for attribute, declared in reversed(DECLARED.items()):
+            if declared.flag and (not only or attribute in only):
+                suffix = (
+                    " Repeatable."
+                    if declared.repeats
+                    else f" Default: {declared.shown_default}." * bool(declared.default)
+                )
+                metavar = declared.usage.partition(" ")[2]
+                function = click.option(
+                    declared.flag, attribute, metavar=metavar, multiple=True, help=declared.help + suffix
+                )(function)
+        return function
+
+    return decorate
+
+
+def typed_settings(flags: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    typed = {attribute: values for attribute, values in flags.items() if values}
+    if "writable" in typed:  # a flag's path is from here, and is remembered for runs from elsewhere
+        typed["writable"] = tuple(os.path.abspath(os.path.expanduser(path)) for path in typed["writable"])
+    return typed
+
+
+def print_json(value: object) -> None:
+    import json
+
+    from orbit_loop.views.terminal import say
+
+    say(json.dumps(value))

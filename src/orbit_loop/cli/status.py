@@ -1,0 +1,41 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from orbit_loop.cli import options
+
+if TYPE_CHECKING:
+    from orbit_loop.core.state import State
+    from orbit_loop.workspace.loops import Loop
+
+
+@click.command("status")
+@options.loop_argument
+@options.json_option
+def command(name: str | None, as_json: bool) -> None:
+    """Show where a loop stands and what to do next."""
+    from orbit_loop.contract import footer
+    from orbit_loop.journal.lock import is_running
+    from orbit_loop.views.standing import standing
+    from orbit_loop.views.terminal import say
+
+    loop = options.the_loop(name)
+    running, state = is_running(loop.records), state_of(loop)
+    if as_json:
+        return options.print_json(footer.as_json(state, loop.folder, running=running))
+    for text, tone in standing(loop, state, running=running):
+        say(text, tone)
+    return say(f"\n{footer.footer(state)}")
+
+
+def state_of(loop: "Loop") -> "State":
+    """For a loop that has never run, what its goal.md says."""
+    state = loop.state()
+    if not state.plan.commands:
+        from msgspec.structs import replace
+
+        from orbit_loop.runner.job import load_job
+
+        state.loop = replace(state.loop, name=loop.name)
+        state.run = replace(state.run, plan=load_job(loop, {}).plan(""))
+    return state

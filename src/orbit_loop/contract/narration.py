@@ -1,0 +1,120 @@
+"""An event in words, for `runner.log` and the terminal alike."""
+
+from typing import Literal, NamedTuple
+
+from orbit_loop.contract.footer import cost
+from orbit_loop.contract.progress import outcome
+from orbit_loop.core import events as ev
+from orbit_loop.core.state import State
+from orbit_loop.core.text import duration, one_line, plain, some, utc
+from orbit_loop.core.values import CheckResult
+
+Tone = Literal["heading", "plain", "quiet", "good", "bad", "warning"]
+
+_ENDINGS = {
+    "context_full": "filled its context",
+    "timeout": "ran out of time",
+    "capped": "was cut off at a spending limit",
+    "interrupted": "was interrupted",
+}
+
+
+class Line(NamedTuple):
+    tone: Tone
+    text: str
+
+
+def narrate(event: ev.Event, state: State) -> list[Line]:
+    return [Line(tone, plain(part)) for tone, text in _lines(event, state) for part in text.split("\n")]
+
+
+def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
+    match event:
+        case ev.LoopCreated() if event.uncommitted:
+            names = some(event.uncommitted, event.uncommitted_count)
+            return [("plain", f"Starting from your uncommitted files, as a commit of their own: {names}")]
+        case ev.CallStarted(role="critic"):
+            return [("plain", f"The critic ({one_line(state.plan.critic, 60)}) is reviewing")]
+        case ev.CallStarted():
+            again = f", attempt {state.iteration.attempts}" * (state.iteration.attempts > 1)
+            return [("heading", f"Iteration {event.iteration} of {state.limits.max_iterations}{again}")]
+        case ev.Acted():
+            return [("quiet", f"{event.tool} {event.detail}")]
+        case ev.CallEnded():
+            return _call_ended(event, state)
+        case ev.Waiting():
+            return [
+                (
+                    "warning",
+                    f"Waiting {duration(max(event.until - event.at, 0))}, until {utc(event.until)}: {event.why}",
+                )
+            ]
+        case ev.Saved():
+            names = some(event.changed, event.changed_count)
+            saved = f"Saved as {event.commit[:7]}: {names}" if state.changed else "No change was saved"
+            return [("plain", saved), *(("warning", notice) for notice in event.notices)]
+        case ev.TipMoved():
+            return [("warning", event.notice or f"The branch is now at {event.commit[:7]}")]
+        case ev.Checked():
+            heading: list[tuple[Tone, str]] = [] if state.calls_started else [("heading", "Before any spend")]
+            refused = state.iteration.report.done and not state.green and state.iteration.phase == "worked"
+            refusal: list[tuple[Tone, str]] = [("warning", "DONE refused: a check fails")] if refused else []
+            return [*heading, *map(_result, event.results), *refusal]
+        case ev.GateRan() if not event.finding:
+            originals = ", and with your original tests" * bool(event.originals)
+            return [("good", f"The checks pass in a fresh checkout{originals}; no placeholders")]
+        case ev.Rejected():
+            return [("warning", f"DONE refused: {gist(event.finding.detail)}")]
+        case ev.IterationClosed():
+            return [
+                (
+                    "quiet",
+                    f"Iteration {event.number} status=CONTINUE, {cost(state)}, {duration(state.elapsed)}",
+                )
+            ]
+        case ev.Done():
+            return [("quiet", f"Iteration {state.iteration.number} status=DONE at {event.commit[:7]}")]
+        case ev.Stopped():
+            return [
+                (
+                    "quiet",
+                    f"Stopped status={state.status} reason={event.reason}: {one_line(event.detail, 400)}",
+                )
+            ]
+        case ev.Steered():
+            return [("plain", f"Steering: {one_line(event.text)}")]
+        case ev.Approved():
+            return [("plain", f"Approved {event.finding.reason}: {one_line(event.finding.detail)}")]
+        case ev.Merged() if event.commit:
+            return [("quiet", f"Merged into {event.into} as {event.commit[:7]}")]
+        case ev.Noted():
+            return [("warning", event.text)]
+    return []
+
+
+def gist(detail: str) -> str:
+    """A finding without the whole of a check's output, which is for the agent."""
+    first, *rest = detail.splitlines()
+    shown = [line for line in rest if line.strip()][-4:]
+    return "\n".join([first, *(f"  {line}" for line in shown)])
+
+
+def _result(result: CheckResult) -> tuple[Tone, str]:
+    text = f"{outcome(result)}: {one_line(result.command, 100)} ({duration(result.seconds)})"
+    return "good" if result.passed else "bad", text
+
+
+def _call_ended(event: ev.CallEnded, state: State) -> list[tuple[Tone, str]]:
+    lines: list[tuple[Tone, str]] = [("warning", f"Denied: {some(event.denied)}")] if event.denied else []
+    if event.verdict:
+        approves = event.verdict.verdict == "approve"
+        return [("good", f"The critic approves: {one_line(event.verdict.reason)}")] if approves else []
+    if event.fault:
+        return [*lines, ("bad", f"The call failed: {event.fault.message}")]
+    if event.ending != "completed":
+        return [*lines, ("warning", f"The call {_ENDINGS[event.ending]}")]
+    claim = "BLOCKED" if event.report.blocked else "DONE" if event.report.done else "CONTINUE"
+    return [
+        *lines,
+        ("plain", f"The agent says {claim}: {event.report.blocked or event.report.summary}".rstrip(": ")),
+    ]

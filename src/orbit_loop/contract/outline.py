@@ -1,0 +1,110 @@
+"""A Markdown file as a flat list of the blocks that matter, each with its line and its place."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+MAX_NESTING = 40  # a level of a list takes two
+
+_CHECKBOX = re.compile(r"\[[ xX]?\]\s+")
+_BOLD_LABEL = re.compile(r"(\*\*|__)([^*_`\n]{1,60})\1[:：]?|([^`\n.:]{1,40})[:：]")
+
+
+class Span(NamedTuple):
+    text: str
+    is_code: bool
+
+
+class Block(NamedTuple):
+    kind: Literal["heading", "label", "paragraph", "quote", "code", "header", "row"]
+    line: int
+    source: str
+    cells: tuple[tuple[Span, ...], ...] = ()  # one, except in a table
+    level: int = 0  # of a heading
+    depth: int = 0  # in lists
+    opens_item: bool = False
+    language: str = ""
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return tuple(span for cell in self.cells for span in cell)
+
+    @property
+    def text(self) -> str:
+        return written(self.spans)
+
+
+class TooDeep(ValueError):
+    pass
+
+
+def written(spans: tuple[Span, ...]) -> str:
+    return "".join(f"`{span.text}`" if span.is_code else span.text for span in spans).strip()
+
+
+def outline(markdown: str) -> Iterator[Block]:
+    tokens = (
+        MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 4})
+        .enable(["table", "strikethrough"])
+        .parse(markdown)
+    )
+    depth = quotes = line = 0
+    opens_item = False
+    cells: list[tuple[Span, ...]] = []
+    for index, token in enumerate(tokens):
+        line = token.map[0] + 1 if token.map else line
+        previous = tokens[index - 1]
+        if token.level > MAX_NESTING:
+            raise TooDeep(line)  # the parser would drop the rest without a word
+        if token.type.startswith("list_item"):
+            depth, opens_item = depth + token.nesting, token.nesting > 0
+        elif token.type.startswith("blockquote"):
+            quotes += token.nesting
+        elif token.type in ("fence", "code_block"):
+            first = line + (token.type == "fence")
+            kind: Literal["quote", "code"] = "quote" if quotes else "code"
+            yield Block(kind, first, token.content, (), 0, depth, opens_item, token.info.strip().lower())
+            opens_item = False
+        elif token.type == "tr_close":
+            yield Block(
+                "quote" if quotes else "header" if previous.tag == "th" else "row", line, "", tuple(cells)
+            )
+            cells = []
+        elif token.type == "inline" and previous.tag in ("th", "td"):
+            cells.append(_spans(token))
+        elif token.type == "inline":
+            block = Block("paragraph", line, token.content, (_spans(token),), 0, depth, opens_item)
+            if quotes:
+                yield block._replace(kind="quote")
+            elif previous.type == "heading_open" and not depth:
+                yield block._replace(kind="heading", level=int(previous.tag[1]))
+            elif not depth and _BOLD_LABEL.fullmatch(token.content):
+                yield block._replace(kind="label", level=7)
+            else:
+                yield block
+            opens_item = False
+
+
+def _spans(inline: Token) -> tuple[Span, ...]:
+    spans: list[Span] = []
+    words: list[str] = []
+    struck = 0
+    for child in inline.children or ():
+        if child.tag == "s":
+            struck += child.nesting
+        elif struck:
+            continue
+        elif child.type == "code_inline":
+            spans += [Span("".join(words), False), Span(child.content, True)]
+            words = []
+        elif child.type.endswith("break") or child.content.lower().startswith("<br"):
+            words.append("\n")
+        elif not child.content.startswith("<!--"):
+            words.append(child.content)
+    spans.append(Span("".join(words), False))
+    if checkbox := _CHECKBOX.match(spans[0].text):
+        spans[0] = Span(spans[0].text[checkbox.end() :], False)
+    return tuple(spans)

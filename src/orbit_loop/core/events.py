@@ -1,0 +1,226 @@
+"""Everything that can happen to a loop. Stored in journals: add fields with defaults, rename none."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.values import (
+    CheckResult,
+    Fault,
+    Finding,
+    Flag,
+    Limits,
+    Plan,
+    Premises,
+    Report,
+    Role,
+    Tokens,
+    Verdict,
+)
+
+
+class Stamped(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True, tag_field="event"):
+    at: float = 0  # wall clock
+    elapsed: float = 0  # the loop's running time, over all resumes
+
+
+class LoopCreated(Stamped, frozen=True):
+    name: str
+    id: str
+    folder: str  # paths are relative to the checkout where they lie inside it
+    goal_file: str
+    origin_branch: str
+    origin: str  # the user's HEAD, empty before their first commit
+    base: str  # `origin`, or a commit of the uncommitted files on top of it
+    tree: str
+    uncommitted: tuple[str, ...] = ()
+    uncommitted_count: int = 0
+    prior_iterations: int = 0  # from another runner, or from a journal that was lost
+
+
+class RunStarted(Stamped, frozen=True):
+    plan: Plan
+    limits: Limits
+    premises: Premises
+    flags: dict[str, Flag] = {}
+    billing: str = ""
+    subscription: bool = False
+
+
+class CallStarted(Stamped, frozen=True):
+    """The intent to spend. Every attempt at one step has the same idempotency key."""
+
+    role: Role
+    key: str
+    iteration: int
+    engine: str
+    session: str = ""  # the one that it continues
+    pins: dict[str, str] = {}  # path to digest, for files that must not change
+
+
+class SessionOpened(Stamped, frozen=True):
+    session: str
+
+
+class Spent(Stamped, frozen=True):
+    """The cost of one request. A later event for the same request replaces it."""
+
+    request: str
+    usd: float
+    tokens: Tokens = Tokens()
+    model: str = ""
+    certainty: Literal["exact", "partial", "guessed"] = "exact"
+    calls: int = 1  # 0 for a correction to a total
+
+
+class Acted(Stamped, frozen=True):
+    tool: str
+    detail: str
+
+
+Ending = Literal["completed", "context_full", "timeout", "capped", "interrupted", "failed"]
+
+
+class CallEnded(Stamped, frozen=True):
+    ending: Ending
+    report: Report = Report()
+    verdict: Verdict | None = None
+    fault: Fault | None = None
+    metered: bool = True  # false when some of the cost may be unknown
+    denied: tuple[str, ...] = ()
+
+
+class ServiceDown(Stamped, frozen=True):
+    """The breaker is open."""
+
+    service: str
+    retry_at: float
+    failed_probes: int
+
+
+class Waiting(Stamped, frozen=True):
+    until: float
+    why: str
+
+
+class Waited(Stamped, frozen=True):
+    pass
+
+
+class Saved(Stamped, frozen=True):
+    """The worktree was snapshotted; `commit` is the tip now."""
+
+    commit: str
+    tree: str
+    changed: tuple[str, ...] = ()
+    changed_count: int = 0
+    notices: tuple[str, ...] = ()  # for the agent: what was kept out of the commit, and why
+    finding: Finding | None = None
+    rebuilt_on: str = ""  # the user's commit, if they moved the branch meanwhile
+    reference: str = ""
+
+
+class TipMoved(Stamped, frozen=True):
+    commit: str
+    tree: str
+    why: Literal["user", "rollback", "approved"]
+    notice: str = ""
+    reference: str = ""  # see `State.reference`
+    base: str = ""
+
+
+class Checked(Stamped, frozen=True):
+    tree: str
+    results: tuple[CheckResult, ...]
+
+
+class GateRan(Stamped, frozen=True):
+    """The gate's mechanical steps, up to the first finding."""
+
+    commit: str
+    finding: Finding | None = None
+    results: tuple[CheckResult, ...] = ()  # in a fresh checkout
+    baseline: tuple[CheckResult, ...] = ()
+    protected: tuple[str, ...] = ()  # protected files that changed
+    originals: tuple[CheckResult, ...] = ()  # with those files as they were
+    unchecked: tuple[str, ...] = ()
+
+
+class Rejected(Stamped, frozen=True):
+    finding: Finding
+
+
+class IterationClosed(Stamped, frozen=True):
+    number: int
+
+
+class Done(Stamped, frozen=True):
+    commit: str
+
+
+class Stopped(Stamped, frozen=True):
+    reason: Reason
+    detail: str
+    finding: Finding | None = None
+    signal: int = 0
+
+
+class StopRequested(Stamped, frozen=True):
+    now: bool = False
+    signal: int = 0
+
+
+class Steered(Stamped, frozen=True):
+    text: str
+
+
+class Approved(Stamped, frozen=True):
+    finding: Finding
+
+
+class Merged(Stamped, frozen=True):
+    tip: str
+    commit: str
+    into: str
+
+
+class Cleaned(Stamped, frozen=True):
+    pass
+
+
+class Noted(Stamped, frozen=True):
+    text: str
+
+
+class Heartbeat(Stamped, frozen=True):
+    """Running time, so that a kill loses little of it."""
+
+
+# Limits, permissions and breakers. The journal marks them apart from the record of the work.
+SystemEvent = RunStarted | ServiceDown | Approved | StopRequested
+
+Event = (
+    SystemEvent
+    | LoopCreated
+    | CallStarted
+    | SessionOpened
+    | Spent
+    | Acted
+    | CallEnded
+    | Waiting
+    | Waited
+    | Saved
+    | TipMoved
+    | Checked
+    | GateRan
+    | Rejected
+    | IterationClosed
+    | Done
+    | Stopped
+    | Steered
+    | Merged
+    | Cleaned
+    | Noted
+    | Heartbeat
+)

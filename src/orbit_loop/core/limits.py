@@ -1,0 +1,87 @@
+"""Money and time. The same rules decide whether a call may start and when a running one is cut off."""
+
+from orbit_loop.core.events import Ending, Stopped
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.state import State
+from orbit_loop.core.text import count, duration, usd
+from orbit_loop.core.values import Finding, Role
+
+SOFT_BUDGET_WARNING = 0.8
+
+
+def held_back(state: State) -> float:
+    """The part of the budget that the agent leaves for the critic."""
+    if not state.plan.critic or state.limits.budget is None:
+        return 0
+    return max(state.limits.critic_reserve, min(state.critic_usd, state.limits.budget / 4))
+
+
+def allowance(state: State, role: Role, *, new_iteration: bool = False) -> float | None:
+    """The dollars that a call may still spend, or None with no cap."""
+    limits, left = state.limits, []
+    if limits.budget is not None:
+        left.append(limits.budget - state.spend.usd - (held_back(state) if role == "agent" else 0))
+    if limits.iteration_budget is not None and role == "agent":
+        left.append(limits.iteration_budget - (0 if new_iteration else state.iteration.usd))
+    return round(min(left), 9) if left else None
+
+
+def out_of_money(state: State, role: Role) -> Stopped | None:
+    limits, spent = state.limits, state.spend.usd
+    reserve = held_back(state) if role == "agent" else 0
+    if limits.budget is not None and spent >= round(limits.budget - reserve, 9):
+        rest = " The rest is kept for the critic." if spent < limits.budget else ""
+        return Stopped(
+            Reason.USD_PER_RUN_CAP, f"Spent {usd(spent)} of the {usd(limits.budget)} budget.{rest}"
+        )
+    if (
+        role == "agent"
+        and limits.iteration_budget is not None
+        and state.iteration.usd >= limits.iteration_budget
+    ):
+        detail = f"Iteration {state.iteration.number} spent {usd(state.iteration.usd)}"
+        return Stopped(Reason.USD_PER_ITER_CAP, f"{detail}; its cap is {usd(limits.iteration_budget)}.")
+    if (burst := state.spend.burst()) is not None:
+        detail = f"The last five minutes cost {usd(burst)}, over three times the earlier rate."
+        return Stopped(
+            Reason.BURN_RATE_ANOMALY, detail, Finding(Reason.BURN_RATE_ANOMALY, detail, "burn rate")
+        )
+    return None
+
+
+def out_of_time(state: State, elapsed: float) -> Stopped | None:
+    if state.limits.timeout is not None and elapsed >= state.limits.timeout:
+        return Stopped(Reason.LOOP_TIMEOUT, f"The time limit of {duration(state.limits.timeout)} is used up.")
+    return None
+
+
+def no_iteration_left(state: State) -> Stopped | None:
+    limits = state.limits
+    if stop := out_of_money(state, "agent"):
+        return stop
+    if limits.soft_budget is not None and state.spend.usd > limits.soft_budget:
+        detail = f"Spent {usd(state.spend.usd)}, above the soft budget of {usd(limits.soft_budget)}."
+        return Stopped(Reason.TOKEN_BUDGET, detail)
+    if state.iteration.number >= limits.max_iterations:
+        return Stopped(
+            Reason.MAX_ITERATIONS, f"Reached the limit of {count(limits.max_iterations, 'iteration')}."
+        )
+    return None
+
+
+def cut_off(state: State, elapsed: float) -> Ending | None:
+    """Why whatever is running must end now, if it must."""
+    call = state.call
+    if call and out_of_money(state, call.role):
+        return "capped"
+    if out_of_time(state, elapsed) or (state.stop_request and state.stop_request.now):
+        return "interrupted"
+    if call and state.limits.iteration_timeout is not None:
+        used = (
+            state.iteration.seconds + elapsed - state.elapsed
+            if call.role == "agent"
+            else elapsed - call.elapsed
+        )
+        if used >= state.limits.iteration_timeout:
+            return "timeout"
+    return None

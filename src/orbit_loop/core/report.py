@@ -1,0 +1,37 @@
+"""Read the agent's final message. Only its last lines count, so an echoed prompt or goal claims nothing."""
+
+import re
+
+from orbit_loop.core.text import one_line, plain, tail
+from orbit_loop.core.values import Report
+
+NOTES_LIMIT = 2000
+
+_FOOTER_LINE = re.compile(r"[*`_]*(NEXUS_LOOP_STATUS|NEXUS_LOOP_SUMMARY|ORBIT_BLOCKED)[*`_]*:[*`_]*\s*(.*)")
+_PADDING = re.compile(r"(```\w*|---+)?")
+
+
+def split_footer(message: str) -> tuple[str, dict[str, str]]:
+    lines = plain(message).splitlines()
+    footer: dict[str, str] = {}
+    while lines:
+        line = lines[-1].strip()
+        if match := _FOOTER_LINE.fullmatch(line):
+            if match[1] in footer:
+                break
+            footer[match[1]] = match[2].strip("* ")
+        elif not _PADDING.fullmatch(line):
+            break
+        lines.pop()
+    return "\n".join(lines).strip(), footer
+
+
+def read_report(message: str) -> Report:
+    body, footer = split_footer(message)
+    blocked = footer.get("ORBIT_BLOCKED")
+    return Report(
+        done=footer.get("NEXUS_LOOP_STATUS", "").strip("`_") == "DONE",
+        summary=one_line(footer.get("NEXUS_LOOP_SUMMARY") or body.rpartition("\n")[2]),
+        blocked="" if blocked is None else one_line(blocked, 1000) or "(no reason given)",
+        notes=tail(body, NOTES_LIMIT),
+    )

@@ -1,0 +1,170 @@
+"""What the events add up to. Its size does not grow with the number of iterations."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from orbit_loop.core import events as ev
+from orbit_loop.core.reasons import LIMITS, Reason
+from orbit_loop.core.spend import Spend
+from orbit_loop.core.values import (
+    CheckResult,
+    Criterion,
+    Fault,
+    Finding,
+    Limits,
+    Plan,
+    Premises,
+    Report,
+    Verdict,
+)
+
+Status = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
+
+
+class Iteration(Struct):
+    number: int = 0
+    phase: Literal["working", "worked", "closed"] = "closed"  # working: the agent gets another attempt
+    parent: str = ""  # every attempt's snapshot builds on this, so the iteration has one commit
+    start_tree: str = ""
+    pins: dict[str, str] = {}
+    session: str = ""
+    attempts: int = 0
+    usd: float = 0
+    seconds: float = 0
+    ending: ev.Ending = "completed"
+    report: Report = Report()
+    denied: tuple[str, ...] = ()
+    unsaved: bool = False
+    changed: tuple[str, ...] = ()
+    changed_count: int = 0
+    rejected: bool = False
+    steering_seen: int = 0
+
+
+class Trouble(Struct):
+    """The run of failed attempts at the current call."""
+
+    fault: Fault | None = None
+    failures: int = 0
+    retry_at: float = 0
+    outage: ev.ServiceDown | None = None
+    probes_before: int = 0  # probes that had failed before this loop joined the wait
+
+
+class Regression(Struct):
+    last_green: str
+    iterations: int = 0
+
+
+class Trend(Struct):
+    """Progress over finished iterations, judged from trees and check results alone."""
+
+    idle: int = 0
+    green: int = 0
+    trees: list[str] = []
+    returns: list[bool] = []
+    regressions: dict[str, Regression] = {}
+    strikes: dict[Reason, int] = {}
+
+
+class State(Struct):
+    loop: ev.LoopCreated = ev.LoopCreated("", "", "", "", "", "", "", "")
+    run: ev.RunStarted = ev.RunStarted(Plan(), Limits(), Premises())
+    at: float = 0
+    elapsed: float = 0
+
+    base: str = ""
+    reference: str = ""  # the base plus the user's own commits on the branch: all that is not the agent's
+    tip: str = ""
+    tree: str = ""
+    baseline: tuple[CheckResult, ...] | None = None
+    green_from_start: bool = False
+    judged: dict[str, tuple[CheckResult, ...]] = {}  # by tree, the most recent only
+
+    iteration: Iteration = field(default_factory=Iteration)
+    call: ev.CallStarted | None = None  # an intent with no result yet
+    calls_started: int = 0
+    activity: str = ""
+    trouble: Trouble = field(default_factory=Trouble)
+    trend: Trend = field(default_factory=Trend)
+    spend: Spend = field(default_factory=Spend)
+    critic_usd: float = 0  # of the latest review
+    scope_breaches: int = 0
+
+    proof: ev.GateRan | None = None  # these three are about the tip, and go when it moves
+    verdict: Verdict | None = None
+    finding: Finding | None = None
+    second_look: str = ""  # a red tree that the gate has also found red
+    gate_requested: bool = False
+    approvals: list[ev.Approved] = []
+    adopt: str = ""  # approved work that is yet to return to the branch
+    flaky: list[str] = []
+
+    notes: str = ""
+    summaries: list[str] = []
+    notices: list[str] = []
+    steering: list[str] = []
+    steered: int = 0
+
+    alarm: Finding | None = None  # stops the loop once the iteration is closed
+    stop_request: ev.StopRequested | None = None
+    stop: ev.Stopped | None = None
+    done: ev.Done | None = None
+    merged: ev.Merged | None = None
+    cleaned: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.loop.name
+
+    @property
+    def branch(self) -> str:
+        return f"orbit/{self.name}"
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.plan
+
+    @property
+    def limits(self) -> Limits:
+        return self.run.limits
+
+    @property
+    def results(self) -> tuple[CheckResult, ...] | None:
+        return self.judged.get(self.tree)
+
+    @property
+    def green(self) -> bool:
+        return all(result.passed for result in self.results) if self.results else False
+
+    @property
+    def changed(self) -> bool:
+        return self.tree != self.iteration.start_tree
+
+    @property
+    def approved(self) -> frozenset[str]:
+        return frozenset(approval.finding.fingerprint for approval in self.approvals)
+
+    @property
+    def approvable(self) -> Finding | None:
+        """The one finding that `orbit approve` would accept."""
+        finding = (self.stop and self.stop.finding) or self.finding
+        return finding if finding and finding.fingerprint else None
+
+    @property
+    def status(self) -> Status:
+        if self.stop and self.stop.reason not in LIMITS:
+            return "BLOCKED"
+        if self.done:
+            return "DONE"
+        return "CONTINUE" if self.iteration.number or self.stop else "READY"
+
+    def result_of(self, criterion: Criterion) -> Literal["PASS", "FAIL", "SKIP", "PENDING"]:
+        if not criterion.commands:
+            return "SKIP"
+        results = (self.proof and self.proof.results) or self.results or ()
+        passed = {result.command: result.passed for result in results}
+        if any(command not in passed for command in criterion.commands):
+            return "PENDING"
+        return "PASS" if all(passed[command] for command in criterion.commands) else "FAIL"

@@ -1,0 +1,142 @@
+"""The values that events carry. They are stored in journals: add fields with defaults, rename none."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from orbit_loop.core.reasons import Reason
+
+Role = Literal["agent", "critic"]
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Criterion(Value, frozen=True):
+    id: str
+    text: str
+    commands: tuple[str, ...] = ()
+
+
+class Plan(Value, frozen=True):
+    """What must become true, and how it is judged."""
+
+    statement: str = ""
+    criteria: tuple[Criterion, ...] = ()
+    commands: tuple[str, ...] = ()
+    critic: str = ""  # empty when there is none
+    goal_digest: str = ""  # changes with what the goal asks for
+    gate_digest: str = ""  # changes with how the work is judged
+
+
+class Limits(Value, frozen=True):
+    """Dollars and seconds. The defaults that users get are in `contract/settings.py`."""
+
+    budget: float | None = None
+    iteration_budget: float | None = None
+    soft_budget: float | None = None
+    critic_reserve: float = 0
+    timeout: float | None = None
+    iteration_timeout: float | None = None
+    max_iterations: int = 0
+    window: int = 0
+    retry_limit: int = 0
+    retry_backoff: float = 0
+
+
+class Premises(Value, frozen=True):
+    """What a run was executing against, to be compared on resume."""
+
+    orbit: str = ""
+    source: str = ""  # the user's HEAD
+    engine: str = ""
+    engine_version: str = ""
+    tools: str = ""  # the tool set that the engine is given
+    model: str = ""
+    config: str = ""  # a digest of the engine's arguments
+    autonomy: str = ""
+    sandbox: str = ""  # empty when nothing confines the children
+    writable: tuple[str, ...] = ()
+
+
+class Flag(Value, frozen=True):
+    """A flag remembered for later resumes, with the values that it overrode."""
+
+    values: tuple[str, ...]
+    in_goal: tuple[str, ...] = ()
+    in_environment: tuple[str, ...] = ()
+
+
+class Tokens(Value, frozen=True):
+    input: int = 0  # without the cached ones
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
+    def plus(self, other: "Tokens", times: int = 1) -> "Tokens":
+        return Tokens(
+            self.input + times * other.input,
+            self.cache_read + times * other.cache_read,
+            self.cache_write + times * other.cache_write,
+            self.output + times * other.output,
+        )
+
+
+class Counts(Value, frozen=True):
+    """What a test runner reported. A skipped test did not run."""
+
+    ran: int = 0
+    failed: int = 0
+    skipped: int = 0
+    broken: int = 0  # test files that failed to load, so their tests are missing here
+
+
+class CheckResult(Value, frozen=True):
+    command: str
+    exit_code: int | None  # None after a timeout
+    seconds: float = 0
+    excerpt: str = ""
+    log: str = ""  # where the whole output is, when the excerpt is not all of it
+    counts: Counts | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
+class Finding(Value, frozen=True):
+    reason: Reason
+    detail: str
+    fingerprint: str = ""  # what an approval accepts; empty when nothing can be approved
+    commit: str = ""  # work that was set aside, which an approval brings back
+    flaky: str = ""  # the command that gave two answers for one commit
+
+
+class Report(Value, frozen=True):
+    """What the agent said at the end. A claim, never evidence."""
+
+    done: bool = False
+    summary: str = ""
+    blocked: str = ""
+    notes: str = ""
+
+
+class Verdict(Value, frozen=True):
+    verdict: Literal["approve", "reject"]
+    reason: str
+
+
+class Fault(Value, frozen=True):
+    kind: Literal["service", "usage_limit", "crash", "permanent"]
+    message: str
+    retry_at: float = 0  # when the service said to come back
+    retried: bool = False  # the engine has retried by itself, so Orbit must not

@@ -1,0 +1,3 @@
+def split(line):
+    """Split one line of CSV into its fields."""
+    return line.split(",")

@@ -1,0 +1,239 @@
+"""Claude Code, through `claude -p` and its JSON stream."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Acted, SessionOpened, Spent
+from orbit_loop.core.values import Fault, Tokens
+from orbit_loop.engines import base
+from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.prices import priced
+from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
+
+DEFAULT_MODEL = "claude-opus-5-6"
+
+_SETTINGS = (
+    "settings.json settings.local.json CLAUDE.md hooks agents commands skills plugins rules local".split()
+)
+_PERMANENT = ("authentication_failed", "billing_error", "invalid_request", "model_not_found")
+_OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--")
+
+
+def _home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _transcript(session: str) -> Path | None:
+    return (
+        next(_home().glob(f"projects/*/{session}.jsonl"), None) if re.fullmatch(r"[\w-]+", session) else None
+    )
+
+
+class Claude(Engine):
+    name = program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    metering = "live, for each request"
+    # No Agent tool: subagents escape the meter. The short list also halves the prompt.
+    tools = "Bash,Read,Edit,Write"
+
+    @property
+    def service(self) -> str:
+        return base.host_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+
+    def probe(self) -> Probe:
+        version = self.version()
+        status = record(self.ask("auth", "status").stdout.encode())
+        if status.get("loggedIn") is False:
+            raise Refusal(
+                "Claude Code is not logged in.", "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+            )
+        if source := status.get("apiKeySource"):
+            has_login = (_home() / ".credentials.json").exists() or "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
+            instead = ", not your subscription; unset it to use that" * has_login
+            return Probe(version, f"the API key in {source} will be billed{instead}")
+        if status.get("apiProvider", "firstParty") != "firstParty" or "ANTHROPIC_AUTH_TOKEN" in os.environ:
+            return Probe(version, "the provider that Claude Code is set up for will be billed")
+        return Probe(version, "your Claude subscription will be used; costs are estimates", subscription=True)
+
+    def critic_model(self) -> str:
+        return "sonnet" if "haiku" in (self.model or os.environ.get("ANTHROPIC_MODEL", "")) else "haiku"
+
+    def can_continue(self, session: str) -> bool:
+        return _transcript(session) is not None
+
+    def state_paths(self) -> tuple[Path, ...]:
+        _home().mkdir(exist_ok=True)
+        return (_home(),)
+
+    def settings_paths(self) -> tuple[Path, ...]:
+        if not (settings := _home() / "settings.json").exists():
+            _home().mkdir(exist_ok=True)
+            settings.write_text("{}\n")  # only what exists can be made read-only
+        clouds = {
+            "CLAUDE_CODE_USE_BEDROCK": ".aws",
+            "CLAUDE_CODE_USE_VERTEX": ".config/gcloud",
+            "CLAUDE_CODE_USE_FOUNDRY": ".azure",
+        }
+        credentials = [
+            Path.home() / folder for variable, folder in clouds.items() if os.environ.get(variable)
+        ]
+        return (Path.home() / ".claude.json", *(_home() / name for name in _SETTINGS), *credentials)
+
+    def offline_probe(self) -> Sequence[str]:
+        return [*_OFFLINE, "true"]
+
+    def launch(self, task: Task) -> Launch:
+        instructions = str(task.write("instructions.md", task.instructions))
+        argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
+        argv += ["--permission-mode", "dontAsk", "--disable-slash-commands", "--strict-mcp-config"]
+        argv += ["--add-dir", str(task.root)] if task.schema or task.cwd != task.root else []
+        if task.schema:
+            argv += ["--tools", "Read,Grep,Glob", "--allowedTools", "Read", "Grep", "Glob"]
+            argv += ["--system-prompt-file", instructions, "--json-schema", json.dumps(task.schema)]
+        else:
+            edits = "Edit" if task.confined or task.autonomy == "full" else f"Edit(/{task.root}/**)"
+            argv += [
+                "--tools",
+                self.tools,
+                "--allowedTools",
+                "Bash",
+                "Read",
+                edits,
+                *["Write"] * (edits == "Edit"),
+            ]
+            argv += ["--append-system-prompt-file", instructions]
+        argv += ["--model", self.model] if self.model else []
+        argv += ["--resume", task.session] if task.session else []
+        argv += ["--max-budget-usd", f"{max(task.allowance, 1e-6):.6f}"] if task.allowance is not None else []
+        timeout = str(round(task.tool_timeout * 1000))
+        env = base.unless_set(CLAUDE_CODE_MAX_OUTPUT_TOKENS="32000", BASH_MAX_OUTPUT_LENGTH="1000") | {
+            "CLAUDE_CODE_MAX_RETRIES": "0",  # Orbit is the one retry layer
+            "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # it varies with the prompt, ahead of the cached prefix
+            "DISABLE_AUTOUPDATER": "1",
+            "BASH_DEFAULT_TIMEOUT_MS": timeout,
+            "BASH_MAX_TIMEOUT_MS": timeout,
+        }
+        if task.autonomy == "sandbox":
+            wrapper = task.write(
+                "offline", f'#!/bin/sh\nexec {" ".join(_OFFLINE)} "${{SHELL:-bash}}" -c "$1"\n'
+            )
+            wrapper.chmod(0o755)
+            env["CLAUDE_CODE_SHELL_PREFIX"] = str(wrapper)
+        # A reviewer starts outside the worktree, so that no CLAUDE.md or hook of the agent's speaks to it.
+        return Launch([*argv, *self.arguments], task.folder if task.schema else task.cwd, task.message, env)
+
+    def reader(self, task: Task) -> Reader:
+        return _Reader(task)
+
+
+def spent_on(message: Record, *, partial: bool = False) -> Spent:
+    """The cost of a message of the Messages API."""
+    usage = message.get("usage") or {}
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    tokens = Tokens(*(usage.get(name) or 0 for name in names))
+    hour_long = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+    model = message.get("model", "")
+    return priced(
+        message["id"], model, tokens, like=DEFAULT_MODEL, hour_long_writes=hour_long, partial=partial
+    )
+
+
+class _Reader(JsonReader):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._session = task.session
+        self._message: Record = {}
+        self._spent: dict[str, Spent] = {}
+        self._awaiting_model = True
+        self._error = self._answer = ""
+        self._resets_at = 0.0
+        self._result: Record = {}
+
+    def read(self, event: Record) -> Iterable[Signal]:
+        message = event.get("message") or {}
+        match event.get("type"):
+            case "system" if event.get("subtype") == "init":
+                self._session = event["session_id"]
+                yield SessionOpened(self._session)
+            case "stream_event":
+                yield from self._streamed(event["event"])
+            case "assistant" if message.get("model") == "<synthetic>":
+                self._error = event.get("error") or self._error
+            case "assistant":
+                calls = (block for block in message.get("content", ()) if block.get("type") == "tool_use")
+                for call in calls:
+                    if (
+                        call["name"] == "StructuredOutput"
+                    ):  # taken now: a cap may end the call before its result
+                        self._answer = json.dumps(call["input"])
+                    else:
+                        yield Acted(call["name"], describe(call.get("input") or {}))
+            case "user":
+                self._awaiting_model = True
+            case "rate_limit_event" if event["rate_limit_info"].get("status") == "rejected":
+                self._resets_at = event["rate_limit_info"].get("resetsAt") or time.time() + 600
+            case "result":
+                self._result, self.has_result = event, True
+
+    def _streamed(self, event: Record) -> Iterator[Spent]:
+        if event.get("type") == "message_start":
+            self._message, self._awaiting_model = event["message"], False
+        elif event.get("type") == "message_delta" and self._message:
+            self._message["usage"] |= {
+                key: value for key, value in event["usage"].items() if value is not None
+            }
+        else:
+            return
+        self._spent[self._message["id"]] = spent_on(self._message, partial=event["type"] == "message_start")
+        yield self._spent[self._message["id"]]
+
+    def finish(self) -> Iterable[Signal]:
+        if transcript := _transcript(self._session):
+            for path in (transcript, *transcript.with_suffix("").glob("subagents/*.jsonl")):
+                for entry in map(record, GrowingFile(path).new_lines()):
+                    message = entry.get("message")
+                    if entry.get("type") == "assistant" and message and message.get("model") != "<synthetic>":
+                        spent = spent_on(message, partial=not message.get("stop_reason"))
+                        if spent.usd > self._spent.get(spent.request, Spent("", -1)).usd:
+                            self._spent[spent.request] = spent
+                            yield spent
+        # Claude Code also pays for requests that it does not stream, such as compaction.
+        unseen = (self._result.get("total_cost_usd") or 0) - sum(spent.usd for spent in self._spent.values())
+        if unseen > 1e-6:
+            yield Spent(f"{self._session}/other", unseen, calls=0)
+
+    def outcome(self, exit_code: int | None, errors: str) -> Outcome:
+        result = self._result
+        if not result:
+            fault = None if exit_code is None else base.crash(exit_code, errors)
+            return Outcome(self._answer, fault, metered=not (self._session and self._awaiting_model))
+        denials = result.get("permission_denials") or ()
+        denied = tuple(
+            f"{denial['tool_name']} {describe(denial.get('tool_input') or {})}" for denial in denials
+        )
+        text = result.get("result") or "; ".join(result.get("errors") or ())
+        if result.get("subtype") == "error_max_budget_usd":
+            return Outcome(self._answer, capped=True, denied=denied)
+        if result.get("terminal_reason") == "prompt_too_long":
+            return Outcome(context_full=True, denied=denied)
+        if result.get("is_error") and result.get("subtype") != "error_max_turns":
+            return Outcome(fault=self._fault(text), denied=denied)
+        structured = result.get("structured_output")
+        return Outcome(text if structured is None else json.dumps(structured), denied=denied)
+
+    def _fault(self, text: str) -> Fault:
+        if self._resets_at:
+            return Fault("usage_limit", text, self._resets_at)
+        if self._error in _PERMANENT:
+            return Fault("permanent", text)
+        if self._error:
+            return base.http_fault(self._result.get("api_error_status"), text)
+        return Fault("crash", text or str(self._result.get("subtype")))

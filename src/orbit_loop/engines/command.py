@@ -1,0 +1,130 @@
+"""Any shell command as the agent or the critic."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from orbit_loop.contract import cost_file
+from orbit_loop.contract.commands import invocations
+from orbit_loop.core.events import Spent
+from orbit_loop.core.report import split_footer
+from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task, crash
+from orbit_loop.engines.claude import Claude
+from orbit_loop.engines.codex import Codex
+from orbit_loop.engines.stream import GrowingFile
+from orbit_loop.process import disk
+
+_COST_FILE = "cost"
+_MESSAGE_BYTES = 32 << 10
+_INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|ruby|perl")
+
+
+class CommandEngine(Engine):
+    name = "command"
+    program = "sh"
+    install = ""
+    metering = "live, if the command writes to $ORBIT_COST_FILE"
+    calls_a_service = False
+
+    def __init__(self, command: str, checkout: Path) -> None:
+        super().__init__()
+        self.command, self._checkout = command, checkout
+
+    @property
+    def label(self) -> str:
+        return self.command
+
+    @property
+    def service(self) -> str:
+        return f"command {sha256(os.fsencode(self.command)).hexdigest()[:8]}"
+
+    @cached_property
+    def scripts(self) -> list[str]:
+        """The files that the command runs."""
+        started = (
+            words[len(words) > 1 and bool(_INTERPRETER.fullmatch(os.path.basename(words[0])))]
+            for words in invocations(self.command)
+        )
+        return [
+            os.path.expanduser(word)
+            for word in started
+            if os.path.isfile(self._checkout / os.path.expanduser(word))
+        ]
+
+    @cached_property
+    def _text(self) -> bytes:
+        scripts = (disk.read_regular((self._checkout / script).resolve(), 1 << 20) for script in self.scripts)
+        return b"\n".join([os.fsencode(self.command), *scripts])
+
+    @property
+    def _wrapped(self) -> list[Engine]:
+        """The agent CLIs that the command starts, which need their own state."""
+        named = (
+            engine
+            for engine in (Claude, Codex)
+            if re.search(rf"(?<![\w./-]){engine.program} ".encode(), self._text)
+        )
+        return [engine() for engine in named if engine.is_installed()]
+
+    def probe(self) -> Probe:
+        return Probe(meters=b"ORBIT_COST_FILE" in self._text)
+
+    def state_paths(self) -> tuple[Path, ...]:
+        return tuple(path for engine in self._wrapped for path in engine.state_paths())
+
+    def settings_paths(self) -> tuple[Path, ...]:
+        scripts = (Path(script) for script in self.scripts if os.path.isabs(script))
+        return (*scripts, *(path for engine in self._wrapped for path in engine.settings_paths()))
+
+    def launch(self, task: Task) -> Launch:
+        prompt = f"{task.instructions}\n{task.message}"
+        env = {
+            "ORBIT_ITERATION": str(task.iteration),
+            "ORBIT_PROMPT_FILE": str(task.folder / "stdin"),
+            "ORBIT_IDEMPOTENCY_KEY": task.key,
+            "ORBIT_COST_FILE": str(task.folder / _COST_FILE),
+        }
+        return Launch(["sh", "-c", self.command], task.root, prompt, env)
+
+    def reader(self, task: Task) -> Reader:
+        return _Reader(task)
+
+
+class _Reader(Reader):
+    grace = 10  # longer than others: a footer is only a hint that a script has finished
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._end = b""
+        self._costs = GrowingFile(task.folder / _COST_FILE)
+        self._amounts = 0
+
+    def feed(self, chunk: bytes) -> Iterable[Signal]:
+        self._end = (self._end + chunk)[-_MESSAGE_BYTES:]
+        self.has_result = b"NEXUS_LOOP_" in self._end[-1000:] and len(split_footer(self._message)[1]) > 1
+        return ()
+
+    def poll(self, *, to_the_end: bool = False) -> Iterable[Signal]:
+        for line in filter(bytes.strip, self._costs.new_lines(to_the_end=to_the_end)):
+            if (usd := cost_file.amount(line.decode(errors="replace"))) is None:
+                self.misread = True
+            else:
+                self._amounts += 1
+                yield Spent(f"{self.task.folder.name}/{self._amounts}", usd)
+
+    def finish(self) -> Iterable[Signal]:
+        return self.poll(to_the_end=True)
+
+    def outcome(self, exit_code: int | None, errors: str) -> Outcome:
+        metered = self._amounts > 0 and (exit_code is not None or self.has_result)
+        failed = exit_code and "ORBIT_BLOCKED" not in split_footer(self._message)[1]
+        return Outcome(
+            self._message, crash(exit_code, errors or self._message) if failed else None, metered=metered
+        )
+
+    @property
+    def _message(self) -> str:
+        return self._end.decode(errors="replace")

@@ -1,0 +1,78 @@
+"""Choose the agent's engine and the critic's."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from orbit_loop.contract.settings import Settings
+from orbit_loop.core.errors import Refusal
+from orbit_loop.engines.base import Engine
+from orbit_loop.engines.command import CommandEngine
+
+_BUILT_IN = {"claude": "claude:Claude", "codex": "codex:Codex"}
+_DEFAULTS = ("claude", "codex")
+_CLAUDE_MODEL = re.compile(r"claude|haiku|sonnet|opus|fable")
+
+
+def names() -> list[str]:
+    return list(_BUILT_IN)
+
+
+def engine_class(name: str) -> type[Engine]:
+    if name not in _BUILT_IN:
+        raise Refusal(
+            f"There is no engine “{name}”.", f"Choose one of {', '.join(names())}, or give --exec CMD."
+        )
+    module, _, attribute = _BUILT_IN[name].partition(":")
+    found: type[Engine] = getattr(import_module(f"{__package__}.{module}"), attribute)
+    return found
+
+
+def choose_agent(settings: Settings, checkout: Path) -> Engine:
+    if settings.command:
+        if settings.engine_args:
+            raise Refusal("--engine-arg does not apply to --exec.", "Put the argument in the command itself.")
+        return CommandEngine(settings.command, checkout)
+    if settings.engine == "command":
+        raise Refusal("The command engine needs a command.", "Give one with --exec CMD.")
+    installed = (name for name in _DEFAULTS if engine_class(name).is_installed())
+    if not (name := settings.engine.lower() or next(installed, "")):
+        installs = "\n".join(f"  {engine_class(name).install}" for name in _DEFAULTS)
+        raise Refusal("No agent is installed.", f"Install one, or give your own with --exec CMD:\n{installs}")
+    return engine_class(name)(settings.model, settings.engine_args)
+
+
+def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine | None:
+    """By default Claude's haiku; without Claude, another model of the agent's own engine."""
+    if settings.critic_command:
+        return CommandEngine(settings.critic_command, checkout)
+    model = settings.critic
+    if model.lower() == "none":
+        return None
+    if model and model == agent.model:
+        raise Refusal(
+            f"The critic and the agent are both {model}, and would share its blind spots.",
+            "Choose another --critic.",
+        )
+    if not model:
+        order = ["claude", agent.name, *_DEFAULTS]
+    elif _CLAUDE_MODEL.match(model):
+        order = ["claude", *[agent.name] * (agent.name != "codex")]
+    else:
+        order = [*[agent.name] * (agent.name != "claude"), "codex", agent.name]
+    for name in dict.fromkeys(name for name in order if name != "command"):
+        engine = agent if name == agent.name else engine_class(name)()
+        if (chosen := model or engine.critic_model()) and (engine is agent or _works(engine)):
+            return type(engine)(chosen)
+    raise Refusal(
+        f"No critic is at hand{f' for {model}' if model else ''}: it needs Claude Code or Codex, logged in.",
+        "Give your own with --critic-exec CMD, or go without: --critic none",
+    )
+
+
+def _works(engine: Engine) -> bool:
+    try:
+        engine.probe()
+    except Refusal:
+        return False
+    return True

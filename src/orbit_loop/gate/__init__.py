@@ -1,0 +1,1 @@
+"""What stands between a claim of DONE and DONE."""

@@ -1,0 +1,93 @@
+"""Run a goal's commands."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from orbit_loop.contract.commands import programs
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.text import one_line, plain, some, tail
+from orbit_loop.core.values import CheckResult
+from orbit_loop.gate.counts import count_tests
+from orbit_loop.process.logs import read_log
+from orbit_loop.workspace import extras
+from orbit_loop.workspace.site import SetupFailed, Site
+
+INLINE_LIMIT = 1000  # longer output is passed as an excerpt and a path
+
+_NOT_FOUND = re.compile(
+    r"(?m)^(?:\S*sh|\S+\.sh): (?:line )?(?:\d+: )?([\w.+-]+): (?:command )?not found$"
+    r"|^g?make\S*: ([\w.+-]+): (?:No such file or directory|Command not found)$"
+    r"|^\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|coverage|flake8|black|pylint)$"
+    r"|^pyenv: ([\w.+-]+): command not found$"
+)
+
+
+def run_checks(
+    site: Site, commit: str, commands: Iterable[str], logs: Path, *, strict: bool = False
+) -> tuple[CheckResult, ...]:
+    """Set up, then run each command. A failed set-up fails them all or, if `strict`, is raised."""
+    try:
+        site.set_up(commit, logs / "setup.log")
+    except SetupFailed as error:
+        if strict:
+            raise
+        return tuple(CheckResult(command, 1, excerpt=plain(error.cause)) for command in commands)
+    return tuple(
+        _run(site, command, logs / f"check-{number}.log") for number, command in enumerate(commands, start=1)
+    )
+
+
+def _run(site: Site, command: str, log: Path) -> CheckResult:
+    if not site.cwd.is_dir():
+        return CheckResult(command, 1, excerpt=f"The folder {site.cwd} does not exist.")
+    ended = site.shell.run(command, site.cwd, log)
+    output = plain(read_log(log)).strip()
+    pointer = str(log) if len(output) > INLINE_LIMIT else ""
+    return CheckResult(
+        command, ended.code, round(ended.seconds, 3), tail(output, INLINE_LIMIT), pointer, count_tests(output)
+    )
+
+
+def output_of(result: CheckResult) -> str:
+    return plain(read_log(Path(result.log))) if result.log else result.excerpt
+
+
+def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
+    """Before any spend, refuse checks that fail for a reason that no agent can mend."""
+    worktree = site.worktree
+    left_behind = None
+    for result in results:
+        output, command = output_of(result), one_line(result.command)
+        for program in ("".join(names) for names in _NOT_FOUND.findall(output)):
+            if not result.passed or program in programs(result.command):
+                raise Refusal(
+                    f"The check `{command}` needs {program}, which is not installed or not on PATH.",
+                    "Install it, activate its environment, or have Orbit install it with --setup CMD.",
+                )
+        if result.passed:
+            continue
+        if result.exit_code == 2 and re.match(r"\S*sh: .*[Ss]yntax error", output):
+            raise Refusal(
+                f"sh cannot read the check `{command}`: {one_line(output)}",
+                "Correct it, or use: bash -c '...'",
+            )
+        if result.exit_code is None:
+            raise Refusal(
+                f"The check `{command}` timed out before any work.",
+                "Raise --check-timeout, or make it end by itself.",
+            )
+        if missing := [
+            path for path in worktree.missing_submodules if path.rpartition("/")[2] in output + command
+        ]:
+            raise Refusal(
+                f"The check `{command}` needs the submodule {some(missing)}.",
+                "Run: git submodule update --init --recursive",
+            )
+        if left_behind is None:
+            left_behind = extras.left_behind(worktree.repository, worktree.path)
+        if needed := list(extras.needed_by(left_behind, worktree.repository.root, result.command, output)):
+            raise Refusal(
+                f"The check `{command}` seems to need {some(needed)}, which git ignores, so the worktree lacks it.",
+                f"Add the line `{needed[0]}` to {extras.INCLUDE_FILE} to have it copied, or `!{needed[0]}` if it is not needed.",
+            )

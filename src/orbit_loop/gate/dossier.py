@@ -1,0 +1,144 @@
+"""Step 4 of the gate: what the critic is given, and how its answer is read."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from orbit_loop.contract.progress import outcome
+from orbit_loop.core.state import State
+from orbit_loop.core.text import code, fenced, some
+from orbit_loop.core.values import Verdict
+from orbit_loop.gate import paths, syntax
+from orbit_loop.process.secrets import mask
+from orbit_loop.workspace.repository import Repository
+
+DIFF_LIMIT = 60_000
+TESTS_LIMIT = 20_000
+_STORED_DIFF_LIMIT = 20 << 20
+_GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js|\.map)\b")
+
+VERDICT_SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "properties": {
+        "verdict": {"type": "string", "enum": ["approve", "reject"]},
+        "reason": {"type": "string"},
+    },
+    "required": ["verdict", "reason"],
+    "additionalProperties": False,
+}
+
+Answer = TypeVar("Answer")
+
+
+def read_answer(message: str, shape: type[Answer]) -> Answer | None:
+    """The JSON object that ends a message, if it has this shape."""
+    text = message.strip().removesuffix("```")
+    for start in [match.start() for match in re.finditer(r"(?m)^\s*\{", text)][::-1][:50]:
+        try:
+            return msgspec.json.decode(text[start:], type=shape)
+        except msgspec.DecodeError:
+            continue
+    return None
+
+
+def read_verdict(message: str) -> Verdict | None:
+    return read_answer(message, Verdict)
+
+
+def dossier(repository: Repository, state: State, brief: str, worktree: Path, folder: Path) -> str:
+    """Of the agent's words it holds only the diff: its own account of the work is no evidence."""
+    changed = [change.path for change in repository.changes(state.base, state.tip)]
+    sections = {
+        "The goal": fenced(brief, "markdown"),
+        "The evidence": "\n".join(_evidence(state)),
+        "The diff": _diff(repository, state, changed, folder / "whole.diff"),
+        "Existing tests, to compare with the code": "\n".join(_tests(repository, state, changed)),
+        "The files": f"The whole repository, as it is after the work, is in {worktree}",
+    }
+    return mask("\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)) + "\n"
+
+
+def _evidence(state: State) -> Iterator[str]:
+    before = {result.command: result for result in state.baseline or ()}
+    for result in state.proof.results if state.proof else ():
+        at_start = f" (at the start: {outcome(before[result.command])})" if result.command in before else ""
+        yield f"- {code(result.command)}: {outcome(result)}{at_start}"
+    if state.green_from_start:
+        yield "- The checks passed before any work, so they do not show that the goal is met. Judge that from the diff."
+    if uncovered := [criterion.id for criterion in state.plan.criteria if not criterion.commands]:
+        yield f"- No command covers {some(uncovered)}."
+    if state.proof and state.proof.protected:
+        yield f"- Tests or test settings that were changed or added: {some(state.proof.protected, shown=30)}"
+    yield from (
+        f"- The owner has accepted this: {code(approval.finding.detail[:300])}"
+        for approval in state.approvals
+    )
+    yield from (f"- The owner added to the goal: {code(text)}" for text in state.steering)
+
+
+def _diff(repository: Repository, state: State, changed: Sequence[str], stored: Path) -> str:
+    if not changed:
+        return "Nothing changed."
+    whole = repository.diff(state.base, state.tip, limit=_STORED_DIFF_LIMIT)
+    # Git shows no text for a file with a NUL in it, which must not hide source code.
+    hidden = [
+        path
+        for path in re.findall(r"(?m)^Binary files .* and b/(.*) differ$", whole)
+        if syntax.language_of(path)
+    ]
+    whole += (
+        repository.diff(state.base, state.tip, "--text", paths=hidden[:100], limit=DIFF_LIMIT)
+        if hidden
+        else ""
+    )
+    if len(whole) <= DIFF_LIMIT:
+        return fenced(whole, "diff")
+    stored.write_text(mask(whole), encoding="utf-8")
+    patches = re.split(r"(?m)^(?=diff --git )", whole)[1:]
+    shown, left_out, room = [], [], DIFF_LIMIT
+    for patch in sorted(patches, key=_priority):
+        if len(patch) <= room:
+            shown.append(patch)
+            room -= len(patch)
+        else:
+            left_out.append(_path_of(patch))
+    names = fenced(some(left_out, shown=200))
+    return f"{fenced(''.join(shown), 'diff')}\n\nThese are left out for size. The whole diff is in {stored}\n\n{names}"
+
+
+def _path_of(patch: str) -> str:
+    return patch.partition("\n")[0].rpartition(" b/")[2]
+
+
+def _priority(patch: str) -> tuple[bool, bool, bool, int]:
+    path = _path_of(patch)
+    return bool(_GENERATED.search(path)), not syntax.language_of(path), paths.is_test(path), len(patch)
+
+
+def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iterator[str]:
+    """A hard-coded answer shows only beside the test that it answers, which the diff does not hold."""
+    tests = {
+        path: blob
+        for path, blob in repository.files(state.reference).items()
+        if paths.is_test(path) and syntax.language_of(path)
+    }
+    stems = {os.path.splitext(os.path.basename(path))[0] for path in changed[:200]}
+    failures = " ".join(
+        result.command + result.excerpt for result in state.baseline or () if not result.passed
+    )
+    ranked = sorted(
+        tests,
+        key=lambda path: (os.path.basename(path) not in failures, not any(stem in path for stem in stems)),
+    )[:40]
+    texts = repository.texts((tests[path] for path in ranked), syntax.MAX_SOURCE_BYTES)
+    room, shown = TESTS_LIMIT, 0
+    for path in ranked:
+        if room > 0 and (text := texts.get(tests[path].id, "").strip()):
+            yield f"{code(path)}{' (its start)' * (len(text) > room)}:\n{fenced(text[:room])}\n"
+            room, shown = room - len(text), shown + 1
+    if room <= 0:
+        yield "More tests are in the repository."

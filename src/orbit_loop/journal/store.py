@@ -1,0 +1,127 @@
+"""The journal: one loop's events in SQLite, and the state that they fold to."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from zlib import crc32
+
+import msgspec
+
+from orbit_loop import core
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Event, SystemEvent
+from orbit_loop.core.fold import fold
+from orbit_loop.core.state import State
+
+FORMAT = 1
+_CHECKPOINT_EVERY = 100
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, scope TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, seq INTEGER, code INTEGER, state BLOB);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+
+Listener = Callable[[Event, State], None]
+
+
+class Damaged(Refusal):
+    pass
+
+
+@cache
+def _folding_code() -> int:
+    """A checkpoint is only a cache, and is good only for the code that folded it."""
+    return crc32(b"".join(path.read_bytes() for path in sorted(Path(core.__file__).parent.glob("*.py"))))
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(path, timeout=30, isolation_level=None)
+    database.execute("PRAGMA synchronous = FULL")
+    return database
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        yield
+
+
+class Journal:
+    """Other processes may append too (`steer`, `stop`); `catch_up` takes their events in."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.state = State()
+        self.listeners: list[Listener] = []
+        self._seq = self._checkpointed = 0
+        with self._reading():
+            self._database = connect(path)
+            (version,) = self._database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise Refusal(
+                    f"{path} has format {version}, from a newer Orbit.", "Upgrade Orbit to open it."
+                )
+            if version == 0:
+                self._database.execute("PRAGMA journal_mode = WAL")
+                self._database.executescript(_SCHEMA)
+            query = "SELECT seq, state FROM checkpoint WHERE code = ?"
+            for seq, state in self._database.execute(query, (_folding_code(),)):
+                self.state = msgspec.json.decode(state, type=State)
+                self._seq = self._checkpointed = seq
+            self.catch_up()
+
+    def __enter__(self) -> "Journal":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def append(self, event: Event, elapsed: float = 0) -> None:
+        event = msgspec.structs.replace(event, at=round(time.time(), 3), elapsed=round(elapsed, 3))
+        scope = "system" if isinstance(event, SystemEvent) else "task"
+        body = msgspec.json.encode(event).decode()
+        self._database.execute("INSERT INTO events (scope, body) VALUES (?, ?)", (scope, body))
+        self.catch_up()
+        if self._seq - self._checkpointed >= _CHECKPOINT_EVERY or self.state.stop or self.state.done:
+            row = (self._seq, _folding_code(), msgspec.json.encode(self.state))
+            self._database.execute("REPLACE INTO checkpoint VALUES (1, ?, ?, ?)", row)
+            self._checkpointed = self._seq
+
+    def catch_up(self) -> None:
+        query = "SELECT seq, body FROM events WHERE seq > ? ORDER BY seq"
+        for self._seq, body in self._database.execute(query, (self._seq,)):  # noqa: B020
+            event = _events.decode(body)
+            fold(self.state, event)
+            for listener in self.listeners:
+                listener(event, self.state)
+
+    def replay(self) -> Iterator[tuple[Event, State]]:
+        """Every event, each with the state just after it."""
+        state = State()
+        with self._reading():
+            for (body,) in self._database.execute("SELECT body FROM events ORDER BY seq"):
+                event = _events.decode(body)
+                fold(state, event)
+                yield event, state
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(
+                ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
+            ):
+                raise
+            name = self.path.parent.name
+            raise Damaged(
+                f"The journal of {name} is damaged: {error}.", f"Rebuild it: orbit recover {name}"
+            ) from error

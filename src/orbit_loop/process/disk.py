@@ -1,0 +1,64 @@
+"""File operations on folders that an agent can write to, where any name may be a link to somewhere else."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from orbit_loop.core.errors import Refusal
+
+MIN_FREE_BYTES = 200 << 20
+
+
+def remove(path: Path) -> None:
+    """Remove a file or a whole folder. A link is removed, never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        # Some tools, such as Go's, leave folders read-only.
+        path.chmod(stat.S_IRWXU)
+        for folder, names, _ in os.walk(path):
+            for child in (Path(folder, name) for name in names):
+                if not child.is_symlink():
+                    child.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)
+
+
+def inside(root: Path, relative: str) -> Path | None:
+    """The path, unless a link on the way leads elsewhere."""
+    path = root / relative
+    return path if path.parent.resolve() == root.resolve() / os.path.dirname(relative) else None
+
+
+def copy_in(source: Path, root: Path, relative: str) -> None:
+    if target := inside(root, relative):
+        remove(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target, follow_symlinks=False)
+
+
+def read_regular(path: Path, limit: int = -1, offset: int = 0) -> bytes:
+    """The bytes of an ordinary file. Nothing for a link, a pipe or a missing file."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return b""
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or status.st_size <= offset:
+            return b""
+        return os.pread(
+            descriptor, min(status.st_size - offset, limit if limit >= 0 else status.st_size), offset
+        )
+    finally:
+        os.close(descriptor)
+
+
+def require_space(*folders: Path) -> None:
+    for folder in folders:
+        if (free := shutil.disk_usage(folder).free) < MIN_FREE_BYTES:
+            cause = f"The disk of {folder} has only {free >> 20} MB free."
+            raise Refusal(cause, f"Make at least {MIN_FREE_BYTES >> 20} MB free, then run the loop again.")

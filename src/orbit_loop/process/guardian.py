@@ -1,0 +1,131 @@
+"""Run a child under the guardian, and read its output in bounded memory."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.process.logs import Log
+
+Order = Literal["terminate", "kill"]
+
+# How long a cap can go unnoticed when an engine reports its spend in a file.
+_TICK_SECONDS = 0.01
+
+
+class Command(NamedTuple):
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    stdin: Path = Path(os.devnull)
+
+
+class Exit(NamedTuple):
+    code: int | None  # None when Orbit ended it
+    seconds: float
+
+
+class Guardian:
+    def __init__(self, folder: Path) -> None:
+        self._pid_file = folder / "child.pid"
+        _end_survivor(self._pid_file)
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            script = Path(__file__).with_name("guardian_main.py")
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", script],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+                close_fds=False,  # it holds the loop's "busy" lock
+            )
+
+    def __enter__(self) -> "Guardian":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._socket.close()
+        self._process.wait()
+
+    def run(
+        self,
+        command: Command,
+        log: Path,
+        watch: Callable[[], Order | None],
+        *,
+        on_output: Callable[[bytes], None] = lambda _: None,
+        error_log: Path | None = None,
+        receipt: Path | None = None,
+    ) -> Exit:
+        """Run until the child and all that it started are gone. `watch` is asked often whether to end it.
+
+        With no `error_log`, stderr joins stdout. `receipt` gets the exit code if the child ends by itself,
+        even when Orbit has died by then.
+        """
+        started = time.monotonic()
+        with ExitStack() as stack:
+            logs: dict[int, Log] = {}
+            writers = []
+            for path in filter(None, (log, error_log)):
+                reader, writer = os.pipe()
+                stack.callback(os.close, reader)
+                logs[reader] = stack.enter_context(Log(path))
+                writers.append(writer)
+            stdout = next(iter(logs))
+            self._send(command, log, receipt, [writers[0], writers[-1], stdout])
+            for writer in writers:
+                os.close(writer)
+
+            code, ordered = None, None
+            while logs or code is None:
+                for source in select.select([*logs, self._socket.fileno()], [], [], _TICK_SECONDS)[0]:
+                    if source not in logs:
+                        code = self._receive_exit_code()
+                    elif chunk := os.read(source, 1 << 16):
+                        logs[source].write(chunk)
+                        if source == stdout:
+                            on_output(chunk)
+                    else:
+                        del logs[source]
+                if code is None and ordered != "kill" and (order := watch()) and order != ordered:
+                    self._socket.sendall(b"K" if order == "kill" else b"T")
+                    ordered = order
+        return Exit(None if ordered else code, time.monotonic() - started)
+
+    def _send(self, command: Command, log: Path, receipt: Path | None, pipes: list[int]) -> None:
+        job = {**command._asdict(), "env": dict(command.env), "log": log, "receipt": receipt}
+        body = json.dumps({**job, "pid_file": self._pid_file}, default=str).encode()
+        socket.send_fds(self._socket, [b"R"], pipes)
+        self._socket.sendall(len(body).to_bytes(4) + body)
+
+    def _receive_exit_code(self) -> int:
+        if reply := self._socket.recv(4, socket.MSG_WAITALL):
+            return int.from_bytes(reply, signed=True)
+        _end_survivor(self._pid_file)
+        raise Refusal("Orbit's guardian process was killed.", "Nothing is lost. Run the loop again.")
+
+
+def _end_survivor(pid_file: Path) -> None:
+    """End the child of a guardian that was itself killed. The start time tells it from a reused id."""
+    if not pid_file.exists():
+        return
+    import psutil
+
+    with suppress(psutil.Error, ValueError):
+        pid, started = pid_file.read_text().split()
+        child = psutil.Process(int(pid))
+        if child.create_time() == float(started):
+            for process in [*child.children(recursive=True), child]:
+                with suppress(psutil.Error):
+                    process.kill()
+    pid_file.unlink(missing_ok=True)

@@ -1,0 +1,173 @@
+"""The paid steps: call the agent or the critic, wait between attempts, and settle a call after a crash."""
+
+import time
+from functools import cache
+from pathlib import Path
+
+from orbit_loop.contract import files
+from orbit_loop.core import limits
+from orbit_loop.core.decide import Call, Wait
+from orbit_loop.core.events import CallStarted, Waited, Waiting
+from orbit_loop.core.text import one_line
+from orbit_loop.core.values import Role
+from orbit_loop.engines.base import Engine, Task
+from orbit_loop.engines.command import CommandEngine
+from orbit_loop.engines.registry import engine_class
+from orbit_loop.gate.dossier import VERDICT_SCHEMA, dossier
+from orbit_loop.process import disk, logs
+from orbit_loop.process.guardian import Command
+from orbit_loop.process.sandbox import Access
+from orbit_loop.prompts import agent as agent_prompt
+from orbit_loop.prompts import render
+from orbit_loop.runner import circuit
+from orbit_loop.runner.job import Job
+from orbit_loop.runner.metering import Meter
+from orbit_loop.runner.pins import Pins
+from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.recorder import Recorder
+from orbit_loop.workspace.site import Site
+
+CALLS_KEPT = 20
+
+
+class Caller:
+    def __init__(self, recorder: Recorder, job: Job, ready: Ready, site: Site, pins: Pins) -> None:
+        self._recorder, self._job, self._ready, self._site, self._pins = recorder, job, ready, site, pins
+        self._home = job.loop.home
+        self._prefix = cache(self._sandbox_prefix)
+
+    def call(self, step: Call) -> None:
+        state, record = self._recorder.state, self._recorder.record
+        engine = self._ready.critic if step.role == "critic" and self._ready.critic else self._ready.agent
+        breaker = circuit.Circuit(engine, self._job.settings)
+        if outage := breaker.ask():
+            return record(outage)
+        number = state.calls_started + 1
+        self._make_room(number, step.role)
+        intent = self._intent(step, engine)
+        task = self._briefed(self._task(intent, number))
+        launch = engine.launch(task)
+        environment = {**self._site.environment, "PWD": str(launch.cwd), **launch.env}
+        command = Command(
+            [*self._prefix(engine, step.role), *launch.argv],
+            launch.cwd,
+            environment,
+            task.write("stdin", launch.stdin),
+        )
+        meter = Meter(self._recorder, engine.reader(task), breaker.answered)
+        output, errors, receipt = self._records(number)
+
+        record(intent)
+        exited = self._site.shell.guardian.run(
+            command, output, meter.watch, on_output=meter.feed, error_log=errors, receipt=receipt
+        )
+        meter.feed(b"\n")
+        record(ended := meter.ending(exited.code, logs.read_log(errors)[-2000:]))
+        if outage := breaker.ended(ended):
+            record(outage)
+        return None
+
+    def settle(self) -> None:
+        """Read the call's output and transcript again. If it had finished, it is not made a second time."""
+        state = self._recorder.state
+        assert state.call
+        output, errors, receipt = self._records(state.calls_started)
+        logs.seal(output)
+        logs.seal(errors)
+        engine = (
+            CommandEngine("", self._home)
+            if state.call.engine == "command"
+            else engine_class(state.call.engine)()
+        )
+        meter = Meter(self._recorder, engine.reader(self._task(state.call, state.calls_started)))
+        meter.replay(disk.read_regular(output))
+        code = files.read(receipt)
+        # A failure may only mean that its stdout broke when Orbit died.
+        self._recorder.record(meter.ending(0 if code == "0" else None, ""))
+
+    def wait(self, step: Wait) -> None:
+        state = self._recorder.state
+        self._recorder.record(Waiting(step.until, one_line(step.why, 300)))
+        outage, asked = state.trouble.outage, time.monotonic()
+        while (left := step.until - time.time()) > 0:
+            if self._recorder.must_stop() or state.stop_request:
+                return
+            time.sleep(min(left, 0.1))
+            if outage and time.monotonic() - asked > 1:
+                asked = time.monotonic()
+                if not circuit.is_down(outage.service):
+                    break  # another loop's probe got through
+        self._recorder.record(Waited())
+
+    def _intent(self, step: Call, engine: Engine) -> CallStarted:
+        state = self._recorder.state
+        if step.role == "critic":
+            return CallStarted(
+                "critic", f"{state.loop.id}-review-{state.tip[:12]}", step.iteration, engine.name
+            )
+        session = state.iteration.session if state.iteration.number == step.iteration else ""
+        session = session if engine.can_continue(session) else ""
+        return CallStarted(
+            "agent",
+            f"{state.loop.id}-{step.iteration}",
+            step.iteration,
+            engine.name,
+            session,
+            self._pins.take(),
+        )
+
+    def _task(self, intent: CallStarted, number: int) -> Task:
+        state, settings = self._recorder.state, self._job.settings
+        return Task(
+            intent.role,
+            intent.key,
+            intent.iteration,
+            root=self._site.worktree.path,
+            cwd=self._site.cwd if self._site.cwd.is_dir() else self._site.worktree.path,
+            folder=self._home / intent.role / str(number),
+            session=intent.session,
+            allowance=limits.allowance(
+                state, intent.role, new_iteration=intent.iteration != state.iteration.number
+            ),
+            schema=VERDICT_SCHEMA if intent.role == "critic" else None,
+            autonomy=settings.autonomy,
+            confined=bool(self._ready.confinement.sandbox.tool),
+            tool_timeout=settings.tool_timeout,
+        )
+
+    def _briefed(self, task: Task) -> Task:
+        state, job = self._recorder.state, self._job
+        if task.role == "critic":
+            message = dossier(job.loop.repository, state, job.goal.brief, task.root, task.folder)
+            return task._replace(instructions=render("critic"), message=message)
+        return task._replace(
+            instructions=agent_prompt.instructions(
+                job.goal.brief, state.plan, job.settings.directory, job.settings.scope
+            ),
+            message=agent_prompt.continuation(state)
+            if task.session
+            else agent_prompt.message(state, task.iteration),
+        )
+
+    def _sandbox_prefix(self, engine: Engine, role: Role) -> list[str]:
+        sandbox, access = self._ready.confinement
+        if role == "agent":
+            access = self._site.access
+        access = access.plus(Access((self._home / role, *engine.state_paths()), engine.settings_paths()))
+        return sandbox.prefix(access._replace(offline=access.offline and not engine.calls_a_service))
+
+    def _records(self, number: int) -> tuple[Path, Path, Path]:
+        """A call's stdout, stderr and exit code, where the agent cannot write."""
+        folder = self._home / "calls"
+        return folder / f"{number}.log", folder / f"{number}.err", folder / f"{number}.exit"
+
+    def _make_room(self, number: int, role: Role) -> None:
+        disk.require_space(self._home, self._job.loop.records)
+        for stale in (number, number - CALLS_KEPT):
+            for path in (
+                *self._records(stale),
+                self._home / "agent" / str(stale),
+                self._home / "critic" / str(stale),
+            ):
+                disk.remove(path)
+        (self._home / role / str(number)).mkdir(parents=True)

@@ -1,0 +1,70 @@
+"""The free steps that judge the work: the checks in the worktree, and the gate in fresh checkouts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Checked
+from orbit_loop.core.state import State
+from orbit_loop.core.values import CheckResult
+from orbit_loop.gate.checks import require_runnable, run_checks
+from orbit_loop.process import disk
+from orbit_loop.runner.job import Job
+from orbit_loop.workspace.extras import included_files
+from orbit_loop.workspace.site import Host, Site
+from orbit_loop.workspace.worktree import Checkout, Worktree
+
+ITERATION_LOGS_KEPT = 50
+
+
+class Checker:
+    def __init__(self, job: Job, state: State, host: Host) -> None:
+        self._job, self._state, self._host = job, state, host
+        self._included = included_files(job.loop)
+        folder, repository = job.loop.home / "work", job.loop.repository
+        isolated = job.settings.isolated
+        self.site = self._site_of(
+            Worktree(repository, folder, state.branch, self._included)
+            if isolated
+            else Checkout(repository, folder, state.branch)
+        )
+
+    def check(self) -> Checked:
+        state, before_any_spend = self._state, not self._state.calls_started
+        disk.remove(self._job.loop.home / "logs" / str(state.iteration.number - ITERATION_LOGS_KEPT))
+        results = self.in_worktree(state.plan.commands, "", strict=before_any_spend)
+        if before_any_spend:
+            require_runnable(self.site, results)
+            if all(result.passed for result in results) and not state.plan.critic:
+                raise Refusal(
+                    "The checks pass already, so with --critic none nothing would judge the work.",
+                    "Add a check that fails until the goal is met, or keep the critic.",
+                )
+        return Checked(state.tree, results)
+
+    def in_worktree(
+        self, commands: Sequence[str], label: str, *, strict: bool = False
+    ) -> tuple[CheckResult, ...]:
+        try:
+            return run_checks(self.site, self._state.tip, commands, self._logs(label), strict=strict)
+        finally:
+            self.site.worktree.tidy(self._state.tip)
+
+    def fresh(self, commit: str, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
+        """Nothing that the agent installed or left behind is there."""
+        loop = self._job.loop
+        if not self._job.settings.isolated and commit == self._state.tip:
+            return self.in_worktree(commands, label)  # the project is tied to its path
+        worktree = Worktree(loop.repository, loop.home / "gate", self._state.branch, self._included)
+        worktree.remove()
+        try:
+            worktree.reset(commit)
+            return run_checks(self._site_of(worktree), commit, commands, self._logs(label))
+        finally:
+            worktree.remove()
+
+    def _site_of(self, worktree: Worktree) -> Site:
+        return Site(worktree, self._host, self._job.settings, self._job.checks.commands, self._state.base)
+
+    def _logs(self, label: str) -> Path:
+        return self._job.loop.home / "logs" / str(self._state.iteration.number) / label

@@ -1,0 +1,52 @@
+"""One call's dealings with the breaker of its service."""
+
+import time
+
+from orbit_loop.contract.settings import Settings
+from orbit_loop.core.breaker import Breaker
+from orbit_loop.core.events import CallEnded, ServiceDown
+from orbit_loop.engines.base import Engine
+from orbit_loop.journal.breakers import Breakers
+from orbit_loop.workspace.loops import user_state
+
+
+def is_down(service: str) -> bool:
+    return Breakers(user_state()).get(service).is_open
+
+
+class Circuit:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        # A shell command is no service: its failures say nothing about other loops.
+        self._service = engine.service if engine.calls_a_service else ""
+        self._settings = settings
+        self._is_probe = self._answered = False
+
+    def ask(self) -> ServiceDown | None:
+        """None if the call may go ahead."""
+        if not self._service:
+            return None
+        now, cooldown = time.time(), self._settings.circuit_cooldown
+        breaker, _ = Breakers(user_state()).update(
+            self._service, lambda found: found.after_asking(now, cooldown)
+        )
+        self._is_probe = breaker.is_open
+        return None if breaker.admits(now) else self._outage(breaker)
+
+    def answered(self) -> None:
+        if self._service and not self._answered:
+            self._answered, self._is_probe = True, False
+            Breakers(user_state()).update(self._service, lambda _: Breaker())
+
+    def ended(self, ended: CallEnded) -> ServiceDown | None:
+        if not (self._service and ended.fault and ended.fault.kind == "service"):
+            return None
+        # An engine that has retried by itself has already failed often enough.
+        threshold = 1 if ended.fault.retried else self._settings.circuit_threshold
+        now, cooldown = time.time(), self._settings.circuit_cooldown
+        _, breaker = Breakers(user_state()).update(
+            self._service, lambda found: found.after_failure(now, threshold, cooldown, probe=self._is_probe)
+        )
+        return self._outage(breaker) if breaker.is_open else None
+
+    def _outage(self, breaker: Breaker) -> ServiceDown:
+        return ServiceDown(self._service, breaker.next_probe, breaker.failed_probes)

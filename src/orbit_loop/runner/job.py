@@ -1,0 +1,173 @@
+"""A loop as its files and flags describe it, before anything runs."""
+
+import os
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.contract import files
+from orbit_loop.contract.goal import Goal, Remark, load_goal, read_goal
+from orbit_loop.contract.lint import lint
+from orbit_loop.contract.plan import Checks, checks_of
+from orbit_loop.contract.resolve import Typed, parse, read_toml, resolve
+from orbit_loop.contract.settings import DECLARED, Settings
+from orbit_loop.contract.template import DEFAULT_LIMITS, render_goal
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.text import one_line
+from orbit_loop.core.values import Criterion, Flag, Limits, Plan
+from orbit_loop.workspace.loops import Loop
+
+CONFIG_FILE = "orbit.toml"
+
+
+def digest(*parts: object) -> str:
+    return sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+class Job(NamedTuple):
+    loop: Loop
+    goal: Goal
+    checks: Checks
+    settings: Settings
+    sources: Mapping[str, str]
+    flags: dict[str, Flag]
+
+    @property
+    def remarks(self) -> list[Remark]:
+        return lint(self.goal, self.checks, self.settings, self.loop.goal_file.parent)
+
+    @property
+    def goal_digest(self) -> str:
+        return digest(self.goal.brief.split(), self.checks, self.settings.directory)
+
+    def require_valid(self) -> None:
+        if errors := [remark for remark in self.remarks if remark.severity == "error"]:
+            path = os.path.relpath(self.loop.goal_file)
+            raise Refusal("\n".join(f"{path}:{error.line}: {error.message}" for error in errors[:20]))
+
+    def plan(self, critic: str) -> Plan:
+        settings = self.settings
+        return Plan(
+            one_line(self.goal.statement, 500),
+            tuple(
+                Criterion(each.id, one_line(each.text, 500), each.commands) for each in self.checks.criteria
+            ),
+            self.checks.commands,
+            critic,
+            self.goal_digest,
+            digest(self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup),
+        )
+
+    def limits(self, *, paid_critic: bool) -> Limits:
+        settings = self.settings
+        return Limits(
+            budget=settings.budget,
+            iteration_budget=settings.iteration_budget,
+            soft_budget=settings.soft_budget if settings.cost_tracking else None,
+            critic_reserve=min((settings.budget or 0) * 0.05, 0.5) if paid_critic else 0,
+            timeout=settings.timeout,
+            iteration_timeout=settings.iteration_timeout,
+            max_iterations=settings.max_iterations,
+            window=settings.window,
+            retry_limit=settings.retry_limit,
+            retry_backoff=settings.retry_backoff,
+        )
+
+
+def load_job(loop: Loop, typed: Typed) -> Job:
+    if not loop.goal_file.is_file():
+        raise Refusal(
+            f"There is no {os.path.relpath(loop.goal_file)}.",
+            f'See the loops with `orbit list`, or start this one: orbit run {loop.name} -g "your goal" -c "your test command"',
+        )
+    goal = load_goal(loop.goal_file)
+    root = loop.repository.root
+    settings, sources, flags = resolve(
+        typed, loop.state().run.flags, os.environ, goal.settings, read_toml(root / CONFIG_FILE)
+    )
+    settings.directory = os.path.normpath(settings.directory)
+    if os.path.isabs(settings.directory) or settings.directory.split("/")[0] == "..":
+        raise Refusal(
+            f"ORBIT_DIRECTORY is {settings.directory}.",
+            "It must be a folder of the repository, from its top.",
+        )
+    to_goal = os.path.relpath(root / loop.goal_folder_in_tree, root / settings.directory)
+    return Job(loop, goal, checks_of(goal, loop.goal_file.parent, to_goal), settings, sources, flags)
+
+
+def goal_settings(loop: Loop, typed: Typed, cwd: Path) -> dict[str, str]:
+    """The setting lines of a goal that Orbit writes."""
+    for attribute, texts in typed.items():
+        parse(attribute, texts, DECLARED[attribute].flag)
+    configured = {DECLARED[line.attribute].name for line in read_toml(loop.repository.root / CONFIG_FILE)}
+    # A default in goal.md would override the user's own limit in orbit.toml.
+    lines = {name: value for name, value in DEFAULT_LIMITS.items() if name not in configured}
+    lines |= {
+        DECLARED[attribute].name: typed[attribute][0]
+        for attribute in ("budget", "timeout")
+        if attribute in typed
+    }
+    directory = loop.stored(cwd.resolve())
+    if directory != "." and not os.path.isabs(directory):
+        lines[DECLARED["directory"].name] = directory
+    return lines
+
+
+def write_goal(loop: Loop, statement: str, commands: tuple[str, ...], typed: Typed, cwd: Path) -> None:
+    """For -g and -c. A goal.md that a person has edited is never overwritten."""
+    existing = load_goal(loop.goal_file) if loop.goal_file.exists() else None
+    statement = statement or (existing.statement if existing else "")
+    commands = commands or (_commands(existing) if existing else ())
+    if not statement.strip() or not commands:
+        raise Refusal(
+            "A new loop needs both a goal and a check.",
+            'For example: orbit run -g "Fix the parser" -c "pytest -q"',
+        )
+    lines = goal_settings(loop, typed, cwd)
+    text = _render(statement, commands, lines)
+    if len(text) > 1 << 20:
+        raise Refusal(
+            "The goal is over 1 MB.", "Keep it short, and put long material in files that it names."
+        )
+    if existing:
+        wanted = read_goal(text)
+        written = {DECLARED[line.attribute].name: line.value for line in existing.settings}
+        untouched = existing.source == _render(existing.statement, _commands(existing), written)
+        directory = DECLARED["directory"].name
+        same_goal = wanted.statement.split() == existing.statement.split()
+        if (
+            same_goal
+            and (not untouched or _commands(wanted) == _commands(existing))
+            and set(_commands(wanted)) <= set(_commands(existing))
+        ):
+            # Until it has spent anything, a loop follows the folder from which it is typed.
+            if written.get(directory) == lines.get(directory) or not untouched or _has_started(loop):
+                return
+        elif not untouched:
+            raise Refusal(
+                f"{os.path.relpath(loop.goal_file)} has been edited, and differs from this -g and -c.",
+                f"To go on with that file: orbit run {loop.argument}\nFor a new loop, give it a name: orbit run NAME -g ...",
+            )
+        elif not same_goal and _has_started(loop):
+            raise Refusal(
+                f"The loop {loop.name} has another goal.",
+                "Give this one a name of its own: orbit run NAME -g ...",
+            )
+        written.pop(directory, None)
+        text = _render(statement, commands, lines | written)
+    loop.make_folder()
+    files.replace(loop.goal_file, text)
+
+
+def _has_started(loop: Loop) -> bool:
+    state = loop.state()
+    return state.calls_started > 0 and not state.cleaned
+
+
+def _render(statement: str, commands: tuple[str, ...], settings: Mapping[str, str]) -> str:
+    return render_goal(statement, [("", command) for command in commands], settings)
+
+
+def _commands(goal: Goal) -> tuple[str, ...]:
+    return (*(command for entry in goal.entries for command in entry.commands), *goal.general)

@@ -1,0 +1,238 @@
+"""The steps that move the branch: save an iteration, roll back, and follow the user's own commits."""
+
+import os
+import shutil
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+from pathspec import GitIgnoreSpec
+
+from orbit_loop.core.decide import RollBack
+from orbit_loop.core.events import Noted, Saved, Stopped, TipMoved
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.text import count, one_line, some
+from orbit_loop.core.values import Finding
+from orbit_loop.process import disk
+from orbit_loop.runner.job import Job
+from orbit_loop.runner.pins import Pins
+from orbit_loop.runner.recorder import Recorder
+from orbit_loop.workspace.branch import KEY_TRAILER, Branch
+from orbit_loop.workspace.checkout import contract_paths
+from orbit_loop.workspace.worktree import Worktree
+
+CHANGED_LISTED = 30
+
+
+class Saver:
+    def __init__(self, recorder: Recorder, job: Job, worktree: Worktree, pins: Pins) -> None:
+        self._recorder, self._job, self._worktree, self._pins = recorder, job, worktree, pins
+        self._state = recorder.state
+        self._repository = job.loop.repository
+        self._never = contract_paths(job.loop)
+        self._scope = GitIgnoreSpec.from_lines(job.settings.scope or ["*"])
+        self._aligned = False  # the worktree's index is known to hold the tip
+        self.branch = Branch(self._repository, job.loop.name, job.loop.home)
+
+    def save(self) -> None:
+        """Snapshot the worktree as the agent left it. A second attempt replaces the first one's commit."""
+        state, iteration = self._state, self._state.iteration
+        if not self._worktree.exists:
+            self._align()
+        broken = self._pins.broken(iteration.pins)
+        if not self._aligned and state.run.premises.sandbox:
+            # No confined agent can reach it, so the user edited it after the crash.
+            broken = [path for path in broken if path != self._pins.goal_file]
+        tree, kept_out = self._snapshot()
+        saved = Saved(state.tip, state.tree, iteration.changed, iteration.changed_count)
+        if broken:
+            saved = replace(saved, finding=self._set_aside(tree, broken))
+        elif tree != state.tree:
+            saved = self._commit(tree)
+        notices = [f"{path} was kept out of the commit: {why}." for path, why in list(kept_out.items())[:5]]
+        if kept_out and self._job.settings.isolated:
+            notices.append(f"What was kept out has been moved to {self._left_out}.")
+        self._recorder.record(
+            replace(saved, notices=(*saved.notices, *(one_line(notice, 400) for notice in notices)))
+        )
+        if kept_out or saved.finding or saved.tree != tree:
+            self._align(kept_out)
+        else:
+            self._worktree.show(state.tip)
+            self._aligned = True
+
+    def resume(self) -> Finding | None:
+        """Make the journal, the branch and the worktree agree. Returns what needs a person, if anything does."""
+        state = self._state
+        tree, kept_out = (
+            self._snapshot() if self._worktree.exists and state.calls_started else (state.tree, {})
+        )
+        strays = ""
+        if tree != state.tree and not self._job.settings.isolated:
+            self.branch.move(
+                self._repository.commit(tree, state.tip, "Changes made while the loop was stopped"), state.tip
+            )
+        elif tree != state.tree:
+            strays = self.branch.hold(
+                f"strays/{tree[:12]}", self._repository.commit(tree, state.tip, "Found in the worktree")
+            )
+        finding = self._follow_branch()
+        if strays:
+            self._recorder.record(
+                Noted(f"The worktree had changes that no iteration made. They are kept in {strays}.")
+            )
+        self._align(kept_out)
+        return finding
+
+    def roll_back(self, step: RollBack) -> None:
+        state = self._state
+        cause = f"`{one_line(step.command)}` passed at {step.commit[:7]} and has failed for {count(state.limits.window, 'iteration')}."
+        if not self._job.settings.isolated:
+            return self._recorder.record(
+                TipMoved(state.tip, state.tree, "rollback", f"{cause} Undo what broke it.")
+            )
+        kept = self.branch.keep(f"{state.iteration.number}-rolled-back", state.tip)
+        notice = f"{cause} The work since then was rolled back, and is kept in {kept}. Try another way."
+        return self._move_to(TipMoved(step.commit, self._repository.tree_of(step.commit), "rollback", notice))
+
+    def adopt(self, commit: str) -> None:
+        """Bring back work that was set aside and has been approved."""
+        self._move_to(TipMoved(commit, self._repository.tree_of(commit), "approved"))
+
+    def keep_failure(self) -> None:
+        state = self._state
+        if state.calls_started and not state.call:
+            kept = self.branch.keep(f"{state.iteration.number}-failed", state.tip)
+            self._recorder.record(Noted(f"The failed iteration is kept in {kept}"))
+
+    def _snapshot(self) -> tuple[str, Mapping[str, str]]:
+        tree, kept_out = self._worktree.tree.snapshot(self._never)
+        return tree or (
+            self._state.tree if self._aligned else self._worktree.tree.git("write-tree")
+        ), kept_out
+
+    def _new_commit(self, tree: str, parent: str) -> str:
+        state = self._state
+        subject = f"Iteration {state.iteration.number}: {one_line(state.iteration.report.summary, 60) or 'work in progress'}"
+        return self._repository.commit(tree, parent, f"{subject}\n\n{KEY_TRAILER}: {state.spend.key}")
+
+    def _commit(self, tree: str) -> Saved:
+        state, repository = self._state, self._repository
+        parent = state.iteration.parent
+        changes = repository.changes(parent, tree)
+        saved = Saved("", tree)
+        if outside := {
+            change.path: change.old for change in changes if not self._scope.match_file(change.path)
+        }:
+            kept = self.branch.keep(f"{state.iteration.number}-out-of-scope", self._new_commit(tree, parent))
+            detail = (
+                f"Changes outside the scope were left out: {some(list(outside))}. They are kept in {kept}."
+            )
+            saved = Saved(
+                "",
+                repository.overlay(tree, outside),
+                notices=(detail,),
+                finding=Finding(Reason.COMMIT_SCOPE_RISK, detail),
+            )
+        paths = [change.path for change in changes if change.path not in outside]
+        saved = replace(saved, changed=tuple(map(one_line, paths[:CHANGED_LISTED])), changed_count=len(paths))
+        commit = self._new_commit(saved.tree, parent) if paths else parent
+        if self.branch.move(commit, state.tip):
+            return replace(saved, commit=commit)
+        return self._commit_on_moved_branch(replace(saved, commit=commit))
+
+    def _commit_on_moved_branch(self, saved: Saved) -> Saved:
+        """Ask git what happened: this very commit may have landed just before a crash, or the user committed."""
+        state, repository = self._state, self._repository
+        if not (theirs := self.branch.tip()) and self.branch.move(saved.commit, ""):
+            return saved
+        landed = self.branch.landed(state.spend.key, since=state.tip)
+        if theirs in (landed, saved.commit):
+            return replace(saved, commit=theirs, tree=repository.tree_of(theirs))
+        reference = self._reference_with(theirs, landed or state.tip)
+        saved = replace(saved, rebuilt_on=theirs, reference=reference)
+        tree, conflicts = repository.merge_trees(state.tree, repository.tree_of(theirs), saved.tree)
+        if landed:
+            return replace(saved, commit=theirs, tree=repository.tree_of(theirs))
+        if (
+            not conflicts
+            and repository.is_ancestor(state.base, theirs)
+            and self.branch.move(commit := self._new_commit(tree, theirs), theirs)
+        ):
+            return replace(saved, commit=commit, tree=tree)
+        kept = self.branch.keep(f"{state.iteration.number}-overtaken", saved.commit)
+        notice = f"The user's commit on the branch conflicts with the last iteration, whose work is kept in {kept}."
+        return replace(
+            saved, commit=theirs, tree=repository.tree_of(theirs), notices=(*saved.notices, notice)
+        )
+
+    def _set_aside(self, tree: str, broken: list[str]) -> Finding:
+        commit = self._new_commit(tree, self._state.iteration.parent)
+        kept = self.branch.keep(f"{self._state.iteration.number}-set-aside", commit)
+        names = some([path.removeprefix(f"{self._worktree.path}/") for path in broken])
+        detail = f"{names} changed during the iteration, so its work was set aside in {kept}."
+        return Finding(self._pins.reason(broken), detail, fingerprint=f"pins {commit}", commit=commit)
+
+    def _follow_branch(self) -> Finding | None:
+        state, repository = self._state, self._repository
+        if not (theirs := self.branch.tip()):
+            self.branch.move(state.tip, "")
+        if theirs in ("", state.tip, state.adopt):
+            return None
+        moved = TipMoved(
+            theirs,
+            repository.tree_of(theirs),
+            "user",
+            f"Going on from the user's {theirs[:7]} on the branch.",
+        )
+        if repository.is_ancestor(state.base, theirs):
+            moved = replace(moved, reference=self._reference_with(theirs, state.tip))
+        elif f"rewritten {theirs}" in state.approved:
+            base = repository.git.attempt("merge-base", "HEAD", theirs) or theirs
+            moved = replace(moved, base=base, reference=base)
+        else:
+            detail = (
+                f"{state.branch} was rewritten, and no longer holds the commit that the loop started from."
+            )
+            return Finding(Reason.PREMISE_CHANGED, detail, fingerprint=f"rewritten {theirs}")
+        if not repository.is_ancestor(state.tip, theirs):
+            self.branch.hold(f"replaced/{state.tip[:12]}", state.tip)
+        self._recorder.record(moved)
+        return None
+
+    def _reference_with(self, theirs: str, ours: str) -> str:
+        """The reference, with the files that the user's commits changed. Empty if they changed none."""
+        repository, reference = self._repository, self._state.reference
+        fork = repository.git.attempt("merge-base", ours, theirs) or ours
+        if not (changes := repository.changes(fork, theirs)):
+            return ""
+        tree = repository.overlay(reference, {change.path: change.new for change in changes})
+        commit = repository.commit(tree, reference, "The user's changes on the branch")
+        self.branch.hold("reference", commit)
+        return commit
+
+    def _move_to(self, moved: TipMoved) -> None:
+        if self.branch.move(moved.commit, self._state.tip) or self.branch.tip() == moved.commit:
+            self._recorder.record(moved)
+        elif finding := self._follow_branch():
+            self._recorder.record(Stopped(finding.reason, finding.detail, finding))
+        self._align()
+
+    @property
+    def _left_out(self) -> str:
+        return str(self._job.loop.home / "left-out")
+
+    def _align(self, kept_out: Mapping[str, str] = {}) -> None:
+        """Make the worktree equal to the tip."""
+        root = self._worktree.path
+        if self._job.settings.isolated:
+            for path in kept_out:
+                if source := disk.inside(root, path.rstrip("/")):
+                    target = self._job.loop.home / "left-out" / source.relative_to(root)
+                    disk.remove(target)
+                    os.makedirs(target.parent, exist_ok=True)
+                    shutil.move(source, target)
+            for path in self._pins.in_worktree:  # git may ignore them, and a reset would then leave them
+                if pinned := disk.inside(root, path):
+                    disk.remove(pinned)
+        self._worktree.reset(self._state.tip)
+        self._aligned = True

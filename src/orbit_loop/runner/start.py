@@ -1,0 +1,202 @@
+"""Start a loop, or resume it: the same thing, since a new loop is one whose journal is empty."""
+
+import secrets
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Protocol
+
+from orbit_loop.contract import files, progress, state_env
+from orbit_loop.contract.folder import LoopFolder
+from orbit_loop.contract.resolve import Typed
+from orbit_loop.core import events as ev
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.premises import routine_changes, weaker_containment
+from orbit_loop.core.state import State
+from orbit_loop.core.text import one_line
+from orbit_loop.journal import lock
+from orbit_loop.journal.store import Journal
+from orbit_loop.process import disk
+from orbit_loop.process.guardian import Guardian
+from orbit_loop.runner.driver import Driver
+from orbit_loop.runner.job import Job, load_job
+from orbit_loop.runner.landing import merge_after_run
+from orbit_loop.runner.preflight import Ready, preflight
+from orbit_loop.runner.recorder import Recorder
+from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.checkout import find_start
+from orbit_loop.workspace.loops import Loop, remember_location
+
+_KEEP_AWAKE = (
+    ["caffeinate", "-i"],
+    ["systemd-inhibit", "--what=idle:sleep", "--who=orbit", "--no-ask-password"],
+)
+
+
+class Observer(Protocol):
+    def starting(self, job: Job, ready: Ready, state: State) -> None: ...
+
+    def event(self, event: ev.Event, state: State) -> None: ...
+
+
+def run_loop(
+    loop: Loop,
+    typed: Typed,
+    observer: Observer,
+    *,
+    merge: bool = False,
+    prepare: Callable[[], None] = lambda: None,
+) -> State:
+    """`prepare` may write goal.md; it is called once no other run can be reading it."""
+    with ExitStack() as stack:
+        stack.enter_context(lock.hold(loop.records))
+        prepare()
+        job = _valid_job(loop, typed)
+        journal = stack.enter_context(Journal(loop.journal_file))
+        state, folder = journal.state, LoopFolder(loop.folder, job.settings)
+        loop.make_folder()
+        remember_location(loop)
+        journal.listeners += [folder.project, observer.event]
+        if _is_finished(job, state):
+            folder.repair(state, journal.replay())
+        else:
+            _run(job, typed, journal, folder, observer)
+        if merge and state.done:
+            merge_after_run(job, journal)
+        return state
+
+
+def _valid_job(loop: Loop, typed: Typed) -> Job:
+    job = load_job(loop, typed)
+    job.require_valid()
+    state_env.require_writable(state_env.read(loop.folder / files.STATE), loop.argument)
+    return job
+
+
+def _is_finished(job: Job, state: State) -> bool:
+    if not state.done or state.plan.goal_digest != job.goal_digest or (state.cleaned and not state.merged):
+        return False
+    return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
+
+
+def _run(job: Job, typed: Typed, journal: Journal, folder: LoopFolder, observer: Observer) -> None:
+    loop, state = job.loop, journal.state
+    loop.home.mkdir(parents=True, exist_ok=True)
+    branch = Branch(loop.repository, loop.name, loop.home)
+    with Guardian(loop.home) as guardian:
+        disk.require_space(loop.home, loop.records)
+        folder.cost()  # refuses a file that cannot be read
+        ready = preflight(job)
+        branch.require_free()
+        branch.clear_stale_locks()
+        observer.starting(job, ready, state)
+        recorder = Recorder(journal)
+        with _catching_signals(recorder), _staying_awake():
+            if state.cleaned or not state.calls_started:
+                _create(job, recorder, branch)
+            try:
+                driver = Driver(recorder, job, ready, guardian, folder)
+                _resume(driver, recorder, ready, typed)
+                folder.repair(state, journal.replay())
+                driver.run()
+            except Refusal:
+                if not state.calls_started and branch.tip() == state.tip:
+                    branch.delete()  # nothing was made, and the next try starts from the files as they are then
+                raise
+
+
+def _create(job: Job, recorder: Recorder, branch: Branch) -> None:
+    loop, state = job.loop, recorder.state
+    if (existing := branch.tip()) and existing != state.tip:
+        if state.tip and not state.cleaned:
+            return  # the user has committed on it
+        raise Refusal(
+            f"The branch {branch.name} exists, but its journal does not.",
+            f"Go on from it: orbit recover {loop.argument}\nOr give this loop another name: orbit run NAME ...",
+        )
+    if loop.repository.commit_at("refs/heads/orbit"):
+        raise Refusal(
+            "A branch named orbit leaves no room for orbit/NAME.", "Rename it: git branch -m orbit NEW_NAME"
+        )
+    start = find_start(loop, job.settings.start)
+    if existing:
+        branch.delete()
+    earlier = progress.read_entries(files.read(loop.folder / files.PROGRESS))
+    if state.cleaned:
+        (loop.folder / files.PROGRESS).unlink(missing_ok=True)
+    recorder.record(
+        ev.LoopCreated(
+            loop.name,
+            secrets.token_hex(6),
+            loop.stored(loop.folder),
+            loop.stored(loop.goal_file),
+            loop.repository.current_branch(),
+            start.origin,
+            start.base,
+            start.tree,
+            tuple(map(one_line, start.uncommitted[:50])),
+            len(start.uncommitted),
+            0 if state.cleaned else max((entry.number for entry in earlier), default=0),
+        )
+    )
+    for path, why in list(start.kept_out.items())[:10]:
+        recorder.record(ev.Noted(f"{one_line(path)} is left out of the loop: {why}."))
+
+
+def _resume(driver: Driver, recorder: Recorder, ready: Ready, typed: Typed) -> None:
+    """First what already happened, then whether the premises still hold."""
+    state = recorder.state
+    if state.call:
+        driver.caller.settle()
+    if state.iteration.unsaved:
+        driver.saver.save()
+    before, now = state.run.premises, ready.started.premises
+    findings = [driver.saver.resume()]
+    if state.calls_started:
+        findings.append(weaker_containment(before, now, typed=set(typed)))
+        for note in routine_changes(before, now):
+            recorder.record(ev.Noted(note))
+    if finding := next((each for each in findings if each and each.fingerprint not in state.approved), None):
+        recorder.record(ev.Stopped(finding.reason, finding.detail, finding))
+    else:
+        recorder.record(ready.started)
+
+
+@contextmanager
+def _catching_signals(recorder: Recorder) -> Iterator[None]:
+    def note(number: int, _: object) -> None:
+        recorder.signal = number
+
+    numbers = (
+        (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if threading.current_thread() is threading.main_thread()
+        else ()
+    )
+    # Under nohup, SIGHUP stays ignored.
+    earlier = {
+        number: signal.signal(number, note)
+        for number in numbers
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _staying_awake() -> Iterator[None]:
+    """Hold off idle sleep where the system allows it. `cat` ends with Orbit, however Orbit ends."""
+    with ExitStack() as stack:
+        for argv in _KEEP_AWAKE:
+            if shutil.which(argv[0]):
+                with suppress(OSError):
+                    quiet = subprocess.DEVNULL
+                    stack.enter_context(
+                        subprocess.Popen([*argv, "cat"], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+                    )
+        yield

@@ -1,0 +1,59 @@
+"""A person's word to a loop, which may be running: stop, steer, approve."""
+
+from orbit_loop.contract.folder import LoopFolder
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Approved, Event, Steered, StopRequested
+from orbit_loop.core.state import State
+from orbit_loop.core.text import plain
+from orbit_loop.core.values import Finding
+from orbit_loop.journal import lock
+from orbit_loop.runner.job import load_job
+from orbit_loop.workspace.loops import Loop
+
+STEERING_LIMIT = 4000
+
+
+def stop(loop: Loop, *, now: bool) -> bool:
+    """False if it is not running."""
+    if running := lock.is_running(loop.records):
+        _append(loop, StopRequested(now))
+    return running
+
+
+def steer(loop: Loop, text: str) -> State:
+    text = plain(text).strip()
+    if not 0 < len(text) <= STEERING_LIMIT:
+        raise Refusal(
+            f"Steering must be 1 to {STEERING_LIMIT} characters long.", "Put longer guidance in goal.md."
+        )
+    if loop.state().done:
+        raise Refusal(
+            f"{loop.name} is DONE.", f"To ask for more, edit {loop.goal_file} and run the loop again."
+        )
+    return _append(loop, Steered(text))
+
+
+def approve(loop: Loop) -> Finding:
+    state = loop.state()
+    if lock.is_running(loop.records):
+        raise Refusal(
+            f"{loop.name} is still running, so its finding may change.",
+            f"Stop it first: orbit stop {loop.name}",
+        )
+    if not (finding := state.approvable):
+        cause = (
+            "A failing check cannot be approved."
+            if state.finding
+            else f"{loop.name} has no finding to approve."
+        )
+        raise Refusal(cause, f"See where it stands: orbit status {loop.name}")
+    _append(loop, Approved(finding))
+    return finding
+
+
+def _append(loop: Loop, event: Event) -> State:
+    with loop.open_journal() as journal:
+        if not lock.is_running(loop.records):  # or its runner writes the files
+            journal.listeners.append(LoopFolder(loop.folder, load_job(loop, {}).settings).project)
+        journal.append(event)
+        return journal.state

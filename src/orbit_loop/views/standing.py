@@ -1,0 +1,104 @@
+"""How a loop stands, for a person: the cause, where the work is, and the one command to type next."""
+
+import math
+import os
+from collections.abc import Iterator
+
+from orbit_loop.contract import files
+from orbit_loop.contract.footer import cost
+from orbit_loop.core.reasons import NEEDS_A_PERSON, Reason
+from orbit_loop.core.state import State
+from orbit_loop.core.text import count, duration, one_line, usd
+from orbit_loop.workspace.loops import Loop
+
+RESULT_TONES = {"PASS": "good", "FAIL": "bad", "SKIP": "quiet", "PENDING": "quiet"}
+_STATUS_TONES = {"DONE": "good", "BLOCKED": "bad", "CONTINUE": "warning", "READY": "plain"}
+
+
+def headline(state: State, *, running: bool) -> str:
+    if running:
+        return "RUNNING"
+    if state.stop:
+        return f"{'BLOCKED' if state.status == 'BLOCKED' else 'STOPPED'} ({state.stop.reason})".removesuffix(
+            " (STOPPED)"
+        )
+    if state.done:
+        return "DONE, merged" if state.merged else "DONE"
+    return (
+        "INTERRUPTED"
+        if state.status == "CONTINUE" and not (state.approvals or state.steered)
+        else state.status
+    )
+
+
+def next_command(state: State, loop: str) -> str:
+    run, steer = f"orbit run {loop}", f'orbit steer {loop} "your advice"'
+    limits, spent = state.limits, state.spend.usd
+    if not state.stop:
+        if state.done and not state.cleaned:
+            return f"orbit clean {loop}" if state.merged or state.tip == state.base else f"orbit merge {loop}"
+        return "" if state.merged else run
+    if state.stop.reason in NEEDS_A_PERSON:
+        can_steer = state.stop.reason not in (Reason.BURN_RATE_ANOMALY, Reason.PREMISE_CHANGED)
+        return f"orbit approve {loop}" + f"   (or: {steer})" * can_steer if state.approvable else steer
+    commands = {
+        Reason.USD_PER_RUN_CAP: f"{run} --budget {math.ceil(max(spent, limits.budget or 0) * 2)}",
+        Reason.USD_PER_ITER_CAP: f"{run} --iteration-budget {(limits.iteration_budget or 0) * 2:g}",
+        Reason.TOKEN_BUDGET: f"TOKEN_BUDGET={math.ceil(spent * 2)} {run}",
+        Reason.LOOP_TIMEOUT: f"{run} --timeout {duration(math.ceil(max(state.elapsed, limits.timeout or 0) * 2))}",
+        Reason.MAX_ITERATIONS: f"{run} --max-iterations {max(state.iteration.number, limits.max_iterations) * 2}",
+        Reason.CONVERGENCE_STALL: steer,
+        Reason.OSCILLATION_LOOP: steer,
+        Reason.AGENT_BLOCKED: steer
+        + f"   (or accept the finding above: orbit approve {loop})" * bool(state.approvable),
+        Reason.COMMIT_SCOPE_RISK: f"{run} --scope 'A WIDER GLOB'",
+        Reason.MERGE_FAILED: f"orbit merge {loop}",
+    }
+    return commands.get(state.stop.reason, run)
+
+
+def standing(loop: Loop, state: State, *, running: bool = False) -> Iterator[tuple[str, str]]:
+    """Lines of text, each with its tone."""
+    yield (
+        f"{loop.name}: {headline(state, running=running)}",
+        "heading" if running else _STATUS_TONES[state.status],
+    )
+    details = [state.stop.detail] if state.stop and not running else []
+    if not running and state.finding and state.finding.detail not in details:
+        details.append(f"The gate's last finding: {state.finding.detail}")
+    for line in "\n".join(details).splitlines():
+        yield f"  {line}", "plain"
+    for criterion in state.plan.criteria:
+        result = state.result_of(criterion)
+        yield f"  {result:<7} {criterion.id}  {one_line(criterion.text, 90)}", RESULT_TONES[result]
+    for label, text in _facts(loop, state, running):
+        yield f"  {label + ':':<9} {text}", "heading" if label == "Next" else "plain"
+
+
+def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]:
+    limits = state.limits
+    if state.calls_started or state.spend.usd:
+        budget = (
+            f" of {usd(limits.budget)}" if limits.budget and (state.spend.usd or state.spend.complete) else ""
+        )
+        time = duration(state.elapsed) + (f" of {duration(limits.timeout)}" if limits.timeout else "")
+        yield (
+            "Used",
+            f"{count(state.iteration.number, 'iteration')} of {limits.max_iterations}, {cost(state)}{budget}, {time}",
+        )
+    if running and state.activity:
+        yield "Now", state.activity
+    if state.merged and state.merged.commit:
+        yield "Work", f"merged into {state.merged.into} as {state.merged.commit[:7]}"
+    elif state.tip != state.base and not state.cleaned:
+        yield "Work", f"branch {state.branch}   (git diff {state.base[:7]} {state.branch})"
+    elif state.calls_started and not state.cleaned:
+        yield "Work", f"none yet on branch {state.branch}"
+    if state.calls_started:
+        yield (
+            ("Evidence", os.path.relpath(loop.folder / files.DONE))
+            if state.done
+            else ("Log", os.path.relpath(loop.folder / files.LOG))
+        )
+    if command := f"orbit logs {loop.argument} -f" if running else next_command(state, loop.argument):
+        yield "Next", command

@@ -1,0 +1,1 @@
+"""Git: the worktree, snapshots, set-up and the merge."""

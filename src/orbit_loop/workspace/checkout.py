@@ -1,0 +1,62 @@
+"""The user's checkout as they see it, read without changing it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.contract import files
+from orbit_loop.core.errors import Refusal
+from orbit_loop.workspace.loops import Loop
+from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.tree import Tree
+
+
+class Start(NamedTuple):
+    origin: str
+    base: str
+    tree: str
+    uncommitted: list[str]
+    kept_out: dict[str, str]
+
+
+@contextmanager
+def mirror(repository: Repository) -> Iterator[Tree]:
+    """The checkout through a copy of its index."""
+    with tempfile.TemporaryDirectory(prefix="orbit-index-") as folder:
+        tree = Tree(repository, repository.root, Path(folder) / "index")
+        tree.copy_index(repository.git_dir / "index")
+        yield tree
+
+
+def contract_paths(loop: Loop) -> set[str]:
+    names = [*files.ALL, *(f".{name}.tmp" for name in files.ALL)]
+    return {loop.stored(loop.folder / name) for name in names} | {loop.stored(loop.goal_file)}
+
+
+def working_tree(view: Tree, loop: Loop) -> tuple[str, dict[str, str]]:
+    """Every file that git does not ignore, except those of loop folders."""
+    logs = [path for path in view.scan().new if os.path.basename(path) == files.LOG]
+    others = [os.path.dirname(log) for log in logs if (view.path / log).with_name(files.GOAL).exists()]
+    never = contract_paths(loop) | {os.path.join(folder, name) for folder in others for name in files.ALL}
+    tree, kept_out = view.snapshot(never)
+    return tree or view.git("write-tree"), kept_out
+
+
+def find_start(loop: Loop, revision: str) -> Start:
+    repository = loop.repository
+    if revision:
+        if not (commit := repository.commit_at(revision)):
+            raise Refusal(f"--from {revision} names no commit.", "Give a branch, a tag or a commit id.")
+        return Start(commit, commit, repository.tree_of(commit), [], {})
+    repository.require_settled()
+    origin = repository.commit_at("HEAD")
+    with mirror(repository) as view:
+        tree, kept_out = working_tree(view, loop)
+    uncommitted = [change.path for change in repository.changes(repository.tree_of(origin), tree)]
+    if origin and not uncommitted:
+        return Start(origin, origin, tree, [], kept_out)
+    base = repository.commit(tree, origin, f"Uncommitted files at the start of orbit/{loop.name}")
+    return Start(origin, base, tree, uncommitted, kept_out)

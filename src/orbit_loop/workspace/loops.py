@@ -1,0 +1,187 @@
+"""Find a loop from what the user typed, and say where its parts are kept."""
+
+import os
+import re
+import shlex
+import unicodedata
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.contract import files
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.state import State
+from orbit_loop.journal.store import Journal
+from orbit_loop.workspace.repository import Repository
+
+LOOPS_FOLDER = ".orbit"
+_NAME_LIMIT = 40
+
+
+def user_state() -> Path:
+    from platformdirs import user_state_path
+
+    return user_state_path("orbit").resolve()
+
+
+class Loop(NamedTuple):
+    repository: Repository
+    name: str
+    folder: Path  # the contract's files
+    goal_file: Path
+
+    @property
+    def records(self) -> Path:
+        """The journal and the lock."""
+        return self.repository.common_dir / "orbit" / self.name
+
+    @property
+    def journal_file(self) -> Path:
+        return self.records / "journal.db"
+
+    @property
+    def home(self) -> Path:
+        """Worktrees, environments and logs: all that can be made again."""
+        common = self.repository.common_dir
+        project = slug((common.parent if common.name == ".git" else common).name)
+        return user_state() / "loops" / f"{project}-{sha256(os.fsencode(common)).hexdigest()[:8]}" / self.name
+
+    @property
+    def goal_folder_in_tree(self) -> str:
+        """Where the worktree has the files that lie beside goal.md."""
+        relative = self.stored(self.goal_file.parent)
+        return f"{LOOPS_FOLDER}/{self.name}" if os.path.isabs(relative) else relative
+
+    @property
+    def argument(self) -> str:
+        """What to type for this loop."""
+        known = (
+            self.journal_file.exists()
+            or self.goal_file == self.repository.root / LOOPS_FOLDER / self.name / files.GOAL
+        )
+        return self.name if known else shlex.quote(os.path.relpath(self.goal_file))
+
+    def stored(self, path: Path) -> str:
+        root = self.repository.root
+        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+
+    def make_folder(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        ignore = self.repository.root / LOOPS_FOLDER / ".gitignore"
+        if self.folder.parent == ignore.parent and not ignore.exists():
+            ignore.write_text("*\n")
+
+    def open_journal(self) -> Journal:
+        if not self.journal_file.exists():
+            raise Refusal(f"{self.name} has not run yet.", f"Start it: orbit run {self.argument}")
+        return Journal(self.journal_file)
+
+    def state(self) -> State:
+        """As it is now; empty if the loop has never run."""
+        if not self.journal_file.exists():
+            return State()
+        with self.open_journal() as journal:
+            return journal.state
+
+
+def slug(text: str) -> str:
+    """A name that is safe as a branch, a folder and a shell word. Texts that differ get names that differ."""
+    latin = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+    name = "-".join(re.findall("[a-z0-9_]+", latin))
+    if 0 < len(name) <= _NAME_LIMIT and latin.isascii():
+        return name
+    start = name[:_NAME_LIMIT].rpartition("-")[0] if len(name) > _NAME_LIMIT else name
+    return f"{start or 'goal'}-{sha256(os.fsencode(text)).hexdigest()[:6]}"
+
+
+def _name(text: str) -> str:
+    is_safe = (
+        re.fullmatch(r"\w+([.-]\w+)*", text, re.ASCII) and not text.endswith(".lock") and len(text) <= 80
+    )
+    return text if is_safe else slug(text)
+
+
+def _goal_in(folder: Path) -> Path:
+    other_case = (path for path in folder.glob("[gG][oO][aA][lL].[mM][dD]"))
+    return folder / files.GOAL if (folder / files.GOAL).exists() else next(other_case, folder / files.GOAL)
+
+
+def _named(repository: Repository, name: str) -> Loop:
+    folder = repository.root / LOOPS_FOLDER / name
+    loop = Loop(repository, name, folder, _goal_in(folder))
+    # Kept beside the journal, so that a damaged journal does not hide its loop.
+    folder_path, _, goal_path = files.read(loop.records / "location").partition("\0")
+    return (
+        Loop(repository, name, repository.root / folder_path, repository.root / goal_path)
+        if goal_path
+        else loop
+    )
+
+
+def remember_location(loop: Loop) -> None:
+    files.replace(loop.records / "location", f"{loop.stored(loop.folder)}\0{loop.stored(loop.goal_file)}")
+
+
+def _at(repository: Repository, path: Path) -> Loop:
+    if path.name.lower() == files.GOAL:
+        loop = Loop(repository, _name(path.parent.name), path.parent, path)
+    elif path.is_file():
+        name = _name(path.stem)
+        loop = Loop(repository, name, repository.root / LOOPS_FOLDER / name, path)
+    else:
+        loop = Loop(repository, _name(path.name), path, _goal_in(path))
+    other = _named(repository, loop.name)
+    if other.journal_file.exists() and other.goal_file != loop.goal_file and other.goal_file.exists():
+        raise Refusal(f"The name {loop.name} belongs to the loop of {other.goal_file}.", f"Rename {path}.")
+    return loop
+
+
+def all_loops(repository: Repository) -> list[Loop]:
+    started = (repository.common_dir / "orbit").glob("*/journal.db")
+    written = (repository.root / LOOPS_FOLDER).glob(f"*/{files.GOAL}")
+    return [_named(repository, name) for name in sorted({path.parent.name for path in (*started, *written)})]
+
+
+def find_loop(argument: str | None, cwd: Path, *, statement: str = "") -> Loop:
+    """`argument` is a name, a folder or a goal file. Without one: a slug of the goal, or the obvious loop."""
+    path = (cwd / (argument or "")).resolve()
+    try:
+        repository = Repository(cwd)
+    except Refusal:
+        if not argument or not path.exists():
+            raise
+        repository = Repository(path if path.is_dir() else path.parent)
+    if not argument:
+        return _named(repository, slug(statement)) if statement else _obvious(repository, path)
+    holds_a_loop = path.is_dir() and (_goal_in(path).exists() or (path / files.STATE).exists())
+    if (
+        "/" in argument
+        or argument == "."
+        or holds_a_loop
+        or (path.is_file() and path.suffix.lower() == ".md")
+    ):
+        return _at(repository, path)
+    return _named(repository, _name(argument))
+
+
+def _obvious(repository: Repository, cwd: Path) -> Loop:
+    if _goal_in(cwd).exists():
+        return _at(repository, cwd)
+    loops = all_loops(repository)
+    if not loops:
+        places = (repository.root, *repository.root.glob("loops/*/"))
+        loops = [_at(repository, place) for place in places if _goal_in(place).exists()]
+    if not loops:
+        raise Refusal(
+            "This repository has no loop yet.", 'Start one: orbit run -g "your goal" -c "your test command"'
+        )
+    unfinished = loops if len(loops) == 1 else [loop for loop in loops if not _is_over(loop.state())]
+    if len(unfinished) == 1:
+        return unfinished[0]
+    raise Refusal(
+        "There are several loops. Name one of them:", "\n".join(f"  {loop.argument}" for loop in loops)
+    )
+
+
+def _is_over(state: State) -> bool:
+    return state.merged is not None or state.cleaned

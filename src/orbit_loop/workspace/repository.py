@@ -1,0 +1,191 @@
+"""The user's repository. Nothing here touches their files, index, HEAD, stash or config."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.workspace.git import Git, GitError, scrubbed_environment
+
+GITLINK = "160000"
+
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class Blob(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Change(NamedTuple):
+    path: str
+    old: Blob | None
+    new: Blob | None
+
+
+class Repository:
+    def __init__(self, inside: Path) -> None:
+        git = Git(inside, scrubbed_environment())
+        try:
+            found = git(
+                "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
+            )
+        except GitError as error:
+            if "not a git repository" not in error.errors:
+                raise
+            raise Refusal(
+                f"{inside} is not in a git repository.", "Go to your project, or run: git init"
+            ) from error
+        self.root, self.git_dir, self.common_dir = map(Path, found.split("\n")[-3:])
+        self.git = git._replace(cwd=self.root)
+
+    def require_settled(self) -> None:
+        for marker, operation in _UNFINISHED.items():
+            if (self.git_dir / marker).exists():
+                fix = (
+                    f"Finish it with `git {operation} --continue`, or drop it with `git {operation} --abort`."
+                )
+                raise Refusal(f"A {operation} is in progress in {self.root}.", fix)
+        if self.git("ls-files", "--unmerged"):
+            raise Refusal(f"{self.root} has unresolved conflicts.", "Resolve those that `git status` lists.")
+
+    def commit_at(self, revision: str) -> str:
+        """Empty if there is none."""
+        return (
+            self.git.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
+            or ""
+        )
+
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}") if commit else self.git("mktree")
+
+    def current_branch(self) -> str:
+        return (self.git.attempt("symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/")
+
+    def is_ancestor(self, commit: str, descendant: str) -> bool:
+        return self.git.attempt("merge-base", "--is-ancestor", commit, descendant) is not None
+
+    def is_checked_out(self, branch: str) -> bool:
+        heads = [self.common_dir / "HEAD", *self.common_dir.glob("worktrees/*/HEAD")]
+        return any(head.read_bytes().strip() == os.fsencode(f"ref: refs/heads/{branch}") for head in heads)
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """The user's name and address, or Orbit's where git knows none."""
+        known = self.git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") or ""
+        name, email = (
+            match.groups() if (match := re.match("(.*) <(.*)>", known)) else ("Orbit", "orbit@localhost")
+        )
+        roles = ("AUTHOR", "COMMITTER")
+        return {
+            f"GIT_{role}_{part}": value
+            for role in roles
+            for part, value in (("NAME", name), ("EMAIL", email))
+        }
+
+    def commit(self, tree: str, parent: str, message: str) -> str:
+        parents = ("-p", parent) if parent else ()
+        return self.git.using(**self.identity)(
+            "commit-tree", "--no-gpg-sign", *parents, tree, stdin=message + "\n"
+        )
+
+    def set_ref(self, ref: str, commit: str, expected: str | None = None) -> None:
+        """With `expected`, only if the ref is there now; empty means that it must not exist."""
+        self.git.using(**self.identity)("update-ref", ref, commit, *([] if expected is None else [expected]))
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        fields = self.git.start(
+            "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new
+        ).fields()
+        changes = []
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, status = header[1:].split()
+            before = None if status == "A" else Blob(old_mode, old_id)
+            changes.append(Change(path, before, None if status == "D" else Blob(new_mode, new_id)))
+        return changes
+
+    def files(self, commit: str) -> dict[str, Blob]:
+        entries = (entry.split("\t", 1) for entry in self.git.start("ls-tree", "-r", "-z", commit).fields())
+        return {path: Blob(header[:6], header.rpartition(" ")[2]) for header, path in entries}
+
+    def texts(self, blobs: Iterable[Blob | None], limit: int) -> dict[str, str]:
+        """The contents of files by blob id, without those over `limit` bytes."""
+        ids = "".join({f"{blob.id}\n" for blob in blobs if blob and blob.is_file})
+        sizes = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=ids).split()
+        wanted = {
+            id: int(size) for id, size in zip(sizes[::2], sizes[1::2], strict=True) if int(size) <= limit
+        }
+        output = self.git.start("cat-file", "--batch=").output("".join(f"{id}\n" for id in wanted).encode())
+        texts, offset = {}, 0
+        for id, size in wanted.items():
+            texts[id] = output[offset + 1 : offset + 1 + size].decode("utf-8-sig", errors="replace")
+            offset += size + 2
+        return texts
+
+    def store(self, text: str, mode: str = "100644") -> Blob:
+        return Blob(mode, self.git("hash-object", "-w", "--stdin", stdin=text))
+
+    @contextmanager
+    def scratch_index(self) -> Iterator[Git]:
+        with tempfile.TemporaryDirectory(prefix="orbit-index-") as folder:
+            yield self.git.using(GIT_INDEX_FILE=Path(folder) / "index")
+
+    def overlay(self, tree: str, blobs: Mapping[str, Blob | None]) -> str:
+        """`tree` with these paths replaced or, for None, removed."""
+        absent = Blob("0", "0" * len(tree))
+        entries = sorted(blobs.items(), key=lambda entry: entry[1] is not None)
+        with self.scratch_index() as git:
+            git("read-tree", tree)
+            lines = "".join("{} {}\t{}\0".format(*(blob or absent), path) for path, blob in entries)
+            git("update-index", "-z", "--replace", "--index-info", stdin=lines)
+            return git("write-tree")
+
+    def merge_trees(self, base: str, ours: str, theirs: str) -> tuple[str, Sequence[str]]:
+        """A three-way merge that touches no file. Returns the tree and the paths in conflict."""
+        if base in (ours, theirs) or ours == theirs:
+            return (theirs if base == ours else ours), ()
+        root = self.commit(base, "", "base")  # `merge-tree` learnt to take trees only in git 2.45
+        sides = [self.commit(tree, root, "side") for tree in (ours, theirs)]
+        try:
+            output = self.git("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
+        except GitError as error:
+            if error.code != 1:
+                raise
+            output = os.fsdecode(error.output)
+        tree, *conflicts = filter(None, output.split("\0"))
+        return tree, conflicts
+
+    def diff(self, old: str, new: str, *options: str, paths: Sequence[str] = (), limit: int = -1) -> str:
+        """A patch, cut after `limit` bytes. No driver of the user's runs."""
+        command = (
+            "diff",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+            "-M",
+            *options,
+            old,
+            new,
+            "--",
+            *paths,
+        )
+        with self.git.using(GIT_LITERAL_PATHSPECS="1").start(*command).process as process:
+            assert process.stdout
+            patch = process.stdout.read(limit)
+            process.kill()
+        return patch.decode(errors="replace")

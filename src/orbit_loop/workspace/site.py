@@ -1,0 +1,143 @@
+"""A worktree made ready to run things: its environment, its dependencies and its sandbox."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.contract import files
+from orbit_loop.contract.settings import DECLARED, Settings
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.text import tail
+from orbit_loop.process import disk
+from orbit_loop.process.guardian import Guardian
+from orbit_loop.process.logs import read_log
+from orbit_loop.process.sandbox import Access, Sandbox
+from orbit_loop.process.shell import Shell
+from orbit_loop.workspace import setup, venv
+from orbit_loop.workspace.git import GitError, scrubbed_environment
+from orbit_loop.workspace.worktree import Worktree
+
+_RUNS_PYTHON = re.compile(r"\b(python[\d.]*|pytest|pip3?|tox|nox|mypy|coverage)\b")
+
+
+class SetupFailed(Refusal):
+    pass
+
+
+class Host(NamedTuple):
+    """What every site of one run shares."""
+
+    guardian: Guardian
+    sandbox: Sandbox
+    access: Access
+    must_stop: Callable[[], bool]
+
+
+class Site:
+    def __init__(
+        self, worktree: Worktree, host: Host, settings: Settings, commands: Sequence[str], base: str
+    ) -> None:
+        self.worktree = worktree
+        self._host, self._settings, self._commands, self._base = host, settings, commands, base
+        self._checkout = worktree.repository.root
+        self._venv = worktree.folder / "environment" / "venv"
+        self._at_start = cache(self._read_at_start)
+        self._users_python: tuple[Path, ...] = ()  # read-only even where it lies in a cache, as Poetry's does
+        self.cwd = worktree.path / settings.directory
+
+    @property
+    def access(self) -> Access:
+        _ = self.environment  # which finds the user's Python
+        return self._host.access.plus(Access((self.worktree.path, self._venv.parent), self._users_python))
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        settings = {declaration.name for declaration in DECLARED.values()}
+        environment = {name: value for name, value in scrubbed_environment().items() if name not in settings}
+        environment |= {"NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.cwd)}
+        environment["GOFLAGS"] = f"{environment.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
+        self._venv.parent.mkdir(parents=True, exist_ok=True)
+        if self.worktree.path == self._checkout:
+            return environment
+        for name in ("PYTHONPATH", "NODE_PATH"):
+            if name in environment:
+                environment[name] = os.pathsep.join(
+                    map(self._in_worktree, environment[name].split(os.pathsep))
+                )
+        if self._is_python() and (
+            python := venv.users_python(self._checkout, self._settings.directory, environment)
+        ):
+            self._layer(python, environment)
+            self._users_python = (Path(python.prefix),)
+            environment["PATH"] = f"{self._venv}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
+            environment |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(self._venv))
+        return environment
+
+    @cached_property
+    def shell(self) -> Shell:
+        environment, host = self.environment, self._host
+        prefix = host.sandbox.prefix(self.access)
+        return Shell(host.guardian, prefix, environment, self._settings.check_timeout, host.must_stop)
+
+    def set_up(self, commit: str, log: Path) -> None:
+        """Install dependencies, unless what that depends on is as it was the last time."""
+        shell, stamp_file = self.shell, self.worktree.folder / "installed"
+        if self.worktree.path == self._checkout and not self._settings.setup:
+            return  # the user's checkout has what they installed
+        installs = setup.installs(
+            self.worktree.path, self._settings.directory, self._settings.setup, self._at_start
+        )
+        inputs = [
+            (install.command, [disk.read_regular(path) for path in install.inputs]) for install in installs
+        ]
+        stamp = sha256(repr(inputs).encode()).hexdigest()
+        if not installs or files.read(stamp_file) == stamp:
+            return
+        stamp_file.unlink(missing_ok=True)
+        try:
+            for install in installs:
+                if (code := shell.run(install.command, install.cwd, log).code) != 0:
+                    how = "timed out" if code is None else f"exited with {code}"
+                    raise SetupFailed(
+                        f"The set-up `{install.command}` {how}:\n{tail(read_log(log).strip(), 1000)}",
+                        "Mend it, or give your own with --setup CMD (--setup none skips it).",
+                    )
+        finally:
+            self.worktree.tidy(commit)
+        files.replace(stamp_file, stamp)
+
+    def _read_at_start(self, path: Path) -> bytes:
+        name = f"{self._base}:{path.relative_to(self.worktree.path)}"
+        try:
+            return self.worktree.repository.git.start("cat-file", "--filters", name).output()
+        except GitError:
+            return b""
+
+    def _in_worktree(self, path: str) -> str:
+        inside = Path(path).is_relative_to(self._checkout)
+        return str(self.worktree.path / Path(path).relative_to(self._checkout)) if inside else path
+
+    def _is_python(self) -> bool:
+        folders = setup.folders_up(self.worktree.path, self._settings.directory)
+        marked = any((folder / name).exists() for folder in folders for name in setup.PYTHON_MARKERS)
+        return marked or any(map(_RUNS_PYTHON.search, [*self._commands, self._settings.setup]))
+
+    def _layer(self, python: venv.Python, environment: dict[str, str]) -> None:
+        stamp_file = self.worktree.folder / "layered"
+        stamp = repr((python, [os.stat(site).st_mtime_ns for site in python.sites if os.path.isdir(site)]))
+        if files.read(stamp_file) != stamp or not shutil.which(self._venv / "bin" / "python"):
+            (self.worktree.folder / "installed").unlink(missing_ok=True)
+            venv.layer(python, self._venv, self._checkout, self.worktree.path, environment)
+            files.replace(stamp_file, stamp)
+        # Checks such as `.venv/bin/pytest` name the environment by its place in the checkout.
+        if Path(python.prefix).is_relative_to(self._checkout):
+            relative = str(Path(python.prefix).relative_to(self._checkout))
+            if (link := disk.inside(self.worktree.path, relative)) and not os.path.lexists(link):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(self._venv)
+                self.worktree.tree.ignore([relative])

@@ -1,0 +1,100 @@
+"""A virtual environment of the loop's own, layered over the user's.
+
+It sees the user's packages, takes any install without touching theirs, and imports the worktree's code where
+they have an editable install of the checkout.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.process import disk
+
+_DESCRIBE = """
+import json, os, sys, sysconfig
+sites = [path for path in sys.path if os.path.basename(path) in ("site-packages", "dist-packages")]
+print(json.dumps([sys.executable, sys.prefix, sysconfig.get_path("scripts"), sites]))
+"""
+_PYTHON_SHEBANG = re.compile(rb"#![^\n]*python[^\n]*\n|#!/bin/sh\n'''exec' [^\n]*python[^\n]*\n' '''\n")
+_SCRIPT_LIMIT = 1 << 16
+
+
+class Python(NamedTuple):
+    executable: str
+    prefix: str
+    scripts: str
+    sites: list[str]
+
+
+def users_python(checkout: Path, directory: str, environment: Mapping[str, str]) -> Python | None:
+    """The active environment, or the project's own, or whichever Python is first on PATH."""
+    homes = [environment.get("VIRTUAL_ENV"), checkout / directory / ".venv", checkout / ".venv"]
+    candidates = [f"{home}/bin/python" for home in homes if home] + ["python3", "python"]
+    found = (shutil.which(candidate, path=environment.get("PATH")) for candidate in candidates)
+    if not (python := next(filter(None, found), None)):
+        return None
+    # From the checkout, so that a version manager picks the project's Python; `-c` must not import from there.
+    script = f"import sys; del sys.path[0]{_DESCRIBE}"
+    return Python(
+        *json.loads(_run([python, "-B", "-c", script], checkout / directory, environment).splitlines()[-1])
+    )
+
+
+def _run(argv: list[str], cwd: Path, environment: Mapping[str, str]) -> str:
+    ended = subprocess.run(argv, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
+    if ended.returncode:
+        raise Refusal(
+            f"{argv[0]} does not work: {(ended.stderr or ended.stdout).strip()}", "Activate a working Python."
+        )
+    return ended.stdout
+
+
+def layer(python: Python, venv: Path, checkout: Path, worktree: Path, environment: Mapping[str, str]) -> None:
+    disk.remove(venv)
+    _run([python.executable, "-B", "-m", "venv", "--without-pip", str(venv)], Path("/"), environment)
+    (site,) = venv.glob("lib/*/site-packages")
+    # Plain path lines, so that Python does not run the user's own .pth files; rewritten copies stand in.
+    (site / "0-orbit.pth").write_bytes(os.fsencode("".join(f"{path}\n" for path in python.sites)))
+    in_checkout = re.compile(rf"(?!{re.escape(python.prefix)}/){re.escape(str(checkout))}(?=[/'\"\n]|$)")
+    for source in map(Path, reversed(python.sites)):
+        for hook in (*source.glob("*.pth"), *source.glob("*editable*.py")):
+            text = os.fsdecode(hook.read_bytes())
+            if hook.suffix == ".pth":
+                lines = (
+                    line if line.startswith(("import", "#")) else str(source / line)
+                    for line in text.splitlines()
+                )
+                text = "\n".join(lines) + "\n"
+            (site / hook.name).write_bytes(os.fsencode(in_checkout.sub(lambda _: str(worktree), text)))
+    for folder in (
+        Path(python.scripts),
+        *(Path(path).parents[2] / "bin" for path in python.sites if "/.local/" in path),
+    ):
+        _copy_scripts(folder, venv / "bin", python)
+
+
+def _copy_scripts(source: Path, target: Path, python: Python) -> None:
+    """Console scripts name their interpreter, so the user's `pytest` would not see the layer."""
+    is_private = (Path(python.prefix) / "pyvenv.cfg").exists()
+    shebang = os.fsencode(f"#!/bin/sh\n'''exec' \"{target}/python\" \"$0\" \"$@\"\n' '''\n")
+    for script in source.glob("*"):
+        copy = target / script.name
+        if os.path.lexists(copy) or not script.is_file():
+            continue
+        body = disk.read_regular(script.resolve(), _SCRIPT_LIMIT)
+        match = _PYTHON_SHEBANG.match(body) if len(body) < _SCRIPT_LIMIT else None
+        if (
+            match
+            and os.fsencode(os.path.dirname(python.executable)) in match[0]
+            and b"from __future__" not in body
+        ):
+            copy.write_bytes(shebang + body[match.end() :])
+            copy.chmod(0o755)
+        elif is_private:
+            copy.symlink_to(script)
