@@ -49,7 +49,8 @@ class Result:
         return json.loads(self.out)[key]
 
     def __repr__(self):
-        return f"exit {self.code}\n{self.err}\n{self.out}"
+        print(self.err, self.out)  # pytest would cut the text short, but shows what a test prints
+        return f"<exit {self.code}>"
 
 
 class Project:

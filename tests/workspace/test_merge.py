@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.project import DONE
 
-FINISH = f"touch done.txt; {DONE}"
+FINISH = f"echo done > done.txt; {DONE}"
 LINES = "".join(f"{n}\n" for n in range(1, 21))
 
 

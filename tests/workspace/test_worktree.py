@@ -175,7 +175,7 @@ def detached(project):
 
 def shallow(project):
     project.commit({"second.txt": "2"})
-    project.sh(f"git clone -q --depth 1 'file://{project.root}' ../shallow")
+    project.git("clone", "-q", "--depth", "1", f"file://{project.root}", "../shallow")
     project.root = project.folder / "shallow"
 
 
