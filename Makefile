@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The real components that `make test-real` drives. Change a version here and nowhere else.
 NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
 
-.PHONY: demo test test-real lint bench
+.PHONY: demo test test-real soak lint bench
 
 demo: .venv/installed
 	$(BIN)/orbit demo
@@ -13,6 +13,10 @@ test: .venv/installed
 
 test-real: .venv/installed .tools/installed
 	$(BIN)/pytest -q -n auto -m real
+
+# A crash at every point and 500 random kills, of which `make test` runs a sample.
+soak: .venv/installed
+	SOAK=1 $(BIN)/pytest -q -n auto tests/runner/test_crashes.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

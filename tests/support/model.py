@@ -7,6 +7,7 @@ system prompt gets the verdict instead.
 import json
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -65,10 +66,8 @@ class Model:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-                try:
+                with suppress(ConnectionError):  # the CLI was killed
                     model._serve(self, Request(time.time(), self.path, dict(self.headers), body))
-                except ConnectionError:
-                    pass  # the CLI was killed
 
             def log_message(self, *_):
                 pass

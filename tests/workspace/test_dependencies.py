@@ -64,12 +64,9 @@ def test_the_lock_file_is_installed_once_and_again_when_it_changes(project):
         "dependencies": {"a": "file:a"},
         "scripts": {"postinstall": "echo x >> $OUTSIDE/installs"},
     }
-    libraries = {
-        f"{name}/{file}": text
-        for name in "ab"
-        for file, text in [("index.js", ""), ("package.json", '{"version": "1.0.0"}')]
-    }
-    project.write({"package.json": json.dumps(package), **libraries})
+    for name in "ab":
+        project.write({f"{name}/index.js": "", f"{name}/package.json": json.dumps({"name": name, "version": "1.0.0"})})
+    project.write({"package.json": json.dumps(package)})
     project.sh("npm install --package-lock-only --ignore-scripts --no-audit")
     project.commit()
     add = "npm install ./b --package-lock-only --ignore-scripts --no-audit"

@@ -26,5 +26,10 @@ def total(path: Path) -> float:
     return round(amounts, 9)
 
 
+def readable_total(path: Path) -> float:
+    """Passing over lines that hold no amount."""
+    return round(sum(filter(None, map(amount, files.read(path).splitlines()))), 9)
+
+
 def append(path: Path, usd: float) -> None:
     files.append(path, f"{usd:.9f}".rstrip("0").rstrip(".") + "\n")

@@ -76,7 +76,9 @@ class LoopFolder:
             done.replace(self.path / f"{files.DONE}.old")  # it is no evidence for this commit
         state_env.write(self.path / files.STATE, self._foreign | state_env.fields(state))
 
-    def repair(self, state: State, history: Iterable[tuple[ev.Event, State]]) -> None:
+    def repair(
+        self, state: State, history: Iterable[tuple[ev.Event, State]], *, thorough: bool = False
+    ) -> None:
         """Write what a crash kept from being written, or what was deleted."""
         self._write_cost(state)
         for name in (files.COST, files.LOG):
@@ -84,9 +86,9 @@ class LoopFolder:
         written = progress.read_entries(files.read(self.path / files.PROGRESS))
         have = {(entry.number, entry.status == "DONE") for entry in written}
         last = state.iteration.number - (state.iteration.phase != "closed")
-        if not written:
+        if not (self.path / files.PROGRESS).exists():
             self._write_progress("")
-        if last > state.loop.prior_iterations and (last, bool(state.done)) not in have:
+        if thorough or (last > state.loop.prior_iterations and (last, bool(state.done)) not in have):
             for event, then in history:
                 if (
                     isinstance(event, ev.IterationClosed | ev.Done)

@@ -276,7 +276,8 @@ class _Reader:
         statement, rest = (
             (span[2], span[3]) if span else (re.sub(r"^[*`]+(\w+)(:?)[*`]+", r"\1\2", line.strip()), "")
         )
-        if not (match := _SETTING.fullmatch(statement)):
+        # Among the criteria, such a span is a command with a variable set.
+        if not (match := _SETTING.fullmatch(statement)) or (span and self.section in ("criteria", "verify")):
             return False
         name, value = match[1], match[3].strip()
         if not (attribute := ATTRIBUTE_OF.get(name.upper())):

@@ -57,6 +57,8 @@ def _contract(goal: Goal, checks: Checks, settings: Settings) -> Iterator[Remark
             "error",
             "No limit on money or time. Add a line USD_PER_RUN_CAP=5, or pass --budget or --timeout.",
         )
+    if _PLACEHOLDER.fullmatch(goal.statement) or any(map(_PLACEHOLDER.fullmatch, checks.commands)):
+        yield Remark(1, "error", "The goal or its check is still a placeholder. Write your own in its place.")
     if not goal.statement:
         yield Remark(1, "strict", "No goal statement. Add a section “## Goal”.")
     if "why" not in goal.prose:

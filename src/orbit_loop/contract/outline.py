@@ -57,7 +57,7 @@ def outline(markdown: str) -> Iterator[Block]:
     for index, token in enumerate(tokens):
         line = token.map[0] + 1 if token.map else line
         previous = tokens[index - 1]
-        if token.level > MAX_NESTING:
+        if token.level > MAX_NESTING + 1:
             raise TooDeep(line)  # the parser would drop the rest without a word
         if token.type.startswith("list_item"):
             depth, opens_item = depth + token.nesting, token.nesting > 0

@@ -72,7 +72,7 @@ def resolve(
         in_goal = tuple(line.value for line in lines)
         in_environment = tuple(filter(None, [environment.get(declaration.name)]))
         earlier = remembered.get(attribute)
-        if earlier and (earlier.in_goal, earlier.in_environment) != (in_goal, in_environment):
+        if earlier and (in_goal != earlier.in_goal or in_environment not in ((), earlier.in_environment)):
             earlier = None  # the user has since said something newer
         flagged = typed.get(attribute) or (earlier.values if earlier else ())
         if flagged:
@@ -98,7 +98,7 @@ def resolve(
 
 def parse(attribute: str, texts: Sequence[str], source: str) -> object:
     declaration = DECLARED[attribute]
-    where = source if source == declaration.flag else f"{declaration.name} ({source})"
+    where = source if source.startswith("--") else f"{declaration.name} ({source})"
     if attribute == "protect" and not source.endswith(declaration.flag):
         texts = [
             pattern for text in texts for pattern in text.split()

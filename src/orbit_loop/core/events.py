@@ -189,6 +189,10 @@ class Cleaned(Stamped, frozen=True):
     pass
 
 
+class Recovered(Stamped, frozen=True):
+    """The events before this one were rebuilt from the loop folder."""
+
+
 class Noted(Stamped, frozen=True):
     text: str
 
@@ -221,6 +225,7 @@ Event = (
     | Steered
     | Merged
     | Cleaned
+    | Recovered
     | Noted
     | Heartbeat
 )

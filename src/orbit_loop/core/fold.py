@@ -65,6 +65,8 @@ def fold(state: State, event: ev.Event) -> None:
             state.merged, state.stop = event, None if state.done else state.stop
         case ev.Cleaned():
             state.cleaned = True
+        case ev.Recovered():
+            _recovered(state)
 
 
 def _advance_clock(state: State, event: ev.Event) -> None:
@@ -91,7 +93,7 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
     if state.stop:
         state.judged = {}  # the user may have mended what a check depends on
     if event.plan.gate_digest != old.plan.gate_digest:
-        _judge_again(state, new_goal=event.plan.goal_digest != old.plan.goal_digest)
+        _judge_again(state, new_goal=old.plan.goal_digest not in ("", event.plan.goal_digest))
     if state.stop and state.stop.reason not in NEEDS_A_PERSON:
         state.stop = None
     state.stop_request = None
@@ -105,7 +107,7 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
 
 
 def _judge_again(state: State, *, new_goal: bool) -> None:
-    state.gate_requested = state.finding is not None and not new_goal
+    state.gate_requested = (state.gate_requested or state.finding is not None) and not new_goal
     state.judged, state.proof, state.verdict, state.finding = {}, None, None, None
     state.trend = Trend()
     if state.stop and state.stop.reason in STRIKES:
@@ -113,8 +115,6 @@ def _judge_again(state: State, *, new_goal: bool) -> None:
     if new_goal:
         state.done = None
         state.iteration.rejected = True  # its claim was about another goal
-        if not state.calls_started:
-            state.baseline = None
         known = {result.command: result.passed for result in state.baseline or ()}
         state.green_from_start = all(known.get(command) for command in state.plan.commands)
 
@@ -272,6 +272,15 @@ def _stopped(state: State, event: ev.Stopped) -> None:
         state.iteration.usd = 0
     if event.reason not in LIMITS:
         state.trend, state.trouble = Trend(regressions=state.trend.regressions), Trouble()
+
+
+def _recovered(state: State) -> None:
+    """A DONE that was read back from a file is proved again."""
+    has_work = state.tip != state.base
+    state.calls_started = max(state.calls_started, int(has_work))
+    if not state.merged:
+        state.gate_requested |= state.done is not None or (has_work and not state.plan.commands)
+        state.done, state.proof = None, None
 
 
 def _unblock(state: State) -> None:

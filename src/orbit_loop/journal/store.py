@@ -2,8 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from zlib import crc32
@@ -25,6 +25,7 @@ CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, seq INTEGER, code
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_INSERT = "INSERT INTO events (scope, body) VALUES (?, ?)"
 _events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 Listener = Callable[[Event, State], None]
@@ -52,6 +53,16 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
     with database:
         database.execute("BEGIN IMMEDIATE")
         yield
+
+
+def _row(event: Event) -> tuple[str, str]:
+    return "system" if isinstance(event, SystemEvent) else "task", msgspec.json.encode(event).decode()
+
+
+def create_journal(path: Path, events: Iterable[Event]) -> None:
+    """With events that have their stamps already: all of them, or none."""
+    with Journal(path), closing(connect(path)) as database, transaction(database):
+        database.executemany(_INSERT, map(_row, events))
 
 
 class Journal:
@@ -86,9 +97,7 @@ class Journal:
 
     def append(self, event: Event, elapsed: float = 0) -> None:
         event = msgspec.structs.replace(event, at=round(time.time(), 3), elapsed=round(elapsed, 3))
-        scope = "system" if isinstance(event, SystemEvent) else "task"
-        body = msgspec.json.encode(event).decode()
-        self._database.execute("INSERT INTO events (scope, body) VALUES (?, ?)", (scope, body))
+        self._database.execute(_INSERT, _row(event))
         self.catch_up()
         if self._seq - self._checkpointed >= _CHECKPOINT_EVERY or self.state.stop or self.state.done:
             row = (self._seq, _folding_code(), msgspec.json.encode(self.state))
@@ -111,6 +120,16 @@ class Journal:
                 event = _events.decode(body)
                 fold(state, event)
                 yield event, state
+
+    def verify(self) -> State:
+        """The state from every event. Opening reads only those after the checkpoint."""
+        state = State()
+        with self._reading():
+            if (result := self._database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(result)
+        for _, state in self.replay():  # noqa: B007
+            pass
+        return state
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -41,7 +41,7 @@ def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
         if not state.done:
             return
         journal.append(Noted("HEAD has moved since the start, so the checks run again on the merged files."))
-        confinement = confine(job)
+        confinement = confine(loop, job.settings)
         with Guardian(loop.home) as guardian:
             checker = Checker(job, state, Host(guardian, *confinement, lambda: False))
             for result in checker.fresh(commit, state.plan.commands, "merge"):

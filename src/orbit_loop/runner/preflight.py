@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import orbit_loop
+from orbit_loop.contract.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import RunStarted
 from orbit_loop.core.text import one_line
@@ -16,7 +17,7 @@ from orbit_loop.engines.registry import choose_agent, choose_critic
 from orbit_loop.process.sandbox import Access, Sandbox, find_sandbox
 from orbit_loop.runner.job import Job, digest
 from orbit_loop.workspace.git import require_git
-from orbit_loop.workspace.loops import LOOPS_FOLDER, user_state
+from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, user_state
 
 
 class Confinement(NamedTuple):
@@ -32,8 +33,7 @@ class Ready(NamedTuple):
     meters: bool  # the agent reports what it spends
 
 
-def confine(job: Job) -> Confinement:
-    settings, loop = job.settings, job.loop
+def confine(loop: Loop, settings: Settings) -> Confinement:
     root = loop.repository.root
     sandbox = Sandbox() if settings.autonomy == "full" else find_sandbox()
     if settings.autonomy == "sandbox" and not sandbox.tool:
@@ -73,7 +73,7 @@ def preflight(job: Job) -> Ready:
     if settings.start and not settings.isolated:
         raise Refusal("--from needs a worktree, but WORKTREE_ISOLATION is false.", "Drop one of the two.")
     critic = choose_critic(settings, agent, repository.root)
-    confinement = confine(job)
+    confinement = confine(job.loop, settings)
     if settings.autonomy == "sandbox":
         for engine in (agent, critic):
             if engine and engine.calls_a_service:

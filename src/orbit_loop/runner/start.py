@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Protocol
 
-from orbit_loop.contract import files, progress, state_env
+from orbit_loop.contract import evidence, files, state_env
 from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.contract.resolve import Typed
 from orbit_loop.core import events as ev
@@ -124,9 +124,8 @@ def _create(job: Job, recorder: Recorder, branch: Branch) -> None:
     start = find_start(loop, job.settings.start)
     if existing:
         branch.delete()
-    earlier = progress.read_entries(files.read(loop.folder / files.PROGRESS))
-    if state.cleaned:
-        (loop.folder / files.PROGRESS).unlink(missing_ok=True)
+    # Iterations and spend of another runner, or from before `orbit clean`, count.
+    earlier, cost = evidence.position(loop.folder).iteration, evidence.known_cost(loop.folder)
     recorder.record(
         ev.LoopCreated(
             loop.name,
@@ -139,9 +138,11 @@ def _create(job: Job, recorder: Recorder, branch: Branch) -> None:
             start.tree,
             tuple(map(one_line, start.uncommitted[:50])),
             len(start.uncommitted),
-            0 if state.cleaned else max((entry.number for entry in earlier), default=0),
+            earlier,
         )
     )
+    if cost > state.spend.usd + 1e-5:
+        recorder.record(ev.Spent("before this loop", cost - state.spend.usd, calls=0))
     for path, why in list(start.kept_out.items())[:10]:
         recorder.record(ev.Noted(f"{one_line(path)} is left out of the loop: {why}."))
 
@@ -155,7 +156,7 @@ def _resume(driver: Driver, recorder: Recorder, ready: Ready, typed: Typed) -> N
         driver.saver.save()
     before, now = state.run.premises, ready.started.premises
     findings = [driver.saver.resume()]
-    if state.calls_started:
+    if state.calls_started and before.engine:
         findings.append(weaker_containment(before, now, typed=set(typed)))
         for note in routine_changes(before, now):
             recorder.record(ev.Noted(note))

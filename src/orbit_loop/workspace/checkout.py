@@ -13,6 +13,8 @@ from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.repository import Repository
 from orbit_loop.workspace.tree import Tree
 
+UNCOMMITTED_SUBJECT = "Uncommitted files at the start of"
+
 
 class Start(NamedTuple):
     origin: str
@@ -58,5 +60,5 @@ def find_start(loop: Loop, revision: str) -> Start:
     uncommitted = [change.path for change in repository.changes(repository.tree_of(origin), tree)]
     if origin and not uncommitted:
         return Start(origin, origin, tree, [], kept_out)
-    base = repository.commit(tree, origin, f"Uncommitted files at the start of orbit/{loop.name}")
+    base = repository.commit(tree, origin, f"{UNCOMMITTED_SUBJECT} orbit/{loop.name}")
     return Start(origin, base, tree, uncommitted, kept_out)

@@ -1,0 +1,41 @@
+import sys
+
+import click
+
+from orbit_loop.cli import options
+from orbit_loop.cli.main import EXIT_BLOCKED
+
+
+@click.command("audit")
+@options.loop_argument
+@options.json_option
+def command(name: str | None, as_json: bool) -> None:
+    """Judge a loop folder from its evidence, whichever runner wrote it.
+
+    Exits with 4 if it finds anything worse than low.
+    """
+    from orbit_loop.runner.audit import audit
+    from orbit_loop.views.standing import next_command
+    from orbit_loop.views.terminal import say
+
+    loop = options.the_loop(name)
+    problems = [
+        each._replace(repair=each.repair or next_command(loop.state(), loop.argument)) for each in audit(loop)
+    ]
+    is_sound = all(problem.severity == "low" for problem in problems)
+    if as_json:
+        keys = ("class", "severity", "evidence", "message", "repair")
+        options.print_json(
+            {"loop": loop.name, "findings": [dict(zip(keys, each, strict=True)) for each in problems]}
+        )
+    else:
+        for problem in problems:
+            tone = {"low": "quiet", "medium": "warning"}.get(problem.severity, "bad")
+            say(f"{problem.severity:<9}{problem.kind}  {problem.evidence}", tone)
+            say(
+                f"{'':<9}{problem.message}"
+                + f"\n{'':<9}Repair: {problem.repair}" * (problem.severity != "low")
+            )
+        if is_sound:
+            say(f"{loop.name} is sound.", "good")
+    sys.exit(0 if is_sound else EXIT_BLOCKED)

@@ -1,0 +1,130 @@
+"""Have the engine turn a vague sentence into measurable criteria: one read-only call, under a cap."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from orbit_loop.contract import cost_file, files
+from orbit_loop.contract.settings import Settings
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Spent
+from orbit_loop.core.spend import Spend
+from orbit_loop.core.text import fenced, one_line, usd
+from orbit_loop.engines.base import Signal, Task
+from orbit_loop.engines.registry import choose_agent
+from orbit_loop.gate.dossier import read_answer
+from orbit_loop.journal import lock
+from orbit_loop.process.guardian import Command, Guardian, Order
+from orbit_loop.process.logs import read_log
+from orbit_loop.process.sandbox import Access
+from orbit_loop.process.secrets import mask
+from orbit_loop.prompts import render
+from orbit_loop.prompts.agent import place
+from orbit_loop.runner.preflight import confine
+from orbit_loop.workspace.checkout import find_start
+from orbit_loop.workspace.git import scrubbed_environment
+from orbit_loop.workspace.loops import Loop
+from orbit_loop.workspace.worktree import Worktree
+
+DRAFT_SECONDS = 600
+
+
+class DraftedCriterion(msgspec.Struct):
+    text: str
+    command: str
+
+
+class Draft(msgspec.Struct):
+    why: str
+    criteria: list[DraftedCriterion]
+    out_of_scope: list[str]
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+_TEXT = {"type": "string"}
+_SCHEMA = _object(
+    why=_TEXT,
+    criteria={"type": "array", "items": _object(text=_TEXT, command=_TEXT)},
+    out_of_scope={"type": "array", "items": _TEXT},
+)
+
+
+def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[Draft, float]:
+    """The draft and its cost, which also goes into `.cost-usd` and so counts toward the loop's budget."""
+    engine = choose_agent(settings, loop.repository.root)
+    engine.probe()
+    loop.make_folder()
+    sandbox, access = confine(loop, settings)
+    # It reads a copy, so that nothing can change the checkout, even with no sandbox.
+    copy = Worktree(loop.repository, loop.home / "draft", f"orbit/{loop.name}", {})
+    task = Task(
+        "critic",
+        f"{loop.name}-draft",
+        0,
+        root=copy.path,
+        cwd=copy.path,
+        folder=copy.folder / "call",
+        instructions=render("draft", directory=place(settings.directory)),
+        message=f"The repository is in {copy.path}\n\nThe goal:\n{fenced(statement)}\n",
+        allowance=cap,
+        schema=_SCHEMA,
+        autonomy=settings.autonomy,
+        confined=bool(sandbox.tool),
+    )
+    reader, spend, deadline = engine.reader(task), Spend(), time.monotonic() + DRAFT_SECONDS
+
+    def count(signals: Iterable[Signal]) -> None:
+        for signal in signals:
+            if isinstance(signal, Spent) and (added := spend.add(signal)):
+                cost_file.append(loop.folder / files.COST, added)
+
+    def watch() -> Order | None:
+        count(reader.poll())
+        return "kill" if spend.usd >= cap or time.monotonic() > deadline else None
+
+    with lock.hold(loop.records), Guardian(loop.home) as guardian:
+        try:
+            copy.remove()
+            copy.reset(find_start(loop, "").base)
+            task.folder.mkdir()
+            launch = engine.launch(task)
+            access = access.plus(Access((task.folder, *engine.state_paths()), engine.settings_paths()))
+            argv = [*sandbox.prefix(access._replace(offline=False)), *launch.argv]
+            command = Command(
+                argv, launch.cwd, {**scrubbed_environment(), **launch.env}, task.write("stdin", launch.stdin)
+            )
+            errors = copy.folder / "errors"
+            ended = guardian.run(
+                command,
+                copy.folder / "output",
+                watch,
+                on_output=lambda chunk: count(reader.feed(chunk)),
+                error_log=errors,
+            )
+            count(reader.finish())
+            outcome = reader.outcome(ended.code, read_log(errors))
+        finally:
+            copy.remove()
+    if (answer := read_answer(mask(outcome.message), Draft)) and answer.criteria:
+        return answer, spend.usd
+    cause = (
+        outcome.fault.message
+        if outcome.fault
+        else "it reached its cap"
+        if spend.usd >= cap
+        else "it gave no criteria"
+    )
+    raise Refusal(
+        f"The draft failed after {usd(spend.usd)}: {one_line(mask(cause), 500)}",
+        "Try again with a higher --draft-budget, or leave out --draft and write the criteria yourself.",
+    )

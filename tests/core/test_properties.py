@@ -1,0 +1,160 @@
+"""No order of events passes a limit, or reaches DONE without the gate.
+
+The machine plays the runner: it does whatever `decide` asks, with outcomes that Hypothesis chooses, while
+a person steers, approves and resumes, and Orbit dies in mid-call. It keeps its own books.
+"""
+
+import msgspec
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from orbit_loop.core import decide as steps
+from orbit_loop.core import events as ev
+from orbit_loop.core.fold import fold
+from orbit_loop.core.limits import cut_off
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.state import State
+from orbit_loop.core.values import CheckResult, Fault, Finding, Limits, Plan, Premises, Report, Verdict
+
+LIMITS = st.builds(
+    Limits,
+    budget=st.sampled_from([None, 1.0, 4.0]),
+    iteration_budget=st.sampled_from([None, 0.5]),
+    soft_budget=st.sampled_from([None, 2.0]),
+    critic_reserve=st.sampled_from([0, 0.05]),
+    timeout=st.sampled_from([None, 300.0]),
+    iteration_timeout=st.just(100.0),
+    max_iterations=st.integers(1, 8),
+    window=st.integers(1, 3),
+    retry_limit=st.integers(0, 2),
+    retry_backoff=st.just(2.0),
+)
+FAULTS = st.builds(Fault, st.sampled_from(["service", "usage_limit", "crash", "permanent"]), st.just("x"))
+FINDINGS = st.sampled_from(
+    [None, None, Finding(Reason.VALIDATOR_GAP, "stub", "stub"), Finding(Reason.PROTECTED_CHANGED, "test", "test")]
+)
+MOSTLY = st.sampled_from([True, True, True, False])
+
+
+class Loop(RuleBasedStateMachine):
+    @initialize(limits=LIMITS, critic=st.sampled_from(["", "haiku"]))
+    def start(self, limits, critic):
+        self.state, self.events, self.time = State(), [], 0.0
+        self.plan = Plan("goal", (), ("check",), critic, "goal", "gate")
+        self.paid, self.last_request = 0.0, 0.0
+        self.trees, self.proved, self.approved_trees = {"base": "tree"}, set(), set()
+        self.record(ev.LoopCreated("loop", "id", "", "", "main", "base", "base", "tree"))
+        self.record(ev.RunStarted(self.plan, limits, Premises()))
+
+    def record(self, event):
+        event = msgspec.structs.replace(event, at=self.time, elapsed=self.time)
+        self.events.append(event)
+        fold(self.state, event)
+
+    @rule(data=st.data(), count=st.integers(1, 12))
+    def advance(self, data, count):
+        for _ in range(count):
+            if step := steps.decide(self.state, self.time, self.time):
+                self.perform(step, data.draw)
+                self.done_is_proved()
+
+    def perform(self, step, draw):
+        state = self.state
+        match step:
+            case steps.Call():
+                self.call(step, draw)
+            case steps.Settle():
+                self.record(ev.CallEnded("interrupted", metered=False))
+            case steps.Save():
+                tree = draw(st.sampled_from([state.tree, "a", "b", f"tree {len(self.events)}"]))
+                commit = state.tip if tree == state.tree else f"commit {len(self.events)}"
+                self.trees[commit] = tree
+                self.record(ev.Saved(commit, tree))
+            case steps.Check():
+                self.record(ev.Checked(state.tree, (CheckResult("check", 1 - draw(MOSTLY if state.calls_started else st.booleans())),)))
+            case steps.Prove():
+                passes = draw(MOSTLY)
+                finding = draw(FINDINGS) if passes else Finding(Reason.VALIDATOR_GAP, "fails")
+                finding = None if finding and finding.fingerprint in state.approved else finding
+                self.proved |= set() if finding else {state.tip}
+                self.record(ev.GateRan(state.tip, finding, (CheckResult("check", 1 - passes),)))
+            case steps.RollBack():
+                self.record(ev.TipMoved(step.commit, self.trees[step.commit], "rollback"))
+            case steps.Wait():
+                assert step.until < (state.limits.timeout or float("inf"))
+                self.time = step.until
+                self.record(ev.Waited())
+            case _:
+                self.record(step)
+
+    def call(self, step, draw):
+        state, limits = self.state, self.state.limits
+        assert self.paid < (limits.budget or float("inf"))
+        assert self.time < (limits.timeout or float("inf"))
+        if step.role == "agent" and step.iteration != state.iteration.number:
+            assert step.iteration <= limits.max_iterations
+            assert self.paid <= (limits.soft_budget or float("inf"))
+        assert step.role == "agent" or state.tip in self.proved, "the critic is the last step"
+        self.record(ev.CallStarted(step.role, f"{step.role} {step.iteration} {state.tip * (step.role == 'critic')}", step.iteration, "x"))
+        for usd in draw(st.lists(st.sampled_from([0.0625, 0.25, 1.0]), max_size=3)):
+            assert self.paid < (limits.budget or float("inf")), "a second request past the cap"
+            assert step.role == "critic" or state.iteration.usd < (limits.iteration_budget or float("inf"))
+            self.paid, self.time = self.paid + usd, self.time + draw(st.sampled_from([1, 60]))
+            for _ in range(draw(st.integers(1, 2))):  # a transcript repeats what the stream said
+                self.record(ev.Spent(f"request at {self.time}", usd))
+            if ending := cut_off(state, self.time):
+                return self.record(ev.CallEnded(ending))
+        if not draw(MOSTLY):
+            # It fails, or Orbit dies and leaves the call open.
+            return self.record(ev.CallEnded("failed", fault=draw(FAULTS))) if draw(st.booleans()) else None
+        if step.role == "agent":
+            return self.record(ev.CallEnded("completed", Report(draw(MOSTLY), blocked="" if draw(MOSTLY) else "help")))
+        verdict = Verdict("approve" if draw(MOSTLY) else "reject", "why")
+        self.approved_trees |= {state.tree} if verdict.verdict == "approve" else set()
+        return self.record(ev.CallEnded("completed", verdict=verdict))
+
+    @precondition(lambda self: self.state.stop)
+    @rule(limits=st.none() | LIMITS)
+    def resume(self, limits):
+        self.record(ev.RunStarted(self.plan, limits or self.state.limits, Premises()))
+
+    @precondition(lambda self: self.state.stop and self.state.approvable)
+    @rule()
+    def approve(self):
+        finding = self.state.approvable
+        self.approved_trees |= {self.state.tree} if finding.reason is Reason.CRITIC_REJECTED else set()
+        self.record(ev.Approved(finding))
+
+    @rule(event=st.sampled_from([ev.Steered("try again"), ev.StopRequested(), ev.StopRequested(now=True)]))
+    def interfere(self, event):
+        self.record(event)
+
+    @precondition(lambda self: self.state.stop or self.state.done)
+    @rule()
+    def commit_on_the_branch(self):
+        commit = f"theirs {len(self.events)}"
+        self.trees[commit] = commit
+        self.record(ev.TipMoved(commit, commit, "user", reference=commit))
+
+    @invariant()
+    def done_is_proved(self):
+        if done := self.state.done:
+            assert done.commit == self.state.tip and done.commit in self.proved
+            assert not self.plan.critic or self.state.tree in self.approved_trees
+
+    @invariant()
+    def no_dollar_is_lost_or_doubled(self):
+        assert self.state.spend.usd == self.paid
+
+    @invariant()
+    def no_stop_leaves_work_unsaved(self):
+        assert not self.state.stop or not (self.state.iteration.unsaved or self.state.call)
+
+    @invariant()
+    def a_checkpoint_holds_the_whole_state(self):
+        assert msgspec.json.decode(msgspec.json.encode(self.state), type=State) == self.state
+
+
+TestLoop = Loop.TestCase
+TestLoop.settings = settings(max_examples=200, stateful_step_count=25)
