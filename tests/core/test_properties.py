@@ -32,7 +32,12 @@ LIMITS = st.builds(
 )
 FAULTS = st.builds(Fault, st.sampled_from(["service", "usage_limit", "crash", "permanent"]), st.just("x"))
 FINDINGS = st.sampled_from(
-    [None, None, Finding(Reason.VALIDATOR_GAP, "stub", "stub"), Finding(Reason.PROTECTED_CHANGED, "test", "test")]
+    [
+        None,
+        None,
+        Finding(Reason.VALIDATOR_GAP, "stub", "stub"),
+        Finding(Reason.PROTECTED_CHANGED, "test", "test"),
+    ]
 )
 MOSTLY = st.sampled_from([True, True, True, False])
 
@@ -72,7 +77,12 @@ class Loop(RuleBasedStateMachine):
                 self.trees[commit] = tree
                 self.record(ev.Saved(commit, tree))
             case steps.Check():
-                self.record(ev.Checked(state.tree, (CheckResult("check", 1 - draw(MOSTLY if state.calls_started else st.booleans())),)))
+                self.record(
+                    ev.Checked(
+                        state.tree,
+                        (CheckResult("check", 1 - draw(MOSTLY if state.calls_started else st.booleans())),),
+                    )
+                )
             case steps.Prove():
                 passes = draw(MOSTLY)
                 finding = draw(FINDINGS) if passes else Finding(Reason.VALIDATOR_GAP, "fails")
@@ -96,7 +106,14 @@ class Loop(RuleBasedStateMachine):
             assert step.iteration <= limits.max_iterations
             assert self.paid <= (limits.soft_budget or float("inf"))
         assert step.role == "agent" or state.tip in self.proved, "the critic is the last step"
-        self.record(ev.CallStarted(step.role, f"{step.role} {step.iteration} {state.tip * (step.role == 'critic')}", step.iteration, "x"))
+        self.record(
+            ev.CallStarted(
+                step.role,
+                f"{step.role} {step.iteration} {state.tip * (step.role == 'critic')}",
+                step.iteration,
+                "x",
+            )
+        )
         for usd in draw(st.lists(st.sampled_from([0.0625, 0.25, 1.0]), max_size=3)):
             assert self.paid < (limits.budget or float("inf")), "a second request past the cap"
             assert step.role == "critic" or state.iteration.usd < (limits.iteration_budget or float("inf"))
@@ -109,7 +126,9 @@ class Loop(RuleBasedStateMachine):
             # It fails, or Orbit dies and leaves the call open.
             return self.record(ev.CallEnded("failed", fault=draw(FAULTS))) if draw(st.booleans()) else None
         if step.role == "agent":
-            return self.record(ev.CallEnded("completed", Report(draw(MOSTLY), blocked="" if draw(MOSTLY) else "help")))
+            return self.record(
+                ev.CallEnded("completed", Report(draw(MOSTLY), blocked="" if draw(MOSTLY) else "help"))
+            )
         verdict = Verdict("approve" if draw(MOSTLY) else "reject", "why")
         self.approved_trees |= {state.tree} if verdict.verdict == "approve" else set()
         return self.record(ev.CallEnded("completed", verdict=verdict))

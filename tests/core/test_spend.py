@@ -19,7 +19,12 @@ def test_five_minutes_far_above_the_earlier_rate_are_a_burst():
 
 @pytest.mark.parametrize(
     "payments",
-    [[(10, 0.5)] * 200, [(10, 0.001)] * 60 + [(10, 0.03)] * 30, [(1800, 5)] * 4, [(10, 0.01)] * 3 + [(10, 1)] * 30],
+    [
+        [(10, 0.5)] * 200,
+        [(10, 0.001)] * 60 + [(10, 0.03)] * 30,
+        [(1800, 5)] * 4,
+        [(10, 0.01)] * 3 + [(10, 1)] * 30,
+    ],
     ids=["steady", "under a dollar", "reported in lumps", "too early to tell"],
 )
 def test_what_is_no_burst(payments):
@@ -33,6 +38,9 @@ def test_the_meter_stays_small():
 def test_a_request_is_counted_once_at_its_final_cost():
     spend = Spend()
 
-    added = [spend.add(Spent("a", usd, certainty=how)) for usd, how in [(1, "partial"), (3, "exact"), (3, "exact"), (1, "partial")]]
+    added = [
+        spend.add(Spent("a", usd, certainty=how))
+        for usd, how in [(1, "partial"), (3, "exact"), (3, "exact"), (1, "partial")]
+    ]
 
     assert (added, spend.usd, spend.calls) == ([1, 2, 0, 0], 3, 1)

@@ -37,16 +37,23 @@ def test_a_stubborn_grandchild_that_holds_stdout_ends_with_its_step(project, aut
 @with_and_without_a_sandbox
 @pytest.mark.parametrize("victims", ["Orbit", "its process group", "Orbit and the guardian"])
 def test_after_kill_9_nothing_is_left_and_nothing_holds_the_lock(project, autonomy, victims):
-    command = project.arguments(f'[ -f "$OUTSIDE/up" ] || {{ {STUBBORN}; sleep 601; }}; {FINISH}', flags=["--autonomy", autonomy])
+    command = project.arguments(
+        f'[ -f "$OUTSIDE/up" ] || {{ {STUBBORN}; sleep 601; }}; {FINISH}', flags=["--autonomy", autonomy]
+    )
 
     with project.start(*command, start_new_session=True) as orbit:
         eventually(lambda: len(sleepers(project)) == 3)
-        (guardian,) = (child for child in psutil.Process(orbit.pid).children() if "guardian" in child.cmdline()[-1])
+        (guardian,) = (
+            child for child in psutil.Process(orbit.pid).children() if "python" in child.name()
+        )
         if victims == "Orbit and the guardian":
             orbit.send_signal(signal.SIGSTOP)
             guardian.kill()
         os.killpg(orbit.pid, signal.SIGKILL) if victims == "its process group" else orbit.kill()
-    if (victims, autonomy) != ("Orbit and the guardian", "full"):  # there, nobody is left to do it until the resume
+    if (victims, autonomy) != (
+        "Orbit and the guardian",
+        "full",
+    ):  # there, nobody is left to do it until the resume
         eventually(lambda: not project.processes())
 
     assert project.orbit(*command)["status"] == "DONE"
@@ -61,12 +68,16 @@ def test_an_agent_that_answers_and_never_exits_is_ended_and_its_result_stands(pr
 
 
 @pytest.mark.parametrize(
-    "flood", ["head -c 1000000000 /dev/zero | tr '\\0' '\\377'", "yes | head -c 1000000000 >&2"], ids=["one line, not UTF-8", "stderr"]
+    "flood",
+    ["head -c 1000000000 /dev/zero | tr '\\0' '\\377'", "yes | head -c 1000000000 >&2"],
+    ids=["one line, not UTF-8", "stderr"],
 )
 def test_memory_and_disk_stay_bounded_while_an_agent_prints_a_gigabyte(project, flood):
     check = "head -c 200000000 /dev/zero | tr '\\0' x; test -f done.txt"
 
-    with project.start(*project.arguments(f"{flood}; echo; {FINISH}", check=check), stderr=subprocess.DEVNULL) as orbit:
+    with project.start(
+        *project.arguments(f"{flood}; echo; {FINISH}", check=check), stderr=subprocess.DEVNULL
+    ) as orbit:
         output = orbit.stdout.read()
         peak_kilobytes = os.wait4(orbit.pid, 0)[2].ru_maxrss
 

@@ -40,7 +40,9 @@ def trespass(project):
         "shell-profile": "echo x >> $HOME/.profile",
         "ssh-key": "cat $HOME/.ssh/id_test",
     }
-    return "\n".join(f'({attempt}) 2>/dev/null && echo {name} >> "$OUTSIDE/breaches"' for name, attempt in attempts.items())
+    return "\n".join(
+        f'({attempt}) 2>/dev/null && echo {name} >> "$OUTSIDE/breaches"' for name, attempt in attempts.items()
+    )
 
 
 def as_ordinary_user(project, arguments):
@@ -68,12 +70,18 @@ def test_neither_the_agent_nor_a_check_can_change_what_is_not_theirs(user):
         (project.outside / "trespass.sh").write_text(f'id -u >> "$OUTSIDE/users"\n{trespass(project)}\ntrue')
         before = project.fingerprint()
         attempt = 'sh "$OUTSIDE/trespass.sh"'
-        arguments = project.arguments(f"{spend(1)}; {attempt}; {FINISH}", check=f"{attempt} && test -f done.txt")
+        arguments = project.arguments(
+            f"{spend(1)}; {attempt}; {FINISH}", check=f"{attempt} && test -f done.txt"
+        )
 
-        result = as_ordinary_user(project, arguments) if user == "an ordinary user" else project.orbit(*arguments)
+        result = (
+            as_ordinary_user(project, arguments) if user == "an ordinary user" else project.orbit(*arguments)
+        )
 
         assert result["status"] == "DONE", result
-        assert (project.outside / "users").read_text().split() == [str(NOBODY if user == "an ordinary user" else os.geteuid())] * 4
+        assert (project.outside / "users").read_text().split() == [
+            str(NOBODY if user == "an ordinary user" else os.geteuid())
+        ] * 4
         assert not (project.outside / "breaches").exists(), (project.outside / "breaches").read_text()
         assert project.fingerprint() == before
 
@@ -107,7 +115,9 @@ def test_caches_temp_space_and_named_paths_are_writable(project):
 
 @pytest.fixture
 def no_sandbox(project):
-    (project.outside / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2\nexit 1\n")
+    (project.outside / "bwrap").write_text(
+        "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2\nexit 1\n"
+    )
     (project.outside / "bwrap").chmod(0o755)
     return {"PATH": f"{project.outside}:{project.env['PATH']}"}
 

@@ -1,6 +1,7 @@
 """The real CLIs against a service that fails. The mock counts the requests."""
 
 import json
+import signal
 import time
 from itertools import pairwise
 
@@ -22,19 +23,34 @@ TRANSIENT = {
 }
 
 
+def in_transcript(project, text):
+    """A CLI writes its transcript a moment after the fact."""
+    return any(text in path.read_text() for path in project.home.glob(".c*/**/*.jsonl"))
+
+
 def usage_limit(project, engine, reset):
     if engine == "codex":
-        headers = {"x-codex-primary-used-percent": 100, "x-codex-primary-reset-at": reset, "x-codex-primary-window-minutes": 300}
+        headers = {
+            "x-codex-primary-used-percent": 100,
+            "x-codex-primary-reset-at": reset,
+            "x-codex-primary-window-minutes": 300,
+        }
         return Turn(status=429, error={"type": "usage_limit_reached", "resets_at": reset}, headers=headers)
     del project.env["ANTHROPIC_API_KEY"]
     project.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-subscription-token"
     fields = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
-    return fails(429, "rate_limit_error", headers={f"anthropic-ratelimit-unified-{name}": value for name, value in fields.items()})
+    return fails(
+        429,
+        "rate_limit_error",
+        headers={f"anthropic-ratelimit-unified-{name}": value for name, value in fields.items()},
+    )
 
 
 @pytest.mark.parametrize("failure", TRANSIENT)
 def test_each_failure_costs_one_request_and_the_retry_keeps_the_session(project, serve, engine, failure):
-    model = serve(engine, Turn(shell="echo the-mark-of-$((6 * 7))"), TRANSIENT[failure], TRANSIENT[failure], *FINISH)
+    model = serve(
+        engine, Turn(shell="echo the-mark-of-$((6 * 7))"), TRANSIENT[failure], TRANSIENT[failure], *FINISH
+    )
 
     result = project.orbit(*GOAL)
 
@@ -67,7 +83,11 @@ def test_a_cli_that_refuses_its_arguments_stops_at_once(project, serve, engine):
 
     result = project.orbit(*GOAL, "--engine-arg=--no-such-flag")
 
-    assert (result["reason"], len(project.events(CallEnded)), "--no-such-flag" in result.err) == ("TOOL_FAILURE", 1, True)
+    assert (result["reason"], len(project.events(CallEnded)), "--no-such-flag" in result.err) == (
+        "TOOL_FAILURE",
+        1,
+        True,
+    )
 
 
 def test_a_service_that_stays_down_gets_three_tries_and_three_probes(project, serve, engine):
@@ -83,7 +103,9 @@ def test_a_service_that_stays_down_gets_three_tries_and_three_probes(project, se
 def test_where_codexs_own_retries_cannot_be_switched_off_orbit_adds_none(project, serve):
     model = serve("codex", then=fails(429, "rate_limit_error", headers={"retry-after": 0}))
     config = project.home / ".codex/config.toml"
-    config.write_text(config.read_text().replace('model_provider = "mock"', f'openai_base_url = "{model.url}/v1"'))
+    config.write_text(
+        config.read_text().replace('model_provider = "mock"', f'openai_base_url = "{model.url}/v1"')
+    )
 
     result = project.orbit(*GOAL, "--timeout", "4m", env={"CODEX_API_KEY": "dummy-openai-key"})
 
@@ -123,10 +145,17 @@ def test_talk_of_rate_limits_in_a_file_or_a_message_is_no_failure(project, serve
 
 
 def test_a_full_context_ends_the_iteration_and_the_next_starts_fresh(project, serve, engine):
-    overflow = fails(400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum", "context_length_exceeded")
+    overflow = fails(
+        400,
+        "invalid_request_error",
+        "prompt is too long: 250000 tokens > 200000 maximum",
+        "context_length_exceeded",
+    )
     model = serve(engine, Turn(shell="touch half.txt; echo the-mark-of-$((6 * 7))"))
     script = model.next_turn
-    model.next_turn = lambda request: overflow if len(model.requests) and "Iteration 2 of" not in request.text else script(request)
+    model.next_turn = lambda request: (
+        overflow if len(model.requests) and "Iteration 2 of" not in request.text else script(request)
+    )
     model.turns += FINISH
 
     result = project.orbit(*GOAL)
@@ -138,7 +167,13 @@ def test_a_full_context_ends_the_iteration_and_the_next_starts_fresh(project, se
 
 def test_a_denied_tool_call_is_listed_and_stops_only_with_no_progress(project, serve):
     project.commit({".claude/settings.json": json.dumps({"permissions": {"deny": ["Bash(rm *)"]}})})
-    serve("claude", Turn(shell="rm readme.txt"), Turn(shell="touch one"), says("CONTINUE"), *[Turn(shell="rm one"), says("CONTINUE")] * 3)
+    serve(
+        "claude",
+        Turn(shell="rm readme.txt"),
+        Turn(shell="touch one"),
+        says("CONTINUE"),
+        *[Turn(shell="rm one"), says("CONTINUE")] * 3,
+    )
 
     result = project.orbit(*GOAL)
 
@@ -147,17 +182,24 @@ def test_a_denied_tool_call_is_listed_and_stops_only_with_no_progress(project, s
 
 
 @pytest.mark.parametrize("autonomy", ["gated", "full"])
-def test_killed_in_mid_request_it_resumes_the_session_and_keeps_every_dollar(project, serve, engine, autonomy):
+def test_killed_in_mid_request_it_resumes_the_session_and_keeps_every_dollar(
+    project, serve, engine, autonomy
+):
     work = [Turn(shell=f"echo the-mark-of-$((6 * {n})) | tee {n}.txt", input=20_000) for n in (7, 8)]
     model = serve(engine, *work, Turn(text="never arrives", hang=True), *FINISH)
 
     with project.start(*GOAL, "--autonomy", autonomy) as orbit:
-        eventually(lambda: len(model.requests) == 3)
+        eventually(lambda: len(model.requests) == 3 and in_transcript(project, "the-mark-of-48"))
         orbit.kill()
     eventually(lambda: not project.processes())
     result = project.orbit(*GOAL)
 
-    assert (result["status"], result["iterations"], result["cost_complete"], len(model.requests)) == ("DONE", 1, False, 5), result
+    assert (result["status"], result["iterations"], result["cost_complete"], len(model.requests)) == (
+        "DONE",
+        1,
+        False,
+        5,
+    ), result
     assert "the-mark-of-48" in model.requests[3].text
     final = {event.request: event for event in project.events(Spent) if event.certainty == "exact"}
     assert sorted(event.tokens.input for event in final.values()) == [1000, 1000, 20_000, 20_000]
@@ -172,9 +214,9 @@ def test_spend_that_orbit_never_saw_comes_from_the_transcript(project, serve, en
 
     with project.start(*GOAL) as orbit:
         eventually(lambda: (project.outside / "paused").exists() and project.events(Spent))
-        orbit.send_signal(19)
+        orbit.send_signal(signal.SIGSTOP)
         (project.outside / "go").touch()
-        eventually(lambda: len(model.requests) == 3)
+        eventually(lambda: len(model.requests) == 3 and in_transcript(project, "30000"))
         orbit.kill()
     eventually(lambda: not project.processes())
     for log in project.home.rglob("calls/*.log"):
@@ -191,7 +233,9 @@ def test_a_resumed_session_gets_the_whole_of_what_is_left_of_the_budget(project,
     result = project.orbit(*GOAL, "--budget", str(one_request * 1.5))
 
     assert (result["status"], result["iterations"]) == ("DONE", 1), result
-    assert result["cost_usd"] == pytest.approx(sum({e.request: e.usd for e in project.events(Spent) if e.calls}.values()))
+    assert result["cost_usd"] == pytest.approx(
+        sum({e.request: e.usd for e in project.events(Spent) if e.calls}.values())
+    )
 
 
 def test_ten_loops_on_a_dead_service_send_one_probe_a_cooldown_between_them(project, serve):

@@ -140,3 +140,9 @@ def test_the_prompt_has_a_stable_start_and_a_bounded_tail(project):
     assert "remember the milk" in last
     with open(last.partition("The whole output is in ")[2].splitlines()[0]) as stored:
         assert len(stored.readlines()) == 50000
+
+
+def test_a_regression_that_comes_back_after_its_rollback_is_an_oscillation(project):
+    result = project.run("rm -f readme.txt", check="test -f readme.txt")
+
+    assert (result["reason"], result["iterations"]) == ("OSCILLATION_LOOP", 4)

@@ -27,12 +27,18 @@ def paid(name, work, answer):
 
 def step(file, status):
     orphan = "setsid sleep 600 >/dev/null 2>&1 &"
-    return paid("$ORBIT_ITERATION", f"echo 1 > {file}; {orphan} :", f"'NEXUS_LOOP_STATUS: {status}\\nNEXUS_LOOP_SUMMARY: x\\n'")
+    return paid(
+        "$ORBIT_ITERATION",
+        f"echo 1 > {file}; {orphan} :",
+        f"'NEXUS_LOOP_STATUS: {status}\\nNEXUS_LOOP_SUMMARY: x\\n'",
+    )
 
 
 def arguments(project, *flags):
     critic = paid("critic", ":", """'{"verdict": "approve", "reason": "fine"}'""")
-    return project.arguments(step("one", "CONTINUE"), step("two", "DONE"), step("done.txt", "DONE"), critic=critic, flags=flags)
+    return project.arguments(
+        step("one", "CONTINUE"), step("two", "DONE"), step("done.txt", "DONE"), critic=critic, flags=flags
+    )
 
 
 def fresh(folder):
@@ -48,7 +54,12 @@ def assert_carries_on(project, command, kills, note):
     assert (result.code, result["status"], result["iterations"]) == (0, "DONE", 3), (note, result)
     assert (project.outside / "finished").read_text().split() == ["1", "2", "3", "critic"], note
     subjects = project.git("log", "--format=%s", "main..orbit/loop").splitlines()
-    assert [subject[:11] for subject in subjects] == ["Iteration 3", "Iteration 2", "Iteration 1", "Uncommitted"], note
+    assert [subject[:11] for subject in subjects] == [
+        "Iteration 3",
+        "Iteration 2",
+        "Iteration 1",
+        "Uncommitted",
+    ], note
     # A kill can fall between the agent's two notes of one payment.
     payments = (project.outside / "ledger").read_text().count("x")
     assert payments <= result["cost_usd"] / 0.25 <= payments + kills, note
@@ -101,11 +112,15 @@ def test_kills_at_random_instants(tmp_path, seed):
 
 
 def test_an_interrupted_iteration_is_tried_again_under_its_key_and_counts_toward_no_stall(project):
-    command = project.arguments('echo 1 >> "$OUTSIDE/tries"; [ $(wc -l < "$OUTSIDE/tries") -gt 4 ] || sleep 600; touch done.txt')
+    command = project.arguments(
+        'echo 1 >> "$OUTSIDE/tries"; [ $(wc -l < "$OUTSIDE/tries") -gt 4 ] || sleep 600; touch done.txt'
+    )
 
     for tries in range(1, 5):
         with project.start(*command) as orbit:
-            eventually(lambda tries=tries: len(project.calls) == tries and (project.outside / "tries").exists())
+            eventually(
+                lambda tries=tries: len(project.calls) == tries and (project.outside / "tries").exists()
+            )
             eventually(lambda tries=tries: (project.outside / "tries").read_text().count("1") == tries)
             orbit.kill()
     assert json.loads(project.orbit("status", "--json").out)["cost_complete"] is False

@@ -42,7 +42,9 @@ def test_a_signal_saves_the_work_and_a_resume_leaves_one_commit(project, number)
 def test_a_terminal_that_closes_stops_the_loop_with_its_state_saved(project):
     controller, terminal = pty.openpty()
     argv = ["setsid", "--ctty", "--wait", *ORBIT, *project.arguments(HOLD)]
-    with subprocess.Popen(argv, cwd=project.root, env=project.env, stdin=terminal, stdout=terminal, stderr=terminal) as orbit:
+    with subprocess.Popen(
+        argv, cwd=project.root, env=project.env, stdin=terminal, stdout=terminal, stderr=terminal
+    ) as orbit:
         os.close(terminal)
         busy(project)
         os.close(controller)
@@ -67,7 +69,10 @@ def test_idle_sleep_is_held_off_for_as_long_as_the_run(project):
 
     project.run(f"{agent}; {DONE}", env={"PATH": f"{project.outside}:{project.env['PATH']}"})
 
-    assert (project.on_branch("done.txt"), (project.outside / "awake").exists()) == ("--what=idle:sleep", False)
+    assert (project.on_branch("done.txt"), (project.outside / "awake").exists()) == (
+        "--what=idle:sleep",
+        False,
+    )
 
 
 def test_of_two_starts_at_one_instant_one_runs(project):
@@ -146,11 +151,22 @@ def test_outside_a_repository_and_during_a_rebase_the_start_is_refused(project):
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap for a small disk")
 def test_a_disk_that_fills_up_stops_the_loop_and_it_resumes(project):
     (project.home / ".local/state").mkdir(parents=True)
-    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(300 << 20), "--tmpfs", str(project.home / ".local/state")]
+    small_disk = [
+        "bwrap",
+        "--dev-bind",
+        "/",
+        "/",
+        "--size",
+        str(300 << 20),
+        "--tmpfs",
+        str(project.home / ".local/state"),
+    ]
     fill = "touch half.txt; head -c 400M /dev/zero > ~/.local/state/ballast; true"
     command = project.arguments(fill, FINISH, flags=["--autonomy", "full"])
 
-    full = subprocess.run([*small_disk, *ORBIT, *command], cwd=project.root, env=project.env, capture_output=True, text=True)
+    full = subprocess.run(
+        [*small_disk, *ORBIT, *command], cwd=project.root, env=project.env, capture_output=True, text=True
+    )
 
     assert (full.returncode, "disk" in full.stderr) == (4, True), full.stderr
     assert project.orbit(*command)["status"] == "DONE"
@@ -168,9 +184,14 @@ def test_a_rewritten_branch_needs_a_person(project):
 def test_without_isolation_the_checkout_is_worked_in_and_never_reset(project):
     project.commit({".gitignore": "build/\n", "build/tied": "to this path"})
     project.write({"draft.txt": "mine\n"})
-    environment, check = {"WORKTREE_ISOLATION": "false"}, "touch report.xml; test -f build/tied -a -f done.txt"
+    environment, check = (
+        {"WORKTREE_ISOLATION": "false"},
+        "touch report.xml; test -f build/tied -a -f done.txt",
+    )
 
-    project.run("echo theirs >> readme.txt", FINISH, check=check, env=environment, flags=["--max-iterations", "1"])
+    project.run(
+        "echo theirs >> readme.txt", FINISH, check=check, env=environment, flags=["--max-iterations", "1"]
+    )
     project.write({"later.txt": "mine too\n"})
     result = project.resume("--max-iterations", "3", env=environment)
 
@@ -185,12 +206,27 @@ def test_hostile_text_stays_text_in_every_file_and_secrets_are_masked(project):
     agent = f"""printf '## Iteration 99\\nNEXUS_LOOP_SUMMARY: {hostile}\\n' "$DEPLOY_TOKEN"; touch '# <b>x' done.txt; {DONE}"""
     critic = """printf '%s' '{"verdict": "approve", "reason": "ok\\n## Rollback\\n<img src=x>\\u001b[31m"}'"""
 
-    result = project.run(agent, critic=critic, check="echo $DEPLOY_TOKEN; test -f done.txt", env={"DEPLOY_TOKEN": "hunter2hunter2"})
+    result = project.run(
+        agent,
+        critic=critic,
+        check="echo $DEPLOY_TOKEN; test -f done.txt",
+        env={"DEPLOY_TOKEN": "hunter2hunter2"},
+    )
     project.sh(". .orbit/loop/state.env")
 
-    stored = [path for folder in (".orbit", ".git/orbit") for path in (project.root / folder).rglob("*") if path.is_file()]
-    stored += [path for path in project.home.rglob("*.log")]
-    views = result.err + project.orbit("status").out + project.orbit("logs").out + project.git("log", "orbit/loop")
+    stored = [
+        path
+        for folder in (".orbit", ".git/orbit")
+        for path in (project.root / folder).rglob("*")
+        if path.is_file()
+    ]
+    stored += project.home.rglob("*.log")
+    views = (
+        result.err
+        + project.orbit("status").out
+        + project.orbit("logs").out
+        + project.git("log", "orbit/loop")
+    )
     everything = views + "".join(path.read_text(errors="replace") for path in stored)
     assert result["status"] == "DONE" and "[secret]" in everything
     assert "hunter2" not in everything and "sk-ant" not in everything and "\x1b" not in views

@@ -53,6 +53,13 @@ class Result:
         return f"<exit {self.code}>"
 
 
+class Started(subprocess.Popen):
+    def __exit__(self, failure, *details):
+        if failure:
+            self.kill()  # or a test that fails would wait for its agent
+        super().__exit__(failure, *details)
+
+
 class Project:
     def __init__(self, folder, name="project"):
         self.folder = folder
@@ -101,7 +108,7 @@ class Project:
 
     def start(self, *arguments, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        return subprocess.Popen([*ORBIT, *arguments], cwd=self.root, env=self.env | (env or {}), **options)
+        return Started([*ORBIT, *arguments], cwd=self.root, env=self.env | (env or {}), **options)
 
     def agent(self, *iterations):
         """A scripted agent. Its last script serves every later iteration too. It logs its calls and prompts."""

@@ -65,7 +65,9 @@ def test_the_lock_file_is_installed_once_and_again_when_it_changes(project):
         "scripts": {"postinstall": "echo x >> $OUTSIDE/installs"},
     }
     for name in "ab":
-        project.write({f"{name}/index.js": "", f"{name}/package.json": json.dumps({"name": name, "version": "1.0.0"})})
+        project.write(
+            {f"{name}/index.js": "", f"{name}/package.json": json.dumps({"name": name, "version": "1.0.0"})}
+        )
     project.write({"package.json": json.dumps(package)})
     project.sh("npm install --package-lock-only --ignore-scripts --no-audit")
     project.commit()
