@@ -1,11 +1,11 @@
-"""Parse source files with ast-grep."""
+"""Read source files by their syntax, with ast-grep."""
 
 import ast
 import re
 import warnings
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
 
@@ -31,7 +31,14 @@ _EXTENSIONS = {
 _LANGUAGES = {
     f".{extension}": language for language, listed in _EXTENSIONS.items() for extension in listed.split()
 }
-_LAYOUT = frozenset({",", ";", "(", ")", '"', "'", "\n"})
+_JAVASCRIPT = ("javascript", "typescript", "tsx")
+_DEFINITION = re.compile(r"_(definition|declaration|declarator|item)$")
+_CODING = re.compile(r"#.*coding[:=].*")  # the one comment that changes what Python runs
+
+
+class Outline(NamedTuple):
+    names: set[str]  # of a file's definitions, as `name_of` gives them
+    overridden: set[str]  # `Base.method`, for each method of each class that extends `Base`
 
 
 def language_of(path: str) -> str | None:
@@ -56,31 +63,85 @@ def name_of(node: SgNode) -> str:
     return ".".join(reversed([name.text() for name in owners if name]))
 
 
+def outline(path: str, source: str) -> Outline:
+    found = Outline(set(), set())
+    language = language_of(path)
+    pending = [parse(source, language)] if language else []
+    while pending:
+        node = pending.pop()
+        pending += node.children()
+        if _DEFINITION.search(node.kind()) and (name := node.field("name")):
+            found.names.add(name_of(node))
+            found.overridden.update(f"{base}.{name.text()}" for base in _bases_around(node))
+    return found
+
+
+def _bases_around(member: SgNode) -> list[str]:
+    owner = next((node for node in member.ancestors() if node.field("name")), None)
+    parts = owner.children() if owner else []
+    # The list of bases, as the grammars of Python, JavaScript and Java name it.
+    lists = (part for part in parts if part.kind() in ("argument_list", "class_heritage", "superclass"))
+    return [name for bases in lists for name in re.findall(r"\w+", bases.text())]
+
+
 def same_but_for_layout(old: str, new: str, language: str) -> bool:
-    if language != "python":
-        return list(_tokens(parse(old, language))) == list(_tokens(parse(new, language)))
+    """Whether only a formatter came between the two. In doubt, it did not."""
+    if language == "python":
+        return _same_python(old, new)
+    before, after = (parse(source.replace("\r\n", "\n"), language) for source in (old, new))
+    if before.find(kind="ERROR") or after.find(kind="ERROR"):
+        return old == new
+    return list(_tokens(before, language)) == list(_tokens(after, language))
+
+
+def _same_python(old: str, new: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             same_code = ast.dump(ast.parse(old)) == ast.dump(ast.parse(new))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    directives = re.compile(r"#.*coding[:=].*")  # the one comment that changes what Python runs
-    return same_code and directives.findall(old[:200]) == directives.findall(new[:200])
+    before, after = (_CODING.findall("\n".join(source.splitlines()[:2])) for source in (old, new))
+    return same_code and before == after
 
 
-def _tokens(root: SgNode) -> Iterator[str]:
-    """The tree's shape and words, without what a formatter may change."""
+def _tokens(root: SgNode, language: str) -> Iterator[tuple[str, str]]:
+    """The tree's shape and words, as kinds and texts, without what a formatter may change."""
     pending: list[SgNode | None] = [root]
     while pending:
         if (node := pending.pop()) is None:
-            yield "end"
-        elif "string" in node.kind():
-            yield node.text().strip("'\"")
-        elif node.is_leaf() or "comment" in node.kind():
-            if (text := node.text().strip()) and text not in _LAYOUT:
-                yield text
-        elif node.kind() in ("parenthesized_expression", "formal_parameters"):
-            pending += reversed(node.children())
+            yield "end", ""
+        elif "comment" in (kind := node.kind()):
+            # Some are directives, and Go's hold the expected output of an example.
+            yield kind, re.sub(r"\s*\n\s*", "\n", node.text().strip())
+        elif kind == "string" and language in _JAVASCRIPT:
+            yield kind, _unquoted(node.text())
+        elif node.is_leaf() or "string" in kind or "heredoc" in kind:
+            yield kind, node.text()
+        elif _is_wrapper(node):
+            pending += reversed([part for part in _parts(node, language) if part.kind() not in ("(", ")")])
         else:
-            yield node.kind()
-            pending += [None, *reversed(node.children())]
+            yield kind, ""
+            pending += [None, *reversed(_parts(node, language))]
+
+
+def _unquoted(literal: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: escape[1] if escape[1] in "'\"" else escape[0], literal[1:-1])
+
+
+def _is_wrapper(node: SgNode) -> bool:
+    """`(a)` is `a`, since the tree keeps the precedence, and `(x) => y` is `x => y`."""
+    if node.kind() == "required_parameter":
+        return len(node.children()) == 1
+    return node.kind() in ("parenthesized_expression", "formal_parameters")
+
+
+def _parts(node: SgNode, language: str) -> list[SgNode]:
+    """The children, without a trailing comma or a semicolon that the language does not need."""
+    parts = node.children()
+    if language in (*_JAVASCRIPT, "go") and node.kind() not in ("for_statement", "for_clause"):
+        parts = [part for part in parts if part.kind() not in (";", "\n")]
+    match [part.kind() for part in parts[-3:]]:
+        # In `[a,,]` and `[,]` the comma makes a hole.
+        case [last, ",", ")" | "]" | "}" | ">"] if last not in (",", "["):
+            del parts[-2]
+    return parts
