@@ -43,10 +43,9 @@ def test_after_kill_9_nothing_is_left_and_nothing_holds_the_lock(project, autono
 
     with project.start(*command, start_new_session=True) as orbit:
         eventually(lambda: len(sleepers(project)) == 3)
-        (guardian,) = (
-            child for child in psutil.Process(orbit.pid).children() if "python" in child.name()
-        )
+        (guardian,) = (child for child in psutil.Process(orbit.pid).children() if "python" in child.name())
         if victims == "Orbit and the guardian":
+            eventually(lambda: len(next(project.home.rglob("child.pid")).read_text().splitlines()) > 4)
             orbit.send_signal(signal.SIGSTOP)
             guardian.kill()
         os.killpg(orbit.pid, signal.SIGKILL) if victims == "its process group" else orbit.kill()

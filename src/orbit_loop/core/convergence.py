@@ -50,6 +50,10 @@ def going_nowhere(state: State) -> Stopped | None:
         if state.iteration.denied:
             detail += f"\nThese tool calls were denied: {some(state.iteration.denied)}"
         return Stopped(Reason.CONVERGENCE_STALL, detail)
+    if state.tree in trend.rolled_back:
+        return Stopped(
+            Reason.OSCILLATION_LOOP, "The agent has made again the very change that was rolled back."
+        )
     if sum(trend.returns) >= window:
         detail = f"The agent keeps undoing its work: the files returned {sum(trend.returns)} times to an earlier state."
         return Stopped(Reason.OSCILLATION_LOOP, detail)

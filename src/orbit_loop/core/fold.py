@@ -210,7 +210,11 @@ def _saved(state: State, event: ev.Saved) -> None:
 
 
 def _tip_moved(state: State, event: ev.TipMoved) -> None:
-    if event.why != "rollback":
+    if event.why == "rollback":
+        state.trend.rolled_back = (
+            [*state.trend.rolled_back[-9:], state.tree] if event.tree != state.tree else []
+        )
+    else:
         state.gate_requested = state.done is not None or state.finding is not None
         if state.stop and state.stop.reason in STRIKES:
             state.stop = None

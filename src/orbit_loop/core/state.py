@@ -65,6 +65,7 @@ class Trend(Struct):
     trees: list[str] = []
     returns: list[bool] = []
     regressions: dict[str, Regression] = {}
+    rolled_back: list[str] = []
     strikes: dict[Reason, int] = {}
 
 

@@ -1,6 +1,7 @@
 """What an engine provides. It describes a process and reads its output; Orbit runs, limits and retries it."""
 
 import os
+import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
@@ -177,12 +178,9 @@ def unless_set(**defaults: str) -> dict[str, str]:
 def crash(exit_code: int | None, errors: str) -> Fault:
     """For a process that ended with no result of its own."""
     said = tail(errors.strip(), 500)
-    is_permanent = exit_code in (126, 127) or said.startswith(
-        ("bwrap:", "error: un", "error: invalid", "error: option")
-    )
-    return Fault(
-        "permanent" if is_permanent else "crash", f"it exited with {exit_code}{': ' * bool(said)}{said}"
-    )
+    cannot_start = re.search(r"(?m)^(bwrap:|error: (unknown|unexpected|invalid|option))", errors)
+    message = f"it exited with {exit_code}" + f": {said}" * bool(said)
+    return Fault("permanent" if cannot_start or exit_code in (126, 127) else "crash", message)
 
 
 def http_fault(status: int | None, message: str, *, retry_at: float = 0, retried: bool = False) -> Fault:

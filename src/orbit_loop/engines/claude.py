@@ -21,7 +21,7 @@ _SETTINGS = (
     "settings.json settings.local.json CLAUDE.md hooks agents commands skills plugins rules local".split()
 )
 _PERMANENT = ("authentication_failed", "billing_error", "invalid_request", "model_not_found")
-_OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--")
+_OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--")
 
 
 def _home() -> Path:

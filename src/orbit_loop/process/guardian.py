@@ -116,16 +116,17 @@ class Guardian:
 
 
 def _end_survivor(pid_file: Path) -> None:
-    """End the child of a guardian that was itself killed. The start time tells it from a reused id."""
+    """End the children of a guardian that was itself killed. The start time tells each from a reused id."""
     if not pid_file.exists():
         return
     import psutil
 
-    with suppress(psutil.Error, ValueError):
-        pid, started = pid_file.read_text().split()
-        child = psutil.Process(int(pid))
-        if child.create_time() == float(started):
-            for process in [*child.children(recursive=True), child]:
-                with suppress(psutil.Error):
-                    process.kill()
+    for line in pid_file.read_text().splitlines():
+        with suppress(psutil.Error, ValueError):
+            pid, started = line.split()
+            survivor = psutil.Process(int(pid))
+            if survivor.create_time() == float(started):
+                for process in [*survivor.children(recursive=True), survivor]:
+                    with suppress(psutil.Error):
+                        process.kill()
     pid_file.unlink(missing_ok=True)

@@ -15,6 +15,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import psutil
@@ -22,12 +23,14 @@ import psutil
 PR_SET_CHILD_SUBREAPER = 36
 IS_LINUX = sys.platform == "linux"
 GRACE_SECONDS = 2
+CENSUS_SECONDS = 1 if IS_LINUX else 0.2  # with no subreaper, only those seen in time can be found later
 
 
 class Guardian:
     def __init__(self, orbit: socket.socket) -> None:
         self.orbit = orbit
         self.output: tuple[int, str] | None = None  # the last child's stdout, and its log
+        self.pid_file = ""
         self.seen: set[psutil.Process] = set()
         self.wakeups, writer = os.pipe()
         os.set_blocking(writer, False)
@@ -70,8 +73,8 @@ class Guardian:
             os.close(stdout)
             os.close(stderr)
         try:
-            with open(job["pid_file"], "w") as record:
-                record.write(f"{child.pid} {psutil.Process(child.pid).create_time()}")
+            self.pid_file = job["pid_file"]
+            self.note([psutil.Process(child.pid)])
             by_itself = self.watch(child)
         finally:
             self.end_all(child)
@@ -87,9 +90,10 @@ class Guardian:
         while child.poll() is None:
             if deadline and time.monotonic() > deadline:
                 return False
-            if not IS_LINUX:
-                self.descendants()  # with no subreaper, only those seen in time can be found later
-            if self.orbit in self.wait(0.1 if deadline or not IS_LINUX else None, self.orbit):
+            ready = self.wait(CENSUS_SECONDS, self.orbit)
+            if not ready:
+                self.note(self.descendants())
+            elif self.orbit in ready:
                 order = b""
                 with contextlib.suppress(ConnectionError):
                     order = self.orbit.recv(1)
@@ -117,8 +121,16 @@ class Guardian:
             self.wait(0.005)
 
     def descendants(self) -> set[psutil.Process]:
-        self.seen.update(psutil.Process().children(recursive=True))
+        self.seen = {
+            *filter(psutil.Process.is_running, self.seen),
+            *psutil.Process().children(recursive=True),
+        }
         return self.seen
+
+    def note(self, processes: Iterable[psutil.Process]) -> None:
+        """For the next run to end them, should the guardian itself be killed."""
+        with open(self.pid_file, "w") as record:
+            record.write("".join(f"{process.pid} {process.create_time()}\n" for process in processes))
 
     def has_children(self) -> bool:
         try:

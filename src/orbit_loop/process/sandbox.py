@@ -39,9 +39,12 @@ class Access(NamedTuple):
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     offline: bool = False  # loopback only
+    nests: bool = False  # the child makes a sandbox of its own inside this one
 
     def plus(self, other: "Access") -> "Access":
-        return Access(self.writable + other.writable, self.read_only + other.read_only, self.offline)
+        return self._replace(
+            writable=self.writable + other.writable, read_only=self.read_only + other.read_only
+        )
 
 
 class Sandbox(NamedTuple):
@@ -53,7 +56,7 @@ class Sandbox(NamedTuple):
         if not self.tool:
             return []
         rules = sorted(_rules(access).items(), key=lambda rule: len(rule[0].parts))
-        return (_bubblewrap if self.tool == "bubblewrap" else _seatbelt)(rules, access.offline)
+        return (_bubblewrap if self.tool == "bubblewrap" else _seatbelt)(rules, access)
 
 
 def find_sandbox() -> Sandbox:
@@ -102,8 +105,18 @@ def _rules(access: Access) -> dict[Path, str]:
     return rules
 
 
-def _bubblewrap(rules: Sequence[tuple[Path, str]], offline: bool) -> list[str]:
-    argv = ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL", *["--unshare-net"] * offline]
+def _bubblewrap(rules: Sequence[tuple[Path, str]], access: Access) -> list[str]:
+    argv = [
+        "bwrap",
+        "--die-with-parent",
+        "--unshare-pid",
+        "--cap-drop",
+        "ALL",
+        *["--unshare-net"] * access.offline,
+    ]
+    if access.nests and os.geteuid() == 0:
+        # Root needs this to map itself into an inner namespace. Here it holds in a namespace of its own only.
+        argv += ["--unshare-user", "--cap-add", "CAP_SETFCAP"]
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     mounted: dict[Path, str] = {Path("/"): "read"}
     for path, rule in rules:
@@ -123,7 +136,7 @@ def _bubblewrap(rules: Sequence[tuple[Path, str]], offline: bool) -> list[str]:
     return [*argv, "--"]
 
 
-def _seatbelt(rules: Sequence[tuple[Path, str]], offline: bool) -> list[str]:
+def _seatbelt(rules: Sequence[tuple[Path, str]], access: Access) -> list[str]:
     forms = {
         "write": "(allow file-read* file-write* {0})",
         "read": "(allow file-read* {0})(deny file-write* {0})",
@@ -133,7 +146,7 @@ def _seatbelt(rules: Sequence[tuple[Path, str]], offline: bool) -> list[str]:
     profile += [
         forms[rule].format(f"(subpath {json.dumps(str(path), ensure_ascii=False)})") for path, rule in rules
     ]
-    if offline:
+    if access.offline:
         profile.append(
             '(deny network-outbound (remote ip))(allow network-outbound (remote ip "localhost:*"))'
         )

@@ -150,11 +150,8 @@ class Caller:
         )
 
     def _sandbox_prefix(self, engine: Engine, role: Role) -> list[str]:
-        sandbox, access = self._ready.confinement
-        if role == "agent":
-            access = self._site.access
-        access = access.plus(Access((self._home / role, *engine.state_paths()), engine.settings_paths()))
-        return sandbox.prefix(access._replace(offline=access.offline and not engine.calls_a_service))
+        own = Access((self._home / role,))
+        return self._ready.confinement.around(engine, own.plus(self._site.access) if role == "agent" else own)
 
     def _records(self, number: int) -> tuple[Path, Path, Path]:
         """A call's stdout, stderr and exit code, where the agent cannot write."""

@@ -64,7 +64,7 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
     engine = choose_agent(settings, loop.repository.root)
     engine.probe()
     loop.make_folder()
-    sandbox, access = confine(loop, settings)
+    confinement = confine(loop, settings)
     # It reads a copy, so that nothing can change the checkout, even with no sandbox.
     copy = Worktree(loop.repository, loop.home / "draft", f"orbit/{loop.name}", {})
     task = Task(
@@ -79,7 +79,7 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
         allowance=cap,
         schema=_SCHEMA,
         autonomy=settings.autonomy,
-        confined=bool(sandbox.tool),
+        confined=bool(confinement.sandbox.tool),
     )
     reader, spend, deadline = engine.reader(task), Spend(), time.monotonic() + DRAFT_SECONDS
 
@@ -98,8 +98,7 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
             copy.reset(find_start(loop, "").base)
             task.folder.mkdir()
             launch = engine.launch(task)
-            access = access.plus(Access((task.folder, *engine.state_paths()), engine.settings_paths()))
-            argv = [*sandbox.prefix(access._replace(offline=False)), *launch.argv]
+            argv = [*confinement.around(engine, Access((task.folder,))), *launch.argv]
             command = Command(
                 argv, launch.cwd, {**scrubbed_environment(), **launch.env}, task.write("stdin", launch.stdin)
             )

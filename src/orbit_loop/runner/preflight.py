@@ -10,7 +10,7 @@ import orbit_loop
 from orbit_loop.contract.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import RunStarted
-from orbit_loop.core.text import one_line
+from orbit_loop.core.text import one_line, tail
 from orbit_loop.core.values import Premises
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_agent, choose_critic
@@ -23,6 +23,12 @@ from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, user_state
 class Confinement(NamedTuple):
     sandbox: Sandbox
     access: Access  # for every child; each kind adds its own folders
+
+    def around(self, engine: Engine, more: Access) -> list[str]:
+        """The sandbox for an engine. It stays on the network, and keeps its tools off it by itself."""
+        access = self.access.plus(more).plus(Access(engine.state_paths(), engine.settings_paths()))
+        nests = access.offline and engine.calls_a_service
+        return self.sandbox.prefix(access._replace(offline=access.offline and not nests, nests=nests))
 
 
 class Ready(NamedTuple):
@@ -103,13 +109,10 @@ def preflight(job: Job) -> Ready:
 
 def _require_offline_tools(engine: Engine, confinement: Confinement) -> None:
     """Try the exact stack: an inner sandbox that cannot start fails every command, and the CLI still exits 0."""
-    access = confinement.access.plus(Access(engine.state_paths(), engine.settings_paths()))._replace(
-        offline=False
-    )
-    argv = [*confinement.sandbox.prefix(access), *engine.offline_probe()]
+    argv = [*confinement.around(engine, Access()), *engine.offline_probe()]
     probe = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
     if probe.returncode:
         raise Refusal(
-            f"{engine.name} cannot keep its tools off the network here: {one_line(probe.stderr)}",
-            "Run Orbit as an ordinary user on Linux, or use --autonomy gated.",
+            f"{engine.name} cannot keep its tools off the network here: {one_line(tail(probe.stderr, 200))}",
+            "It needs Linux with nested user namespaces. Otherwise use --autonomy gated.",
         )
