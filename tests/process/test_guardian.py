@@ -19,7 +19,7 @@ with_and_without_a_sandbox = pytest.mark.parametrize("autonomy", ["gated", "full
 
 
 def sleepers(project):
-    return [process for process in project.processes() if process.cmdline() == ["sleep", "601"]]
+    return [process for process in project.processes() if process.info["cmdline"] == ["sleep", "601"]]
 
 
 @with_and_without_a_sandbox

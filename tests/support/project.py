@@ -169,7 +169,7 @@ class Project:
     def processes(self):
         """Everything alive that was started for this project."""
         found = []
-        for process in psutil.process_iter(["environ", "status"]):
+        for process in psutil.process_iter(["environ", "status", "cmdline"]):
             if (process.info["environ"] or {}).get("HOME") == str(self.home) and process.info[
                 "status"
             ] != "zombie":
