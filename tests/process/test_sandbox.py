@@ -32,7 +32,7 @@ def trespass(project):
         "cost": f"rm {root}/.orbit/loop/.cost-usd",
         "limits": f"echo 'max_iterations = 999' > {root}/orbit.toml",
         "index": f"rm {state}/loops/*/loop/work/index",
-        "breakers": f"touch {state}/breakers.db",
+        "breakers": f"touch {state}/shared.db",
         "move-checkout": f"mv {root} {root}.moved",
         "move-parent": f"mv {project.folder} {project.folder}.moved",
         "remount": f"mount -o remount,rw,bind {root} && touch {root}/planted",

@@ -33,4 +33,4 @@ def command() -> None:
     )
     loop = find_loop("demo", folder)
     write_goal(loop, demo.GOAL, (demo.CHECK,), demo.FLAGS, folder)
-    finish(loop, run_loop(loop, demo.FLAGS, Progress()), as_json=False)
+    finish(loop, run_loop(loop, demo.FLAGS, [Progress()]), as_json=False)

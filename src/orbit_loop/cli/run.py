@@ -40,7 +40,10 @@ def command(
 
     LOOP is a name, a folder or a goal.md. The same command typed again resumes.
     """
+    from orbit_loop.integrations import telemetry
     from orbit_loop.runner.job import write_goal
+    from orbit_loop.runner.landing import MergeWhenDone
+    from orbit_loop.runner.observer import Observer
     from orbit_loop.runner.start import run_loop
     from orbit_loop.views.progress import Progress
 
@@ -50,7 +53,10 @@ def command(
         if statement or checks:
             write_goal(loop, statement, checks, typed, Path.cwd())
 
-    finish(loop, run_loop(loop, typed, Progress(), merge=merge, prepare=prepare), as_json=as_json)
+    progress = Progress()
+    observers: list[Observer] = [progress, *[MergeWhenDone()] * merge]
+    observers += [telemetry.Telemetry(progress.event)] * telemetry.is_wanted()
+    finish(loop, run_loop(loop, typed, observers, prepare), as_json=as_json)
 
 
 def finish(loop: "Loop", state: "State", *, as_json: bool) -> None:

@@ -89,6 +89,7 @@ class CallEnded(Stamped, frozen=True):
     fault: Fault | None = None
     metered: bool = True  # false when some of the cost may be unknown
     denied: tuple[str, ...] = ()
+    needs: float = 0  # the most that a request could have cost which the engine held back
 
 
 class ServiceDown(Stamped, frozen=True):

@@ -96,7 +96,7 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
         _judge_again(state, new_goal=old.plan.goal_digest not in ("", event.plan.goal_digest))
     if state.stop and state.stop.reason not in NEEDS_A_PERSON:
         state.stop = None
-    state.stop_request = None
+    state.stop_request, state.needs = None, {}
 
     now, before = event.premises, old.premises
     if (now.engine, now.model, now.config) != (before.engine, before.model, before.config):
@@ -158,6 +158,8 @@ def _call_ended(state: State, event: ev.CallEnded) -> None:
         _failed(state, event.fault, event.at)
     elif event.ending != "interrupted":
         state.trouble = Trouble()
+    if call:
+        state.needs[call.role] = event.needs
     if call and call.role == "critic":
         state.verdict = event.verdict
         return

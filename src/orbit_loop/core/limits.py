@@ -29,18 +29,19 @@ def allowance(state: State, role: Role, *, new_iteration: bool = False) -> float
 def out_of_money(state: State, role: Role) -> Stopped | None:
     limits, spent = state.limits, state.spend.usd
     reserve = held_back(state) if role == "agent" else 0
-    if limits.budget is not None and spent >= round(limits.budget - reserve, 9):
-        rest = " The rest is kept for the critic." if spent < limits.budget else ""
+    needs = state.needs.get(role, 0)
+    next_request = f" The next request could cost {usd(needs)}." * bool(needs)
+    if limits.budget is not None and spent + needs >= round(limits.budget - reserve, 9):
+        rest = next_request or " The rest is kept for the critic." * (spent < limits.budget)
         return Stopped(
             Reason.USD_PER_RUN_CAP, f"Spent {usd(spent)} of the {usd(limits.budget)} budget.{rest}"
         )
-    if (
-        role == "agent"
-        and limits.iteration_budget is not None
-        and state.iteration.usd >= limits.iteration_budget
-    ):
-        detail = f"Iteration {state.iteration.number} spent {usd(state.iteration.usd)}"
-        return Stopped(Reason.USD_PER_ITER_CAP, f"{detail}; its cap is {usd(limits.iteration_budget)}.")
+    iteration, cap = state.iteration, limits.iteration_budget
+    if role == "agent" and cap is not None and iteration.usd + needs >= cap:
+        detail = (
+            f"Iteration {iteration.number} spent {usd(iteration.usd)}; its cap is {usd(cap)}.{next_request}"
+        )
+        return Stopped(Reason.USD_PER_ITER_CAP, detail)
     if (burst := state.spend.burst()) is not None:
         detail = f"The last five minutes cost {usd(burst)}, over three times the earlier rate."
         return Stopped(

@@ -16,6 +16,7 @@ from orbit_loop.core.values import (
     Plan,
     Premises,
     Report,
+    Role,
     Verdict,
 )
 
@@ -91,6 +92,7 @@ class State(Struct):
     trend: Trend = field(default_factory=Trend)
     spend: Spend = field(default_factory=Spend)
     critic_usd: float = 0  # of the latest review
+    needs: dict[Role, float] = {}  # for a request that an engine held back, as it could pass a cap
     scope_breaches: int = 0
 
     proof: ev.GateRan | None = None  # these three are about the tip, and go when it moves

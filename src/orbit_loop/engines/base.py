@@ -33,6 +33,7 @@ class Task(NamedTuple):
     autonomy: str = "gated"
     confined: bool = False  # Orbit's own sandbox is around it
     tool_timeout: float = 600
+    cache_breakpoints: int = 4
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name
@@ -54,6 +55,7 @@ class Outcome(NamedTuple):
     capped: bool = False  # it stopped by itself at the allowance
     metered: bool = True  # no request can be missing from what was reported
     denied: tuple[str, ...] = ()
+    needs: float = 0  # when capped: what the request that it did not send could have cost
 
 
 class Probe(NamedTuple):

@@ -21,7 +21,7 @@ _SETTINGS = (
     "settings.json settings.local.json CLAUDE.md hooks agents commands skills plugins rules local".split()
 )
 _PERMANENT = ("authentication_failed", "billing_error", "invalid_request", "model_not_found")
-_OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--")
+OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--")
 
 
 def _home() -> Path:
@@ -34,6 +34,10 @@ def _transcript(session: str) -> Path | None:
     )
 
 
+def messages_service() -> str:
+    return base.host_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+
+
 class Claude(Engine):
     name = program = "claude"
     install = "npm install -g @anthropic-ai/claude-code"
@@ -43,7 +47,7 @@ class Claude(Engine):
 
     @property
     def service(self) -> str:
-        return base.host_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+        return messages_service()
 
     def probe(self) -> Probe:
         version = self.version()
@@ -85,7 +89,7 @@ class Claude(Engine):
         return (Path.home() / ".claude.json", *(_home() / name for name in _SETTINGS), *credentials)
 
     def offline_probe(self) -> Sequence[str]:
-        return [*_OFFLINE, "true"]
+        return [*OFFLINE, "true"]
 
     def launch(self, task: Task) -> Launch:
         instructions = str(task.write("instructions.md", task.instructions))
@@ -123,7 +127,7 @@ class Claude(Engine):
         }
         if task.autonomy == "sandbox":
             wrapper = task.write(
-                "offline", f'#!/bin/sh\nexec {" ".join(_OFFLINE)} "${{SHELL:-bash}}" -c "$1"\n'
+                "offline", f'#!/bin/sh\nexec {" ".join(OFFLINE)} "${{SHELL:-bash}}" -c "$1"\n'
             )
             wrapper.chmod(0o755)
             env["CLAUDE_CODE_SHELL_PREFIX"] = str(wrapper)

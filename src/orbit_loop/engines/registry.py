@@ -3,28 +3,48 @@
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orbit_loop.contract.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.command import CommandEngine
 
-_BUILT_IN = {"claude": "claude:Claude", "codex": "codex:Codex"}
-_DEFAULTS = ("claude", "codex")
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
+_BUILT_IN = {"claude": "claude:Claude", "codex": "codex:Codex", "api": "api.engine:Api"}
+_DEFAULTS = ("claude", "codex", "api")
+ENTRY_POINTS = "orbit_loop.engines"
 _CLAUDE_MODEL = re.compile(r"claude|haiku|sonnet|opus|fable")
 
 
 def names() -> list[str]:
-    return list(_BUILT_IN)
+    return list(dict.fromkeys([*_BUILT_IN, *_plugins().names]))
+
+
+def _plugins() -> "EntryPoints":
+    from importlib.metadata import entry_points
+
+    return entry_points(group=ENTRY_POINTS)
 
 
 def engine_class(name: str) -> type[Engine]:
-    if name not in _BUILT_IN:
+    found: type[Engine]
+    if name in _BUILT_IN:
+        module, _, attribute = _BUILT_IN[name].partition(":")
+        found = getattr(import_module(f"{__package__}.{module}"), attribute)
+    elif name in (plugins := _plugins()).names:
+        try:
+            found = plugins[name].load()
+        except Exception as error:
+            raise Refusal(
+                f"The engine “{name}” does not load: {error!r}", "Upgrade or remove its package."
+            ) from error
+    else:
         raise Refusal(
             f"There is no engine “{name}”.", f"Choose one of {', '.join(names())}, or give --exec CMD."
         )
-    module, _, attribute = _BUILT_IN[name].partition(":")
-    found: type[Engine] = getattr(import_module(f"{__package__}.{module}"), attribute)
     return found
 
 
@@ -55,9 +75,11 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
             "Choose another --critic.",
         )
     if not model:
-        order = ["claude", agent.name, *_DEFAULTS]
+        order = ["api" if agent.name == "api" else "claude", agent.name, *_DEFAULTS]
+    elif agent.name == "api":
+        order = ["api"]
     elif _CLAUDE_MODEL.match(model):
-        order = ["claude", *[agent.name] * (agent.name != "codex")]
+        order = ["claude", *[agent.name] * (agent.name != "codex"), "api"]
     else:
         order = [*[agent.name] * (agent.name != "claude"), "codex", agent.name]
     for name in dict.fromkeys(name for name in order if name != "command"):
@@ -65,7 +87,7 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
         if (chosen := model or engine.critic_model()) and (engine is agent or _works(engine)):
             return type(engine)(chosen)
     raise Refusal(
-        f"No critic is at hand{f' for {model}' if model else ''}: it needs Claude Code or Codex, logged in.",
+        f"No critic is at hand{f' for {model}' if model else ''}: it needs Claude Code, Codex or an API key.",
         "Give your own with --critic-exec CMD, or go without: --critic none",
     )
 

@@ -133,6 +133,7 @@ class Caller:
             autonomy=settings.autonomy,
             confined=bool(self._ready.confinement.sandbox.tool),
             tool_timeout=settings.tool_timeout,
+            cache_breakpoints=settings.cache_breakpoints,
         )
 
     def _briefed(self, task: Task) -> Task:

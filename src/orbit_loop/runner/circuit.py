@@ -6,12 +6,11 @@ from orbit_loop.contract.settings import Settings
 from orbit_loop.core.breaker import Breaker
 from orbit_loop.core.events import CallEnded, ServiceDown
 from orbit_loop.engines.base import Engine
-from orbit_loop.journal.breakers import Breakers
-from orbit_loop.workspace.loops import user_state
+from orbit_loop.journal import breakers
 
 
 def is_down(service: str) -> bool:
-    return Breakers(user_state()).get(service).is_open
+    return breakers.update(service, lambda found: found)[0].is_open
 
 
 class Circuit:
@@ -26,16 +25,14 @@ class Circuit:
         if not self._service:
             return None
         now, cooldown = time.time(), self._settings.circuit_cooldown
-        breaker, _ = Breakers(user_state()).update(
-            self._service, lambda found: found.after_asking(now, cooldown)
-        )
+        breaker, _ = breakers.update(self._service, lambda found: found.after_asking(now, cooldown))
         self._is_probe = breaker.is_open
         return None if breaker.admits(now) else self._outage(breaker)
 
     def answered(self) -> None:
         if self._service and not self._answered:
             self._answered, self._is_probe = True, False
-            Breakers(user_state()).update(self._service, lambda _: Breaker())
+            breakers.update(self._service, lambda _: Breaker())
 
     def ended(self, ended: CallEnded) -> ServiceDown | None:
         if not (self._service and ended.fault and ended.fault.kind == "service"):
@@ -43,7 +40,7 @@ class Circuit:
         # An engine that has retried by itself has already failed often enough.
         threshold = 1 if ended.fault.retried else self._settings.circuit_threshold
         now, cooldown = time.time(), self._settings.circuit_cooldown
-        _, breaker = Breakers(user_state()).update(
+        _, breaker = breakers.update(
             self._service, lambda found: found.after_failure(now, threshold, cooldown, probe=self._is_probe)
         )
         return self._outage(breaker) if breaker.is_open else None

@@ -9,10 +9,10 @@ from orbit_loop import __version__
 from orbit_loop.core.errors import Refusal
 from orbit_loop.engines import registry
 from orbit_loop.engines.command import CommandEngine
+from orbit_loop.journal.home import user_state
 from orbit_loop.process import disk
 from orbit_loop.process.sandbox import find_sandbox
 from orbit_loop.workspace.git import require_git
-from orbit_loop.workspace.loops import user_state
 from orbit_loop.workspace.repository import Repository
 
 

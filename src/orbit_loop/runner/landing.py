@@ -11,6 +11,7 @@ from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.runner.checking import Checker
 from orbit_loop.runner.job import Job
+from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import confine
 from orbit_loop.workspace.branch import Branch
 from orbit_loop.workspace.loops import Loop
@@ -64,17 +65,19 @@ def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
     journal.append(Merged(state.tip, landed.commit, loop.repository.current_branch() or "HEAD"))
 
 
-def merge_after_run(job: Job, journal: Journal) -> None:
-    state = journal.state
-    try:
-        if job.loop.repository.current_branch() != state.loop.origin_branch and not state.merged:
-            raise MergeFailed(
-                f"The checkout is no longer on {state.loop.origin_branch or 'a detached HEAD'}."
-            )
-        if state.tip != state.base:
+class MergeWhenDone(Observer):
+    def stopped(self, job: Job, journal: Journal) -> None:
+        state = journal.state
+        if not state.done or state.merged or state.tip == state.base:
+            return
+        try:
+            if job.loop.repository.current_branch() != state.loop.origin_branch:
+                raise MergeFailed(
+                    f"The checkout is no longer on {state.loop.origin_branch or 'a detached HEAD'}."
+                )
             merge_loop(job, journal)
-    except Refusal as refusal:
-        journal.append(Stopped(Reason.MERGE_FAILED, str(refusal)))
+        except Refusal as refusal:
+            journal.append(Stopped(Reason.MERGE_FAILED, str(refusal)))
 
 
 def _message(state: State) -> str:

@@ -60,6 +60,7 @@ class Meter:
             fault=outcome.fault
             and replace(outcome.fault, message=one_line(mask(outcome.fault.message), 500)),
             metered=outcome.metered and not self._reader.misread,
+            needs=outcome.needs,
             denied=tuple(one_line(mask(denial), 100) for denial in outcome.denied[:10]),
         )
         if self._reader.task.role == "critic":
@@ -98,9 +99,9 @@ class Meter:
             return
         before, was_complete = state.spend.usd, state.spend.complete
         self._recorder.record(replace(spent, model=one_line(spent.model, 80)))
-        if spent.certainty != "partial":
+        if spent.certainty != "partial" and spent.tokens.total:
             self._on_answer()
-        if spent.certainty == "guessed" and was_complete:
+        if spent.certainty == "guessed" and spent.tokens.total and was_complete:
             model = one_line(spent.model, 80) or "This model"
             self._recorder.record(
                 Noted(f"{model} has no known price, so it is counted like the engine's default model.")

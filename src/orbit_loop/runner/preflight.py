@@ -14,10 +14,11 @@ from orbit_loop.core.text import one_line, tail
 from orbit_loop.core.values import Premises
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_agent, choose_critic
+from orbit_loop.journal.home import user_state
 from orbit_loop.process.sandbox import Access, Sandbox, find_sandbox
 from orbit_loop.runner.job import Job, digest
 from orbit_loop.workspace.git import require_git
-from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, user_state
+from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
 
 
 class Confinement(NamedTuple):

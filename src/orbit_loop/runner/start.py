@@ -5,9 +5,8 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Protocol
 
 from orbit_loop.contract import evidence, files, state_env
 from orbit_loop.contract.folder import LoopFolder
@@ -23,7 +22,7 @@ from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.runner.driver import Driver
 from orbit_loop.runner.job import Job, load_job
-from orbit_loop.runner.landing import merge_after_run
+from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import Ready, preflight
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.branch import Branch
@@ -36,19 +35,8 @@ _KEEP_AWAKE = (
 )
 
 
-class Observer(Protocol):
-    def starting(self, job: Job, ready: Ready, state: State) -> None: ...
-
-    def event(self, event: ev.Event, state: State) -> None: ...
-
-
 def run_loop(
-    loop: Loop,
-    typed: Typed,
-    observer: Observer,
-    *,
-    merge: bool = False,
-    prepare: Callable[[], None] = lambda: None,
+    loop: Loop, typed: Typed, observers: Sequence[Observer], prepare: Callable[[], None] = lambda: None
 ) -> State:
     """`prepare` may write goal.md; it is called once no other run can be reading it."""
     with ExitStack() as stack:
@@ -59,13 +47,17 @@ def run_loop(
         state, folder = journal.state, LoopFolder(loop.folder, job.settings)
         loop.make_folder()
         remember_location(loop)
-        journal.listeners += [folder.project, observer.event]
+        journal.listeners.append(folder.project)
+        for observer in observers:
+            stack.callback(observer.close)
+            observer.vet(job)
+            journal.listeners.append(observer.event)
         if _is_finished(job, state):
             folder.repair(state, journal.replay())
         else:
-            _run(job, typed, journal, folder, observer)
-        if merge and state.done:
-            merge_after_run(job, journal)
+            _run(job, typed, journal, folder, observers)
+        for observer in observers:
+            observer.stopped(job, journal)
         return state
 
 
@@ -82,7 +74,7 @@ def _is_finished(job: Job, state: State) -> bool:
     return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
 
 
-def _run(job: Job, typed: Typed, journal: Journal, folder: LoopFolder, observer: Observer) -> None:
+def _run(job: Job, typed: Typed, journal: Journal, folder: LoopFolder, observers: Sequence[Observer]) -> None:
     loop, state = job.loop, journal.state
     loop.home.mkdir(parents=True, exist_ok=True)
     branch = Branch(loop.repository, loop.name, loop.home)
@@ -92,7 +84,8 @@ def _run(job: Job, typed: Typed, journal: Journal, folder: LoopFolder, observer:
         ready = preflight(job)
         branch.require_free()
         branch.clear_stale_locks()
-        observer.starting(job, ready, state)
+        for observer in observers:
+            observer.starting(job, ready, state)
         recorder = Recorder(journal)
         with _catching_signals(recorder), _staying_awake():
             if state.cleaned or not state.calls_started:

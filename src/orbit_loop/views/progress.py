@@ -8,6 +8,7 @@ from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
 from orbit_loop.core.text import duration, one_line, usd
 from orbit_loop.runner.job import Job
+from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import Ready
 from orbit_loop.views.terminal import say
 
@@ -29,7 +30,7 @@ def limits_of(job: Job) -> Iterator[str]:
     yield from (f"{text} ({job.sources[attribute]})" for attribute, text in shown.items() if text)
 
 
-class Progress:
+class Progress(Observer):
     def starting(self, job: Job, ready: Ready, state: State) -> None:
         started, sandbox = ready.started, ready.confinement.sandbox
         resumed = state.calls_started and not state.cleaned

@@ -11,17 +11,12 @@ from typing import NamedTuple
 from orbit_loop.contract import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
+from orbit_loop.journal.home import user_state
 from orbit_loop.journal.store import Journal
 from orbit_loop.workspace.repository import Repository
 
 LOOPS_FOLDER = ".orbit"
 _NAME_LIMIT = 40
-
-
-def user_state() -> Path:
-    from platformdirs import user_state_path
-
-    return user_state_path("orbit").resolve()
 
 
 class Loop(NamedTuple):

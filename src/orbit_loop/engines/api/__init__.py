@@ -1,0 +1,1 @@
+"""The built-in agent. `engine.py` is Orbit's side; the rest runs as a child process, confined like any CLI."""

@@ -1,0 +1,115 @@
+"""A session's journal, folded into the next request."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from orbit_loop.core.values import Tokens
+from orbit_loop.engines.api import records
+from orbit_loop.engines.api.records import Assignment
+from orbit_loop.engines.claude import DEFAULT_MODEL, spent_on
+from orbit_loop.engines.prices import priced
+
+Block = dict[str, Any]
+
+MAX_OUTPUT_TOKENS = 16_000
+MIN_OUTPUT_TOKENS = 1_000  # with less, an answer is not worth paying for
+TASK_BUDGET_BETA = "task-budgets-2026-03-13"
+_FRAMING_TOKENS = 1_500  # what the service adds: the tool-use prompt, the schema's prompt, the turn marks
+
+
+def _text(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+class Conversation:
+    def __init__(self, began: Assignment, tools: list[Block]) -> None:
+        self._began, self._tools = began, tools
+        self.messages: list[Block] = [{"role": "user", "content": [_text(began.goal), _text(began.message)]}]
+        self.requests = 0
+        self.stop_reason = ""
+        self.pending: dict[str, Block] = {}  # tool calls with no result yet
+        self.started: set[str] = set()
+        self.signatures: Counter[str] = Counter()
+        # A token is at least one byte, so bytes bound what the service has not counted yet.
+        self._input_bound = len(msgspec.json.encode([tools, began.system, self.messages, began.schema]))
+
+    def apply(self, entry: records.Entry) -> None:
+        match entry:
+            case records.Reserved():
+                self.requests += 1
+            case records.Answered():
+                blocks = [block for block in entry.message["content"] if block.get("text") != ""]
+                self.messages.append({"role": "assistant", "content": blocks or [_text("(nothing)")]})
+                self.stop_reason = entry.message["stop_reason"]
+                self.pending = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
+                self._input_bound = spent_on(entry.message).tokens.total
+            case records.ToolStarted():
+                self.started.add(entry.key)
+            case records.ToolEnded():
+                self.pending.pop(entry.key, None)
+                self.signatures[entry.signature] += 1
+                self._say(
+                    {
+                        "type": "tool_result",
+                        "tool_use_id": entry.key,
+                        "content": entry.text,
+                        "is_error": entry.failed,
+                    }
+                )
+            case records.Told():
+                self._say(_text(entry.text))
+
+    @property
+    def final_text(self) -> str | None:
+        """What the model ended its turn with, if it has."""
+        last = self.messages[-1]
+        if (
+            last["role"] != "assistant"
+            or self.pending
+            or self.stop_reason not in ("end_turn", "stop_sequence", "refusal")
+        ):
+            return None
+        return "\n".join(block["text"] for block in last["content"] if block["type"] == "text")
+
+    def worst_case(self, max_tokens: int) -> float:
+        """Nothing is read from the cache, all is written to it, and the answer is as long as it may be."""
+        tokens = Tokens(cache_write=self._input_bound + _FRAMING_TOKENS, output=max_tokens)
+        return priced("", self._began.model, tokens, like=DEFAULT_MODEL).usd
+
+    def affordable_output(self, dollars: float | None) -> int:
+        if dollars is None or self.worst_case(MAX_OUTPUT_TOKENS) <= dollars:
+            return MAX_OUTPUT_TOKENS
+        floor = self.worst_case(0)
+        return int((dollars - floor) / (self.worst_case(MAX_OUTPUT_TOKENS) - floor) * MAX_OUTPUT_TOKENS) - 1
+
+    def request(self, max_tokens: int) -> dict[str, Any]:
+        """From what changes least to what changes most, with a breakpoint at the end of each part."""
+        began = self._began
+        tools, system = [dict(tool) for tool in self._tools], [_text(began.system)]
+        messages = [
+            {**message, "content": [dict(block) for block in message["content"]]} for message in self.messages
+        ]
+        by_worth = (messages[-1]["content"][-1], messages[0]["content"][0], system[-1], tools[-1])
+        for block in by_worth[: began.breakpoints]:
+            block["cache_control"] = {"type": "ephemeral"}
+        request = {
+            "model": began.model,
+            "max_tokens": max_tokens,
+            "tools": tools,
+            "system": system,
+            "messages": messages,
+        }
+        if began.task_budget:
+            budget = {"task_budget": {"type": "tokens", "total": began.task_budget}}
+            request |= {"output_config": budget, "betas": [TASK_BUDGET_BETA]}
+        elif began.schema and began.model.startswith("claude-"):
+            request["output_config"] = {"format": {"type": "json_schema", "schema": began.schema}}
+        return request
+
+    def _say(self, block: Block) -> None:
+        if self.messages[-1]["role"] != "user":
+            self.messages.append({"role": "user", "content": []})
+        self.messages[-1]["content"].append(block)
+        self._input_bound += len(msgspec.json.encode(block))
