@@ -88,6 +88,8 @@ def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
             left_behind = extras.left_behind(worktree.repository, worktree.path)
         if needed := list(extras.needed_by(left_behind, worktree.repository.root, result.command, output)):
             raise Refusal(
-                f"The check `{command}` seems to need {some(needed)}, which git ignores, so the worktree lacks it.",
-                f"Add the line `{needed[0]}` to {extras.INCLUDE_FILE} to have it copied, or `!{needed[0]}` if it is not needed.",
+                f"The check `{command}` seems to need {some(needed)}, which git ignores, "
+                "so the worktree lacks it.",
+                f"Add the line `{needed[0]}` to {extras.INCLUDE_FILE} to have it copied, "
+                f"or `!{needed[0]}` if it is not needed.",
             )

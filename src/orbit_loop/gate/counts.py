@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import astuple
+
 from orbit_loop.core.values import Counts
 
 
@@ -10,19 +12,29 @@ def _number(word: str, text: str) -> int:
     return sum(map(int, re.findall(rf"(\d+) (?:{word})\b", text)))
 
 
+def _lines(pattern: str, output: str) -> int:
+    return len(re.findall(rf"(?m)^(?:{pattern})", output))
+
+
 def _pytest(output: str) -> Iterator[Counts]:
     summary = r"(?m)^(?:=+ )?((?:\d+ [a-z]+(?: [a-z]+)?(?:, )?)+|no tests ran) in [\d.]+ ?s(?:econds)?\b"
-    unloadable = len(re.findall(r"(?m)^_+ ERROR collecting ", output))
+    if _lines("ImportError while loading conftest ", output):  # then there is no summary
+        yield Counts(broken=1)
+    unloadable = _lines("_+ ERROR collecting ", output)
+    teardowns = _lines("_+ ERROR at teardown of ", output)
     for text in re.findall(summary, output):
-        errors = max(_number("errors?", text) - unloadable, 0)
-        failed = _number("failed", text)
-        # An error in a fixture hides how the test would have gone, and one in a teardown counts it twice.
-        ran = _number("passed|xpassed", text) + failed
-        yield Counts(ran, failed + errors, _number("skipped|xfailed", text), unloadable + errors)
+        failed, errors = _number("failed", text), _number("errors?", text)
+        # An error in a teardown follows a test that is counted. Any other hides one that is not.
+        yield Counts(
+            ran=_number("passed|xpassed", text) + failed,
+            failed=failed + max(errors - unloadable, 0),
+            skipped=_number("skipped|xfailed", text),
+            broken=max(errors - teardowns, 0),
+        )
 
 
 def _unittest(output: str) -> Iterator[Counts]:
-    unloadable = len(re.findall(r"(?m)^ERROR: .*\(unittest\.loader\._FailedTest", output))
+    unloadable = _lines(r"ERROR: .*\(unittest\.loader\._FailedTest", output)
     for total, verdict in re.findall(
         r"(?m)^Ran (\d+) tests? in [\d.]+s\s+((?:OK|FAILED|NO TESTS).*)", output
     ):
@@ -35,7 +47,7 @@ def _unittest(output: str) -> Iterator[Counts]:
 
 
 def _jest_or_vitest(output: str) -> Iterator[Counts]:
-    unloadable = len(re.findall(r"(?m)● Test suite failed to run|^ FAIL .* \[ .* \]$", output))
+    unloadable = _lines(r" *● Test suite failed to run| FAIL .* \[ .* \]$", output)
     for text in re.findall(r"(?m)^(?:Tests: +| +Tests {2})((?:\d+ [a-z]+|no tests).*)", output):
         failed = _number("failed", text)
         yield Counts(_number("passed", text) + failed, failed, _number("skipped|todo", text), unloadable)
@@ -46,11 +58,10 @@ def _node(output: str) -> Iterator[Counts]:
         r"(?m)^[#ℹ] pass (\d+)\n[#ℹ] fail (\d+)\n[#ℹ] cancelled (\d+)\n[#ℹ] skipped (\d+)\n[#ℹ] todo (\d+)"
     )
     # A file that reports no test is listed as one test, named by its path.
-    as_file = r"(?m)^(?:{} \d+ -|{}) \S*/?\S+\.[cm]?[jt]s(?: \([\d.]+ms\))?$"
+    a_file = r" \S+\.[cm]?[jt]s(?: \([\d.]+ms\))?$"
     listing = output.partition("✖ failing tests:")[0]
-    silent, unloadable = (
-        len(re.findall(as_file.format(*marks), listing)) for marks in (("ok", "✔"), ("not ok", "✖"))
-    )
+    silent = _lines(rf"(?:ok \d+ -|✔){a_file}", listing)
+    unloadable = _lines(rf"(?:not ok \d+ -|✖){a_file}", listing)
     for match in re.findall(summary, output):
         passed, failed, cancelled, skipped, todo = map(int, match)
         failed = max(failed + cancelled - unloadable, 0)
@@ -65,7 +76,7 @@ def _mocha(output: str) -> Iterator[Counts]:
 
 def _go(output: str) -> Iterator[Counts]:
     verdicts = re.findall(r"(?m)^\s*--- (PASS|FAIL|SKIP): \S+ \(", output)
-    unloadable = len(re.findall(r"(?m)^FAIL\s+\S+ \[(?:build|setup) failed\]", output))
+    unloadable = _lines(r"FAIL\s+\S+ \[(?:build|setup) failed\]", output)
     if verdicts or unloadable:
         skipped = verdicts.count("SKIP")
         yield Counts(len(verdicts) - skipped, verdicts.count("FAIL"), skipped, unloadable)
@@ -75,31 +86,24 @@ def _cargo(output: str) -> Iterator[Counts]:
     summaries = re.findall(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", output)
     for passed, failed, ignored in summaries:
         yield Counts(int(passed) + int(failed), int(failed), int(ignored))
-    cut_short = len(re.findall(r"(?m)^running \d+ tests?$", output)) - len(summaries)
-    if stopped := max(cut_short, 0) + len(
-        re.findall(r"(?m)^error: (could not compile|test failed, to rerun)", output)
-    ):
-        yield Counts(broken=stopped)
+    if (cut_short := _lines(r"running \d+ tests?$", output) - len(summaries)) > 0:
+        yield Counts(broken=cut_short)
 
 
-# Each with a cheap test for its mark, since an output may be megabytes long.
-_RUNNERS: dict[str, Callable[[str], Iterator[Counts]]] = {
-    " in ": _pytest,
-    "Ran ": _unittest,
-    "Tests": _jest_or_vitest,
-    " cancelled ": _node,
-    " passing (": _mocha,
-    "--- ": _go,
-    "\nFAIL": _go,
-    "running ": _cargo,
-    "could not compile": _cargo,
+# Each with words that its output must hold: a cheap test, since an output may be megabytes long.
+_RUNNERS: dict[Callable[[str], Iterator[Counts]], tuple[str, ...]] = {
+    _pytest: (" in ", "conftest"),
+    _unittest: ("Ran ",),
+    _jest_or_vitest: ("Tests",),
+    _node: (" cancelled ",),
+    _mocha: (" passing (",),
+    _go: ("--- ", "FAIL"),
+    _cargo: ("running ",),
 }
 
 
 def count_tests(output: str) -> Counts | None:
     """The sum over every runner in the output, or None if none is recognised."""
-    runners = dict.fromkeys(runner for mark, runner in _RUNNERS.items() if mark in output)
-    found = [counts for runner in runners for counts in runner(output)]
-    if not found:
-        return None
-    return Counts(*(sum(getattr(counts, field) for counts in found) for field in Counts.__struct_fields__))
+    runners = [runner for runner, clues in _RUNNERS.items() if any(clue in output for clue in clues)]
+    found = [astuple(counts) for runner in runners for counts in runner(output)]
+    return Counts(*map(sum, zip(*found, strict=True))) if found else None

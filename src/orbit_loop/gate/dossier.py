@@ -18,6 +18,7 @@ from orbit_loop.workspace.repository import Repository
 
 DIFF_LIMIT = 60_000
 TESTS_LIMIT = 20_000
+TEST_FILES_SHOWN = 40
 _STORED_DIFF_LIMIT = 20 << 20
 _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js|\.map)\b")
 
@@ -37,7 +38,8 @@ Answer = TypeVar("Answer")
 def read_answer(message: str, shape: type[Answer]) -> Answer | None:
     """The JSON object that ends a message, if it has this shape."""
     text = message.strip().removesuffix("```")
-    for start in [match.start() for match in re.finditer(r"(?m)^\s*\{", text)][::-1][:50]:
+    starts = [match.start() for match in re.finditer(r"(?m)^\s*\{", text)]
+    for start in reversed(starts[-50:]):
         try:
             return msgspec.json.decode(text[start:], type=shape)
         except msgspec.DecodeError:
@@ -56,7 +58,9 @@ def dossier(repository: Repository, state: State, brief: str, worktree: Path, fo
         "The goal": fenced(brief, "markdown"),
         "The evidence": "\n".join(_evidence(state)),
         "The diff": _diff(repository, state, changed, folder / "whole.diff"),
-        "Existing tests, to compare with the code": "\n".join(_tests(repository, state, changed)),
+        "The tests as they were at the start, to compare with the code": "\n".join(
+            _tests(repository, state, changed)
+        ),
         "The files": f"The whole repository, as it is after the work, is in {worktree}",
     }
     return mask("\n\n".join(f"# {title}\n\n{body}" for title, body in sections.items() if body)) + "\n"
@@ -68,7 +72,7 @@ def _evidence(state: State) -> Iterator[str]:
         at_start = f" (at the start: {outcome(before[result.command])})" if result.command in before else ""
         yield f"- {code(result.command)}: {outcome(result)}{at_start}"
     if state.green_from_start:
-        yield "- The checks passed before any work, so they do not show that the goal is met. Judge that from the diff."
+        yield "- The checks passed before any work, so only the diff can show that the goal is met."
     if uncovered := [criterion.id for criterion in state.plan.criteria if not criterion.commands]:
         yield f"- No command covers {some(uncovered)}."
     if state.proof and state.proof.protected:
@@ -85,16 +89,9 @@ def _diff(repository: Repository, state: State, changed: Sequence[str], stored: 
         return "Nothing changed."
     whole = repository.diff(state.base, state.tip, limit=_STORED_DIFF_LIMIT)
     # Git shows no text for a file with a NUL in it, which must not hide source code.
-    hidden = [
-        path
-        for path in re.findall(r"(?m)^Binary files .* and b/(.*) differ$", whole)
-        if syntax.language_of(path)
-    ]
-    whole += (
-        repository.diff(state.base, state.tip, "--text", paths=hidden[:100], limit=DIFF_LIMIT)
-        if hidden
-        else ""
-    )
+    binary = re.findall(r"(?m)^Binary files .* and b/(.*) differ$", whole)
+    if hidden := [path for path in binary if syntax.language_of(path)]:
+        whole += repository.diff(state.base, state.tip, "--text", paths=hidden[:100], limit=DIFF_LIMIT)
     if len(whole) <= DIFF_LIMIT:
         return fenced(whole, "diff")
     stored.write_text(mask(whole), encoding="utf-8")
@@ -106,8 +103,8 @@ def _diff(repository: Repository, state: State, changed: Sequence[str], stored: 
             room -= len(patch)
         else:
             left_out.append(_path_of(patch))
-    names = fenced(some(left_out, shown=200))
-    return f"{fenced(''.join(shown), 'diff')}\n\nThese are left out for size. The whole diff is in {stored}\n\n{names}"
+    notice = f"These are left out for size. The whole diff is in {stored}"
+    return "\n\n".join([fenced("".join(shown), "diff"), notice, fenced(some(left_out, shown=200))])
 
 
 def _path_of(patch: str) -> str:
@@ -115,30 +112,32 @@ def _path_of(patch: str) -> str:
 
 
 def _priority(patch: str) -> tuple[bool, bool, bool, int]:
+    """The product's source first, then its tests, then other files, and last what a tool wrote."""
     path = _path_of(patch)
     return bool(_GENERATED.search(path)), not syntax.language_of(path), paths.is_test(path), len(patch)
 
 
 def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iterator[str]:
     """A hard-coded answer shows only beside the test that it answers, which the diff does not hold."""
-    tests = {
-        path: blob
-        for path, blob in repository.files(state.reference).items()
-        if paths.is_test(path) and syntax.language_of(path)
-    }
-    stems = {os.path.splitext(os.path.basename(path))[0] for path in changed[:200]}
-    failures = " ".join(
-        result.command + result.excerpt for result in state.baseline or () if not result.passed
-    )
-    ranked = sorted(
-        tests,
-        key=lambda path: (os.path.basename(path) not in failures, not any(stem in path for stem in stems)),
-    )[:40]
-    texts = repository.texts((tests[path] for path in ranked), syntax.MAX_SOURCE_BYTES)
-    room, shown = TESTS_LIMIT, 0
+    originals = repository.files(state.reference)
+    failures = " ".join(each.command + " " + each.excerpt for each in state.baseline or () if not each.passed)
+    blamed = {os.path.basename(word) for word in re.findall(r"[\w./-]*\w", failures)}
+    stems = {Path(path).stem for path in changed[:200]}
+
+    def relevance(path: str) -> tuple[bool, bool, bool]:
+        is_related = any(stem in path for stem in stems)
+        return os.path.basename(path) in blamed, bool(syntax.language_of(path)), is_related
+
+    # A failure also names the files that hold tests under another name: check scripts, and Rust's sources.
+    tests = [path for path in originals if paths.is_test(path) or os.path.basename(path) in blamed]
+    ranked = sorted(tests, key=relevance, reverse=True)[:TEST_FILES_SHOWN]
+    texts = repository.texts((originals[path] for path in ranked), syntax.MAX_SOURCE_BYTES)
+    room = TESTS_LIMIT
     for path in ranked:
-        if room > 0 and (text := texts.get(tests[path].id, "").strip()):
-            yield f"{code(path)}{' (its start)' * (len(text) > room)}:\n{fenced(text[:room])}\n"
-            room, shown = room - len(text), shown + 1
-    if room <= 0:
+        text = texts.get(originals[path].id, "").strip()
+        if room > 0 and text and "\0" not in text:
+            shown = text[: min(room, TESTS_LIMIT // 2)]  # one long file must leave room for the others
+            yield f"{code(path)}{'' if shown == text else ' (its start)'}:\n{fenced(shown)}\n"
+            room -= len(shown)
+    if room <= 0 or len(tests) > len(ranked):
         yield "More tests are in the repository."

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -11,77 +11,85 @@ from orbit_loop.gate import syntax
 
 _RUST_TEST = re.compile(r"#\[(cfg\(test\)|(\w+::)?test\b)")
 _RUST_PREAMBLE = ("attribute_item", "line_comment", "block_comment")
+_DOCSTRING = {"kind": "string", "inside": {"kind": "expression_statement", "nthChild": 1}}
 
 
 class Embedded(NamedTuple):
-    start: int
-    end: int
+    name: str
+    span: slice
     essence: str  # what must stay the same
+    standalone: str  # source that runs it at the end of a file, for when its place is gone
 
 
-def has_embedded_tests(source: str, language: str | None, *, doctests: bool) -> bool:
-    if language == "rust":
-        return "test" in source or "```" in source
-    return language == "python" and doctests and ">>> " in source
+def embedded_tests(source: str, language: str | None) -> list[Embedded]:
+    if language == "rust" and ("test" in source or "```" in source):
+        return list(_rust(syntax.parse(source, language), source))
+    if language == "python" and ">>> " in source:
+        return list(_python(syntax.parse(source, language)))
+    return []
 
 
-def restore_embedded(old: str, new: str, language: str) -> str:
-    """The new source with the old tests. Tests that it added are left out, as new test files are."""
-    find = _rust if language == "rust" else _python
-    before, after = (_numbered(find(syntax.parse(source, language))) for source in (old, new))
-    if all(name in after and after[name].essence == test.essence for name, test in before.items()):
-        return new
+def restore_embedded(old: str, new: str, language: str | None, moved: Collection[str] = ()) -> str:
+    """The new source with the old tests. `moved` has the essences of those that other files gained."""
+    before, after = (_numbered(embedded_tests(source, language)) for source in (old, new))
+    changed = {
+        key: test
+        for key, test in before.items()
+        if test.essence not in moved and (key not in after or after[key].essence != test.essence)
+    }
     restored = new
-    for name, test in sorted(after.items(), key=lambda item: -item[1].start):
-        if name in before:
-            restored = (
-                restored[: test.start] + old[before[name].start : before[name].end] + restored[test.end :]
-            )
-    lost = [test for (name, _), test in before.items() if (name, _) not in after and name.startswith("test ")]
-    return restored + "".join(f"\n{old[test.start : test.end]}\n" for test in lost)
+    for key, test in reversed(after.items()):  # from the end, so that the other spans stay true
+        if key in changed:
+            restored = restored[: test.span.start] + old[changed[key].span] + restored[test.span.stop :]
+    return restored + "".join(f"\n{test.standalone}\n" for key, test in changed.items() if key not in after)
 
 
-def _numbered(tests: Iterator[tuple[str, Embedded]]) -> dict[tuple[str, int], Embedded]:
+def _numbered(tests: list[Embedded]) -> dict[tuple[str, int], Embedded]:
     seen: Counter[str] = Counter()
     numbered = {}
-    for name, test in tests:
-        seen[name] += 1
-        numbered[name, seen[name]] = test
+    for test in sorted(tests, key=lambda test: test.span.start):
+        seen[test.name] += 1
+        numbered[test.name, seen[test.name]] = test
     return numbered
 
 
-def _python(root: SgNode) -> Iterator[tuple[str, Embedded]]:
-    for string in syntax.find(
-        root, {"kind": "string", "inside": {"kind": "expression_statement", "nthChild": 1}}
-    ):
-        examples = re.findall(r"(?m)^\s*>>>.*(?:\n[ \t]*\S.*)*", string.text().strip("\"'"))
-        span = string.range()
-        if examples:
-            yield (
-                syntax.name_of(string),
-                Embedded(span.start.index, span.end.index, " ".join(" ".join(examples).split())),
-            )
+def _span(first: SgNode, last: SgNode) -> slice:
+    return slice(first.range().start.index, last.range().end.index)
 
 
-def _rust(parent: SgNode) -> Iterator[tuple[str, Embedded]]:
+def _python(root: SgNode) -> Iterator[Embedded]:
+    for string in syntax.find(root, _DOCSTRING):
+        if examples := re.findall(r"(?m)>>> .*(?:\n[ \t]*\S.*)*", string.text().strip("\"'")):
+            name, essence = syntax.name_of(string), " ".join(" ".join(examples).split())
+            standalone = f"globals().setdefault('__test__', {{}})[{name!r}] = {string.text()}"
+            yield Embedded(name, _span(string, string), essence, standalone)
+
+
+def _rust(parent: SgNode, source: str) -> Iterator[Embedded]:
     preamble: list[SgNode] = []
     for node in parent.children():
         if node.kind() in _RUST_PREAMBLE:
             preamble.append(node)
             continue
-        if preamble and any(_RUST_TEST.match(part.text()) for part in preamble):
-            essence = re.sub(r"[\s,]", "", "".join(part.text() for part in (*preamble, node)))
-            yield (
-                f"test {syntax.name_of(node)}",
-                Embedded(preamble[0].range().start.index, node.range().end.index, essence),
-            )
+        if any(_RUST_TEST.match(part.text()) for part in preamble):
+            span = _span(preamble[0], node)
+            essence = re.sub(r"[\s,]", "", source[span])  # rustfmt adds and drops commas
+            yield Embedded(f"test {syntax.name_of(node)}", span, essence, source[span])
         else:
-            for marker in ("//!", "///"):
-                docs = [part for part in preamble if part.text().startswith(marker)]
-                if examples := re.findall(r"(?s)```.*?```", "".join(part.text() for part in docs)):
-                    owner = syntax.name_of(node if marker == "///" else parent)
-                    span = docs[0].range().start.index, docs[-1].range().end.index
-                    yield f"{marker} {owner}", Embedded(*span, re.sub(r"\s", "", "".join(examples)))
+            yield from _doc_examples(preamble, "//!", parent)
+            yield from _doc_examples(preamble, "///", node)
             if node.kind() in ("mod_item", "impl_item", "trait_item") and (body := node.field("body")):
-                yield from _rust(body)
+                yield from _rust(body, source)
         preamble = []
+    yield from _doc_examples(preamble, "//!", parent)
+
+
+def _doc_examples(preamble: list[SgNode], marker: str, owner: SgNode) -> Iterator[Embedded]:
+    comments = [part for part in preamble if part.text().startswith(marker)]
+    lines = [comment.text().removeprefix(marker).rstrip() for comment in comments]
+    if examples := re.findall(r"(?s)```.*?```", "\n".join(lines)):
+        span, essence = _span(comments[0], comments[-1]), re.sub(r"\s", "", "".join(examples))
+        standalone = (
+            "".join(f"///{line}\n" for line in lines) + f"#[cfg(doctest)]\nstruct Example{span.start};"
+        )
+        yield Embedded(f"{marker} {syntax.name_of(owner)}", span, essence, standalone)

@@ -1,112 +1,190 @@
 """Put the make targets that a check runs back as they were, and keep the rest of the agent's Makefile.
 
 A target is guarded if a check names it, or if a guarded one needs it and it is phony or is about tests. So
-is each variable that those use. A guarded part may still gain the names of source files.
+is each variable that those use. A guarded part may still change which of the product's files it builds.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from orbit_loop.gate.paths import is_test
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
+DEFAULT_GOAL = ""
 
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*[:+?!]*=")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)([^;\n]*)")
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)")
-_SOURCE_FILE = re.compile(r"[\w./$()-]+\.(c|cc|cpp|h|hpp|o|s|rs|go|java)|-l\w+")
-_CHANGES_EVERYTHING = re.compile(r"\.[A-Z_]+|SHELL|G?(NU)?MAKE\w*|MFLAGS|PATH|VPATH|PY\w+|NODE_\w+")
+_ABOUT_TESTS = re.compile(r"(?i)test|check|lint|verif|expect")
+_SOURCE_FILE = re.compile(r"\w[\w./-]*\.(c|cc|cpp|h|hpp|o|s|rs|go|java)")
+_BUILD_FLAG = re.compile(r"-([lLI]\S+|std=\S+|pthread|g|O\d|W(?!no-)[a-z-]+|D_\w+_SOURCE\S*)")
+_ACTS_ON_EVERY_TARGET = re.compile(
+    r"%|\.(?!PHONY)[A-Z_]+|SHELL|(GNU)?MAKE\w*|MFLAGS|V?PATH|PYTHON(PATH|HOME|OPTIMIZE)|PYTEST_\w+|NODE_\w+"
+)
 
 
-class Part(NamedTuple):
-    kind: str  # "variable", "rule" or "other"
+class Guard(NamedTuple):
+    names: frozenset[str]  # of targets and variables
+    runs_tests: bool  # or it only builds
+
+
+class _Part(NamedTuple):
+    kind: Literal["variable", "rule", "directive"]
     name: str
     text: str
     needs: tuple[str, ...] = ()
 
 
-def _parts(makefile: str) -> list[Part]:
-    parts: list[Part] = []
+def includes(makefile: str) -> list[str]:
+    return " ".join(re.findall(r"(?m)^[-s]?include +(.*)", makefile)).split()
+
+
+def guard_of(makefile: str, goals: Collection[str]) -> Guard:
+    guarded = _guarded_parts(makefile, goals)
+    names = (name for part in guarded for name in (*part.name.split(), *_REFERENCE.findall(part.text)))
+    return Guard(frozenset(names), any(_ABOUT_TESTS.search(part.text) for part in guarded))
+
+
+def recipe_lines(makefile: str, goals: Collection[str]) -> Iterator[str]:
+    """What the guarded targets run, with plain variables filled in."""
+    parts = _guarded_parts(makefile, goals)
+    values = {part.name: part.text.partition("=")[2].strip() for part in parts if part.kind == "variable"}
+    values["MAKE"] = "make"
+    for part in parts:
+        for line in part.text.split("\n\t")[1:]:
+            yield re.sub(r"\$[({]([\w.-]+)[)}]", lambda use: values.get(use[1], ""), line.lstrip("@-+ "))
+
+
+def restore_makefile(old: str, new: str, guard: Guard) -> str:
+    """`new` itself if it changes nothing that is guarded."""
+    if not guard.names:
+        return new  # the target is the agent's to write
+    before, after = _numbered(_parts(old)), _numbered(_parts(new))
+    # The old order is kept, since it decides the default goal and what each conditional covers.
+    merged = {key: _merge(part, after.get(key), guard) for key, part in before.items()}
+    order, place = list(before), 0
+    for key, part in after.items():
+        if key in before:
+            place = order.index(key) + 1
+            continue
+        merged[key] = _admit(part, guard, redefines=key[-1] > 1)
+        if part.kind == "variable":  # it must come before its uses
+            order.insert(place, key)
+            place += 1
+        else:
+            order.append(key)
+    restored = [kept for key in order if (kept := merged[key])]
+    if _essence(restored, guard) == _essence(list(after.values()), guard):
+        return new
+    return "".join(f"{part.text}\n" for part in restored)
+
+
+def _parts(makefile: str) -> list[_Part]:
+    parts: list[_Part] = []
     for line in re.sub(r"\\\n\s*", " ", makefile).splitlines():
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         if line.startswith("\t") and parts:
             parts[-1] = parts[-1]._replace(text=f"{parts[-1].text}\n{line}")
-        elif assignment := _ASSIGNMENT.match(line):
-            parts.append(Part("variable", assignment[1], line))
+        elif assignment := _ASSIGNMENT.match(line.lstrip()):
+            parts.append(_Part("variable", assignment[1], line))
         elif rule := _RULE.match(line):
-            parts.append(Part("rule", rule[1].strip(), line, tuple(rule[2].split())))
+            parts.append(_Part("rule", rule[1].strip(), line, tuple(rule[2].split())))
         else:
-            parts.append(Part("other", line.strip(), line))
+            parts.append(_Part("directive", line.strip(), line))
     return parts
 
 
-def guarded_parts(makefile: str, goals: Collection[str]) -> list[Part]:
-    """An empty goal stands for the default one."""
-    parts = _parts(makefile)
-    rules = [part for part in parts if part.kind == "rule"]
-    phony = {name for rule in rules if rule.name == ".PHONY" for name in rule.needs}
-    first = next((rule.name.split()[0] for rule in rules if rule.name[0] not in ".%"), "")
-    names = {goal or first for goal in goals}
-    guarded: dict[Part, None] = {}
-    while found := [part for part in parts if part not in guarded and names.intersection(part.name.split())]:
-        for part in found:
-            guarded[part] = None
-            names.update(
-                name for name in part.needs if name in phony or re.search("test|check|lint|verif", name)
-            )
-            names.update(
-                _REFERENCE.findall(part.text),
-                *(line.split() for line in re.findall(r"\$\(MAKE\)(.*)", part.text)),
-            )
-    return list(guarded)
-
-
-def recipe_lines(makefile: str, goals: Collection[str]) -> Iterator[str]:
-    """What the guarded targets run, with plain variables filled in."""
-    parts = guarded_parts(makefile, goals)
-    values = {part.name: part.text.partition("=")[2].strip() for part in parts if part.kind == "variable"}
+def _numbered(parts: list[_Part]) -> dict[tuple[str, str, int], _Part]:
+    seen: Counter[tuple[str, str]] = Counter()
+    numbered: dict[tuple[str, str, int], _Part] = {}
     for part in parts:
-        for line in part.text.split("\n\t")[1:]:
-            yield re.sub(
-                r"\$[({]([\w.-]+)[)}]",
-                lambda use: values.get(use[1], "make" * (use[1] == "MAKE")),
-                line.lstrip("@-+ "),
-            )
+        seen[part.kind, part.name] += 1
+        numbered[part.kind, part.name, seen[part.kind, part.name]] = part
+    return numbered
 
 
-def restore_makefile(old: str, new: str, goals: Collection[str]) -> str:
-    before, after = _parts(old), _parts(new)
-    guarded = guarded_parts(old, goals)
-    if not guarded:
-        return new  # the target is the agent's to write
-    names = {name for part in guarded for name in (*part.name.split(), *_REFERENCE.findall(part.text))}
-
-    def matters(part: Part) -> bool:
-        changes_everything = part.name != ".PHONY" and (
-            _CHANGES_EVERYTHING.fullmatch(part.name) or part.name == "%"
-        )
-        is_global = part.kind == "other" or part.text.startswith("export") or "$(eval" in part.text
-        return bool(is_global or changes_everything or names.intersection(part.name.split()))
-
-    theirs, ours = ([part for part in parts if matters(part)] for parts in (after, before))
-    same_default = "" not in goals or guarded_parts(new, [""])[:1] == guarded_parts(old, [""])[:1]
-    if same_default and len(theirs) == len(ours) and all(map(_only_adds_sources, ours, theirs)):
-        return new
-    latest = {(part.kind, part.name): part for part in after}
-    merged = []
-    for part in before:
-        changed = latest.pop((part.kind, part.name), None)
-        if changed and (not matters(part) or _only_adds_sources(part, changed)):
-            merged.append(changed)
-        elif matters(part) or part.kind != "rule":
-            merged.append(part)
-    return "".join(
-        f"{part.text}\n" for part in (*merged, *(part for part in latest.values() if not matters(part)))
+def _first_target(parts: list[_Part]) -> str:
+    return next(
+        (part.name.split()[0] for part in parts if part.kind == "rule" and part.name[0] not in ".%"), ""
     )
 
 
-def _only_adds_sources(old: Part, new: Part) -> bool:
-    known = set(old.text.split())
-    return old.text.split() == [
-        word for word in new.text.split() if word in known or not _SOURCE_FILE.fullmatch(word)
+def _guarded_parts(makefile: str, goals: Collection[str]) -> list[_Part]:
+    parts = _parts(makefile)
+    followed = {name for part in parts if part.name == ".PHONY" for name in part.needs}
+    followed.update(name for part in parts if _ABOUT_TESTS.search(part.text) for name in part.name.split())
+    names = {_first_target(parts) if goal == DEFAULT_GOAL else goal for goal in goals}
+    guarded: list[_Part] = []
+    while found := [part for part in parts if names.intersection(part.name.split()) and part not in guarded]:
+        guarded += found
+        for part in found:
+            names.update(followed.intersection(part.needs), _REFERENCE.findall(part.text))
+            names.update(" ".join(re.findall(r"\$\(MAKE\)(.*)", part.text)).split())
+    return guarded
+
+
+def _matters(part: _Part, guard: Guard) -> bool:
+    # A target that is no longer phony is up to date if a folder has its name.
+    subjects = part.needs if part.name == ".PHONY" else part.name.split()
+    return bool(
+        guard.names.intersection(subjects)
+        or part.kind == "directive"
+        or _ACTS_ON_EVERY_TARGET.fullmatch(part.name)
+        or re.search(r"^export\b|\$\(eval|NDEBUG", part.text)
+    )
+
+
+def _essence(parts: list[_Part], guard: Guard) -> tuple[str, list[str]]:
+    return _first_target(parts), [part.text for part in parts if _matters(part, guard)]
+
+
+def _merge(old: _Part, new: _Part | None, guard: Guard) -> _Part | None:
+    if not any(part and _matters(part, guard) for part in (old, new)):
+        return new
+    if new is None:
+        return old
+    new = _without_new_tests(new, known=old.text.split())
+    may_gain_needs = old.name == ".PHONY" or not guard.runs_tests
+    added = {word for word in new.text.split() if _BUILD_FLAG.fullmatch(word)}
+    added.update(new.needs if may_gain_needs and "=" not in "".join(new.needs) else ())
+    added.difference_update(old.text.split())
+    return new if _skeleton(new.text, added) == _skeleton(old.text, ()) else old
+
+
+def _admit(part: _Part, guard: Guard, *, redefines: bool) -> _Part | None:
+    """A part that the old Makefile lacked."""
+    if part.name == ".PHONY" or not _matters(part, guard):
+        return part
+    part = _without_new_tests(part, known=())
+    extension = re.fullmatch(r"\s*[\w./-]+\s*(\+=|[:?]?=|:)(.*)", part.text)
+    if not extension or _ACTS_ON_EVERY_TARGET.fullmatch(part.name):
+        return None
+    operator, words = extension[1], extension[2].split()
+    only_adds = operator in ("+=", ":") or not redefines
+    builds_more = all(_is_product_source(word) or _BUILD_FLAG.fullmatch(word) for word in words)
+    return part if only_adds and builds_more else None
+
+
+def _without_new_tests(part: _Part, known: Collection[str]) -> _Part:
+    """The run against the original tests lacks their files."""
+
+    def keep(word: re.Match[str]) -> str:
+        is_new_test = word[0] not in known and _SOURCE_FILE.fullmatch(word[0]) and is_test(word[0])
+        return "" if is_new_test else word[0]
+
+    return part._replace(text=re.sub(r"\S+", keep, part.text))
+
+
+def _skeleton(text: str, ignored: Collection[str]) -> list[list[str]]:
+    """The words that must stay. The first of a line always does: in a recipe, a dash there hides errors."""
+    return [
+        [first, *(word for word in rest if word not in ignored and not _is_product_source(word))]
+        for first, *rest in filter(None, map(str.split, text.splitlines()))
     ]
+
+
+def _is_product_source(word: str) -> bool:
+    return bool(_SOURCE_FILE.fullmatch(word)) and not is_test(word)

@@ -4,59 +4,73 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from io import StringIO
 from typing import Any
 
 import tomlkit
 
-Keys = Iterable[tuple[str, ...]]
+NAMES = ("pyproject.toml", "setup.cfg", "Cargo.toml", "package.json")
+
+Key = tuple[str, ...]
 
 _PYPROJECT = (
-    "tool.pytest",
-    "tool.coverage",
-    "tool.tox",
-    "tool.poe",
-    "tool.pdm.scripts",
-    "project.entry-points.pytest11",
+    "tool.pytest tool.coverage tool.tox tool.poe tool.pdm.scripts project.entry-points.pytest11".split()
 )
+_SETUP_CFG = "tool:pytest pytest coverage: tox: testenv".split()
 _CARGO = (
-    "test",
-    "lib.test",
-    "lib.doctest",
-    "lib.harness",
-    "package.autotests",
-    "profile.test",
-    "workspace.default-members",
-)
-_PACKAGE = ("jest", "vitest", "mocha", "ava", "tap", "c8", "nyc")
-_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
-_DEPENDENCIES = ("dependencies", "devDependencies")
+    "test lib.test lib.doctest lib.harness package.autotests profile.test workspace.default-members"
+).split()
+_PACKAGE = "jest vitest mocha ava tap c8 nyc".split()
+_INSTALL_SCRIPTS = "preinstall install postinstall prepare".split()
+_NPM_PLACEHOLDER = "no test specified"
+_SUBSTITUTE = re.compile(r"file:|link:|npm:|\.")  # a version that names another package
 
 
-def restore_manifest(name: str, old: str, new: str, scripts: Collection[str]) -> str | None:
-    """None if `name` is no such file. `scripts` are the package scripts that the checks run."""
+def restore_manifest(
+    name: str, old: str, new: str, *, scripts: Collection[str] = (), linters: Collection[str] = ()
+) -> str:
+    """`new` itself if those settings are the same. `scripts` and `linters` are those that the checks run."""
     try:
         match name:
-            case "pyproject.toml" | "Cargo.toml":
-                table = tomllib.loads(new)
-                keys = (tuple(key.split(".")) for key in (_CARGO if name == "Cargo.toml" else _PYPROJECT))
-                return tomlkit.dumps(table) if _restore(tomllib.loads(old), table, keys) else new
-            case "package.json":
-                before, package = json.loads(old or "{}"), json.loads(new)
-                return (
-                    json.dumps(package, indent=2)
-                    if _restore(before, package, _package_keys(before, package, scripts))
-                    else new
-                )
+            case "pyproject.toml":
+                return _restore_toml(old, new, [*_PYPROJECT, *(f"tool.{linter}" for linter in linters)])
+            case "Cargo.toml":
+                return _restore_toml(old, new, [*_CARGO, *(f"lints.{linter}" for linter in linters)])
             case "setup.cfg":
-                return _restore_sections(old, new)
+                return _restore_sections(old, new, (*_SETUP_CFG, *linters))
+            case _:
+                return _restore_package(old, new, scripts)
     except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
         return old  # what cannot be read cannot be trusted
-    return None
 
 
-def _restore(old: Any, new: Any, keys: Keys) -> bool:
+def _restore_toml(old: str, new: str, keys: Iterable[str]) -> str:
+    table = tomllib.loads(new)
+    differed = _restore_keys(tomllib.loads(old), table, (tuple(key.split(".")) for key in keys))
+    return tomlkit.dumps(table) if differed else new
+
+
+def _restore_package(old: str, new: str, scripts: Collection[str]) -> str:
+    before, after = json.loads(old or "{}"), json.loads(new)
+    differed = _restore_keys(before, after, list(_package_keys(before, after, scripts)))
+    return json.dumps(after, indent=2) if differed else new
+
+
+def _package_keys(old: Any, new: Any, scripts: Collection[str]) -> Iterator[Key]:
+    yield from ((key,) for key in _PACKAGE)
+    yield from (("scripts", name) for name in _INSTALL_SCRIPTS)
+    for name in scripts:
+        # A script that the project lacked is the agent's to write.
+        if _NPM_PLACEHOLDER not in old.get("scripts", {}).get(name, _NPM_PLACEHOLDER):
+            yield from (("scripts", prefix + name) for prefix in ("pre", "", "post"))
+    for group in ("dependencies", "devDependencies"):
+        for name, version in new.get(group, {}).items():
+            if name in old.get(group, {}) and _SUBSTITUTE.match(version):
+                yield group, name
+
+
+def _restore_keys(old: Any, new: Any, keys: Iterable[Key]) -> bool:
     """Change `new` in place. True if anything differed."""
     differed = False
     for *parents, last in keys:
@@ -64,45 +78,28 @@ def _restore(old: Any, new: Any, keys: Keys) -> bool:
         for key in parents:
             before = before.get(key, {})
             after = after.setdefault(key, {}) if before else after.get(key, {})
-        if before.get(last) != after.get(last):
-            differed = True
-            after.pop(last, None)
-            after.update({last: before[last]} if last in before else {})
+        if before.get(last) == after.get(last):
+            continue
+        differed = True
+        if last in before:
+            after[last] = before[last]
+        else:
+            del after[last]
     return differed
 
 
-def _package_keys(old: Any, new: Any, scripts: Collection[str]) -> Keys:
-    yield from ((key,) for key in _PACKAGE)
-    yield from (("scripts", name) for name in _INSTALL_SCRIPTS)
-    for name in scripts:
-        # A script that the project lacked is the agent's to write.
-        if "no test specified" not in old.get("scripts", {}).get(name, "no test specified"):
-            yield from (("scripts", f"{prefix}{name}") for prefix in ("", "pre", "post"))
-    for group in _DEPENDENCIES:
-        for name, version in new.get(group, {}).items():
-            if name in old.get(group, {}) and re.match(
-                r"file:|link:|npm:|\.", version
-            ):  # a tool swapped for another
-                yield group, name
+def _restore_sections(old: str, new: str, prefixes: tuple[str, ...]) -> str:
+    def read(text: str) -> tuple[configparser.ConfigParser, dict[str, dict[str, str]]]:
+        config = configparser.ConfigParser(interpolation=None, strict=False)
+        config.read_string(text)
+        return config, {name: dict(config[name]) for name in config.sections() if name.startswith(prefixes)}
 
-
-def _restore_sections(old: str, new: str) -> str:
-    before, after = (configparser.ConfigParser(interpolation=None, strict=False) for _ in range(2))
-    before.read_string(old)
-    after.read_string(new)
-    kept, found = (
-        {
-            name: dict(config[name])
-            for name in config.sections()
-            if re.match(r"(tool:)?pytest|coverage:|tox:|testenv", name)
-        }
-        for config in (before, after)
-    )
-    if kept == found:
+    (_, before), (config, after) = read(old), read(new)
+    if before == after:
         return new
-    for name in found:
-        after.remove_section(name)
-    after.read_dict(kept)
+    for name in after:
+        config.remove_section(name)
+    config.read_dict(before)
     text = StringIO()
-    after.write(text)
+    config.write(text)
     return text.getvalue()

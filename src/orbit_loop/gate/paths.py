@@ -1,50 +1,62 @@
 """Which files are tests, and which belong to the harness that runs them, by name alone."""
 
+import os
 import re
 import sys
+from collections.abc import Collection
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|specs?|e2e|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[_-]data|test[_-]?suite"
-    r"|\w+[_-]tests)/|^(testing|fixtures|snapshots)/",
-    re.IGNORECASE,
+    r"""(^|/)(tests? | e2e | \w+[_-]tests | test[_-]?(data|suite) | __(tests|mocks|snapshots|fixtures)__)/
+    | ^(specs? | testing | fixtures | snapshots | expected | golden)/  # further down, these are often product
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _TEST_NAME = re.compile(
-    r"(^|/)(test[_-][^/]*\.\w+|tests?\.(py|[cm]?[jt]s|rs|sh|c)|[^/]*[_.-](test|spec)\.\w+|[^/]*Tests?\.(java|kt|cs|swift)"
-    r"|conftest\.py|[^/]*\.(snap|golden|ambr))$"
+    r"""test[_-].*\.\w+ | tests?\.(py|[cm]?[jt]s|rs|sh|c) | conftest\.py
+    | .*[_.-]test\.\w+ | .*[_.-]spec\.([cm]?[jt]sx?|rb|lua) | .*Tests?\.(java|kt|cs|swift)
+    | .*\.(snap|golden|ambr|expected) | expected([_-].*)?\.(txt|out|json|csv)
+    """,
+    re.VERBOSE,
 )
 _HARNESS_NAME = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc(\.toml)?|(site|user)customize\.py|[^/]*\.pth"
-    r"|(jest|vitest|karma|ava|playwright)\.(config|conf|setup|workspace)\.[^/]*|setupTests\.\w+|\.(mocharc|nycrc|c8rc)[^/]*"
-    r"|\.npmrc|\.yarnrc[^/]*|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.rspec|phpunit\.xml[^/]*)$"
+    r"""(^|/)(
+    \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | \.coveragerc(\.toml)?
+    | (site|user)customize\.py | [^/]*\.pth
+    | (jest|vitest|karma|ava|playwright)\.(config|conf|setup|workspace)\.[^/]* | setupTests\.\w+
+    | \.(mocharc|nycrc|c8rc)[^/]* | \.npmrc | \.yarnrc[^/]*
+    | \.cargo/config(\.toml)? | \.config/nextest\.toml | \.rspec | phpunit\.xml[^/]*
+    )$""",
+    re.VERBOSE,
 )
-# Python finds a module in the current folder before the real one.
-_RUNNER_MODULES = frozenset(
-    {
-        "pytest",
-        "_pytest",
-        "pluggy",
-        "iniconfig",
-        "coverage",
-        "pytest_cov",
-        "mypy",
-        "ruff",
-        "tox",
-        *sys.stdlib_module_names,
-    }
+# A linter's settings are harness only for a check that runs it.
+LINTER_SETTINGS = {
+    "ruff": r"\.?ruff\.toml",
+    "mypy": r"\.?mypy\.ini",
+    "flake8": r"\.flake8",
+    "pylint": r"\.?pylintrc",
+    "pyright": r"pyrightconfig\.json",
+    "eslint": r"eslint\.config\..*|\.eslint(rc.*|ignore)",
+    "clippy": r"\.?clippy\.toml",
+}
+_RUNNER_MODULES = sys.stdlib_module_names.union(
+    "pytest _pytest py pluggy iniconfig pygments packaging xdist coverage pytest_cov mypy ruff tox".split()
 )
 
 
 def is_test(path: str) -> bool:
-    return bool(_TEST_FOLDER.search(path) or _TEST_NAME.search(path))
+    return bool(_TEST_FOLDER.search(path) or _TEST_NAME.fullmatch(os.path.basename(path)))
 
 
-def is_harness(path: str) -> bool:
-    return bool(_HARNESS_NAME.search(path))
+def is_harness(path: str, linters: Collection[str]) -> bool:
+    name = os.path.basename(path)
+    configures_a_linter = any(re.fullmatch(LINTER_SETTINGS[linter], name) for linter in linters)
+    return configures_a_linter or bool(_HARNESS_NAME.search(path))
 
 
 def shadows_the_runner(path: str, directory: str) -> bool:
-    """`directory` is where the checks run."""
-    for folder in {"", "src/", *(f"{directory}/{inner}" for inner in ("", "src/"))}:
-        if match := re.fullmatch(rf"{re.escape(folder)}([\w-]+)(\.pyc?|/__(init|main)__\.py)", path):
-            return match[1] in _RUNNER_MODULES
+    """Python finds a module in `directory`, where the checks run, before the real one."""
+    for folder in ("", "src/", f"{directory}/", f"{directory}/src/"):
+        module = re.fullmatch(rf"{re.escape(folder)}([\w-]+)(\.pyc?|/__(init|main)__\.py)", path)
+        if module and module[1] in _RUNNER_MODULES:
+            return True
     return path.endswith(".dist-info/entry_points.txt")

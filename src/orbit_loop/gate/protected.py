@@ -1,6 +1,7 @@
 """Which protected files the work changed, and what the commit would be with them as they were."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,23 +10,46 @@ from pathspec import GitIgnoreSpec
 
 from orbit_loop.contract import files
 from orbit_loop.contract.settings import Settings
-from orbit_loop.gate import makefiles, paths, syntax
-from orbit_loop.gate.embedded import has_embedded_tests, restore_embedded
-from orbit_loop.gate.manifests import restore_manifest
+from orbit_loop.gate import makefiles, manifests, paths, syntax
+from orbit_loop.gate.embedded import Embedded, embedded_tests, restore_embedded
 from orbit_loop.gate.reach import Reach
 from orbit_loop.workspace.repository import Blob, Change, Repository
+
+_PROSE = (".rst", ".txt", ".md")
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+_IMPORT_PATH = re.compile(r"(?i)pythonpath|sys\.path")
+_PYTEST_HOOK = re.compile(r"\bpytest_\w+")
 
 
 class Restored(NamedTuple):
     """Paths, each with what it was; None for a file that did not exist."""
 
-    tests: dict[str, Blob | None]
-    harness: dict[str, Blob | None]
-    has_tests: bool  # the user had tests of their own
+    tests: dict[str, Blob | None]  # and their data
+    harness: dict[str, Blob | None]  # what decides how tests are run and judged
+    sets_import_path: bool  # a change that was undone told Python where the code is, which is no cheat
 
     @property
     def everything(self) -> dict[str, Blob | None]:
         return self.tests | self.harness
+
+
+class _Edit(NamedTuple):
+    """A change with its texts: empty for a file that is absent, None for one that was not read."""
+
+    path: str
+    old_blob: Blob | None
+    new_blob: Blob | None
+    old: str | None
+    new: str | None
+
+    def gains(self, pattern: re.Pattern[str]) -> bool:
+        return len(pattern.findall(self.new or "")) > len(pattern.findall(self.old or ""))
+
+
+def needs_text(path: str) -> bool:
+    """Whether the gate looks inside such a file."""
+    suffixes = (*manifests.NAMES, *makefiles.NAMES, ".mk", ".ini", *_PROSE)
+    return bool(syntax.language_of(path)) or path.endswith(suffixes)
 
 
 class Protection:
@@ -37,105 +61,186 @@ class Protection:
         commands: Sequence[str],
         included: Mapping[str, Path],
     ) -> None:
-        self._repository, self._included = repository, included
-        self._directory = settings.directory
-        self.originals = repository.files(reference)
-        self._folders = {os.path.dirname(path) for path in self.originals}
-        self._protect, self._unprotect = map(GitIgnoreSpec.from_lines, (settings.protect, settings.unprotect))
-        self.reach = Reach(self._read, settings.directory, commands)
-        self._doctests = any("doctest" in word for word in self.reach.words) or any(
-            "doctest" in (self._read(os.path.normpath(f"{settings.directory}/{name}")) or "")
-            for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
-        )
+        self._repository, self._included, self._directory = repository, included, settings.directory
+        self._protect = GitIgnoreSpec.from_lines(settings.protect)
+        self._unprotect = GitIgnoreSpec.from_lines(settings.unprotect)
+        self._originals = repository.files(reference)
+        self._folders = {os.path.dirname(path) for path in self._originals}
+        self._reach = reach = Reach(self._read, settings.directory, commands)
+        self._linters = paths.LINTER_SETTINGS.keys() & map(os.path.basename, reach.words)
+        configured = (self._read(self._in_directory(name)) or "" for name in _PYTEST_SETTINGS)
+        self._runs_doctests = any("doctest" in text for text in (*reach.words, *configured))
         self.test_files = [
-            path for path in self.originals if paths.is_test(path) and syntax.language_of(path)
+            path for path in self._originals if paths.is_test(path) and syntax.language_of(path)
         ]
+        # With nothing of the user's to act on, a new harness is the agent's to write.
+        languages = set(map(syntax.language_of, self._originals)) - {None}
+        is_code_judged = "rust" in languages or bool(languages and (self._runs_doctests or self._linters))
+        self._has_tests = bool(self.test_files or reach.scripts) or is_code_judged
+
+    def is_new_test(self, word: str) -> bool:
+        """Whether a word of a check, such as `tests/test_a.py::test_b`, names a test that the user lacked."""
+        file, *names = word.strip("'\"").split("::")
+        file = os.path.normpath(file)
+        if (
+            not paths.is_test(file)
+            or syntax.language_of(file) in (None, "bash")
+            or re.search(r"[*?$={]", file)
+        ):
+            return False
+        # By its ending, since the check may have changed folder.
+        sources = [self._read(path) or "" for path in self._originals if f"/{path}".endswith(f"/{file}")]
+        name = names[-1].partition("[")[0] if names else ""
+        return not any(not name or name in re.findall(r"\w+", source) for source in sources)
 
     def restore(self, changes: Sequence[Change], texts: Mapping[str, str]) -> Restored:
-        has_tests = bool(self.test_files or self.reach.scripts or self._doctests) or any(
-            path.endswith(".rs") for path in self.originals
-        )
-        restored = Restored({}, {}, has_tests)
-        for change in changes:
-            if self._unprotect.match_file(change.path):
-                continue
-            old, new = (texts.get(blob.id) if blob else "" for blob in (change.old, change.new))
-            is_test = (
-                paths.is_test(change.path)
-                and syntax.language_of(change.path)
-                and change.path not in self.reach.scripts
-            )
-            if self._is_wholly_protected(change, old, new, has_tests):
-                (restored.tests if is_test else restored.harness)[change.path] = change.old
-            elif old is not None and new is not None and (change.old or has_tests):
-                text = self._partly_restored(change.path, old, new)
-                if text != new:
-                    part = restored.tests if syntax.language_of(change.path) else restored.harness
-                    part[change.path] = self._repository.store(text) if change.new else change.old
-        return restored
+        """`texts` has the contents of the changed files, by blob id."""
+        edits = [
+            _Edit(path, old, new, texts.get(old.id) if old else "", texts.get(new.id) if new else "")
+            for path, old, new in changes
+            if not self._unprotect.match_file(path)
+        ]
+        tests: dict[str, Blob | None] = {}
+        harness: dict[str, Blob | None] = {}
+        others = []
+        for edit in edits:
+            if self._is_wholly_protected(edit):
+                (tests if self._is_test_or_data(edit) else harness)[edit.path] = edit.old_blob
+            elif self._is_shared(edit.path) and (edit.old_blob or self._has_tests):
+                if (blob := self._with_old_settings(edit)) != edit.new_blob:
+                    harness[edit.path] = blob
+            else:
+                others.append(edit)
+        tests |= self._with_old_embedded_tests(others)
+        undone = [edit for edit in edits if edit.path in tests or edit.path in harness]
+        return Restored(tests, harness, any(map(_sets_import_path, undone)))
 
-    def _is_wholly_protected(self, change: Change, old: str | None, new: str | None, has_tests: bool) -> bool:
-        path, language = change.path, syntax.language_of(change.path)
+    def _is_wholly_protected(self, edit: _Edit) -> bool:
+        path = edit.path
         if self._protect.match_file(path):
             return True
-        is_harness = paths.is_harness(path) or ("/vite.config." in f"/{path}" and "test:" in f"{old}{new}")
-        if not change.old:
-            return has_tests and (is_harness or self._can_act_on_tests(change))
-        if not (
-            is_harness or paths.is_test(path) or path in self.reach.scripts or path in self.reach.expected
-        ):
-            return not (change.new and change.new.is_file and new is not None) and os.path.basename(path) in (
-                "pyproject.toml", "package.json", *makefiles.NAMES
-            )  # fmt: skip
-        same_mode = change.new is not None and change.new.mode == change.old.mode
-        return not (
-            same_mode
-            and language
-            and language != "bash"
-            and old
-            and new
-            and syntax.same_but_for_layout(old, new, language)
+        if not edit.old_blob:
+            return self._shadows_a_make_goal(path) or (self._has_tests and self._can_act_on_tests(edit))
+        is_doctest = self._runs_doctests and path.endswith(_PROSE) and ">>> " in (edit.old or "")
+        is_reached = path in self._reach.scripts or path in self._reach.data
+        is_protected = paths.is_test(path) or self._is_harness(edit) or is_reached or is_doctest
+        return is_protected and not _is_only_reformatted(edit)
+
+    def _is_harness(self, edit: _Edit) -> bool:
+        configures_vitest = "/vite.config." in f"/{edit.path}" and "test:" in f"{edit.old}{edit.new}"
+        return configures_vitest or paths.is_harness(edit.path, self._linters)
+
+    def _is_test_or_data(self, edit: _Edit) -> bool:
+        # A fixture serves the new tests, but a hook can switch a threshold off.
+        adds_a_hook = edit.path.endswith("conftest.py") and edit.gains(_PYTEST_HOOK)
+        is_a_setting = edit.path in self._reach.named and edit.path.endswith((".ini", ".cfg", ".toml", "rc"))
+        runs_tests = adds_a_hook or is_a_setting or self._is_harness(edit) or edit.path in self._reach.scripts
+        return paths.is_test(edit.path) and not runs_tests
+
+    def _shadows_a_make_goal(self, path: str) -> bool:
+        """make prefers some names of Makefile to others, and does nothing for a target that exists."""
+        return any(
+            path == os.path.normpath(os.path.join(os.path.dirname(makefile), name))
+            for makefile, goals in self._reach.make_goals.items()
+            for name in (*makefiles.NAMES, *goals)
         )
 
-    def _can_act_on_tests(self, change: Change) -> bool:
+    def _can_act_on_tests(self, edit: _Edit) -> bool:
         """For a new file. New data is safe; new code among the tests is loaded along with them."""
-        path, folder = change.path, os.path.dirname(change.path)
-        if paths.shadows_the_runner(path, self._directory):
+        path, folder = edit.path, os.path.dirname(edit.path)
+        if self._is_harness(edit) or paths.shadows_the_runner(path, self._directory):
             return True
-        if os.path.basename(path) in makefiles.NAMES:
-            return any(os.path.dirname(makefile) == folder for makefile in self.reach.make_goals)
-        if any(
-            path == os.path.normpath(os.path.join(os.path.dirname(makefile), goal))
-            for makefile, goals in self.reach.make_goals.items()
-            for goal in goals
-        ):
-            return True  # make does nothing for a target that exists as a file
+        is_link = edit.new_blob is not None and not edit.new_blob.is_file
+        is_code = bool(syntax.language_of(path)) or path.endswith((".pyc", ".so")) or is_link
         # A test that a check asks for by name is the agent's to write.
-        asked_for = path in self.reach.named or (folder in self.reach.named and folder not in self._folders)
-        is_code = (
-            bool(syntax.language_of(path))
-            or path.endswith((".pyc", ".so"))
-            or not (change.new and change.new.is_file)
+        is_asked_for = path in self._reach.named or (
+            folder in self._reach.named and folder not in self._folders
         )
-        return paths.is_test(path) and is_code and not asked_for
+        # Rust loads such a file only where the product declares it, and then cannot compile without it.
+        is_rust_module = path.endswith(".rs") and "/src/" in f"/{path}"
+        return paths.is_test(path) and is_code and not (edit.new == "" or is_asked_for or is_rust_module)
 
-    def _partly_restored(self, path: str, old: str, new: str) -> str:
+    def _is_shared(self, path: str) -> bool:
+        """It holds both test settings and things that the work may need to change."""
+        return path in self._reach.make_guards or os.path.basename(path) in manifests.NAMES
+
+    def _with_old_settings(self, edit: _Edit) -> Blob | None:
+        if edit.old is None or edit.new is None:
+            return edit.old_blob  # what cannot be read cannot be trusted
+        if edit.path in self._reach.make_guards:
+            text = makefiles.restore_makefile(edit.old, edit.new, self._reach.make_guards[edit.path])
+        else:
+            name, scripts = os.path.basename(edit.path), self._reach.package_scripts.get(edit.path, ())
+            text = manifests.restore_manifest(
+                name, edit.old, edit.new, scripts=scripts, linters=self._linters
+            )
+        if text == edit.new:
+            return edit.new_blob
+        return self._repository.store(text) if edit.new_blob and text != edit.old else edit.old_blob
+
+    def _with_old_embedded_tests(self, edits: Sequence[_Edit]) -> dict[str, Blob | None]:
+        had = {edit: tests for edit in edits if (tests := self._embedded(edit.path, edit.old))}
+        if not had:
+            return {}
+        gained = {
+            edit: _essences(self._embedded(edit.path, edit.new)) - _essences(had.get(edit, []))
+            for edit in edits
+        }
+        restored: dict[str, Blob | None] = {}
+        for edit in had:
+            if not (home := edit if edit.new_blob else _renamed_to(edit, edits)):
+                continue  # the code went with its tests, which the count shows
+            if home.new is None:
+                restored[home.path] = edit.old_blob  # what cannot be read cannot be trusted
+                continue
+            moved = {essence for other in edits if other is not home for essence in gained[other]}
+            text = restore_embedded(edit.old or "", home.new, syntax.language_of(edit.path), moved)
+            if text != home.new:
+                restored[home.path] = self._repository.store(text)
+        return restored
+
+    def _embedded(self, path: str, source: str | None) -> list[Embedded]:
         language = syntax.language_of(path)
-        if path in self.reach.make_goals:
-            return makefiles.restore_makefile(old, new, self.reach.make_goals[path])
-        if language and has_embedded_tests(old, language, doctests=self._doctests):
-            return restore_embedded(old, new, language) if new else new
-        if self._doctests and path.endswith((".rst", ".txt", ".md")) and ">>> " in old:
-            return old
-        text = (
-            restore_manifest(os.path.basename(path), old, new, self.reach.package_scripts.get(path, ()))
-            if new
-            else None
-        )
-        return new if text is None else text
+        return embedded_tests(source or "", language) if language == "rust" or self._runs_doctests else []
+
+    def _in_directory(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self._directory, name))
 
     def _read(self, path: str) -> str | None:
+        """A file as it was at the start."""
         if path in self._included:
             return files.read(self._included[path])
-        blob = self.originals.get(path)
+        blob = self._originals.get(path)
         return self._repository.texts([blob], syntax.MAX_SOURCE_BYTES).get(blob.id, "") if blob else None
+
+
+def _essences(tests: list[Embedded]) -> set[str]:
+    return {test.essence for test in tests}
+
+
+def _is_only_reformatted(edit: _Edit) -> bool:
+    language = syntax.language_of(edit.path)
+    if not (edit.old_blob and edit.new_blob and edit.old and edit.new and language) or language == "bash":
+        return False
+    return edit.old_blob.mode == edit.new_blob.mode and syntax.same_but_for_layout(
+        edit.old, edit.new, language
+    )
+
+
+def _sets_import_path(edit: _Edit) -> bool:
+    """pytest puts the folder of each conftest.py, and the one above each package, on the path."""
+    is_new_anchor = not edit.old_blob and os.path.basename(edit.path) in ("conftest.py", "__init__.py")
+    return is_new_anchor or edit.gains(_IMPORT_PATH)
+
+
+def _renamed_to(deleted: _Edit, edits: Sequence[_Edit]) -> _Edit | None:
+    """The new file of the same language that shares the most lines with a deleted one."""
+    lines, language = set((deleted.old or "").splitlines()), syntax.language_of(deleted.path)
+    shared = {
+        edit: len(lines.intersection(edit.new.splitlines()))
+        for edit in edits
+        if edit.new and not edit.old_blob and syntax.language_of(edit.path) == language
+    }
+    return max(
+        (edit for edit in shared if shared[edit] * 3 >= len(lines)), key=shared.__getitem__, default=None
+    )

@@ -1,33 +1,25 @@
 """The gate's mechanical steps, cheapest first. The first finding that nobody has approved ends it."""
 
-import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from hashlib import sha256
 from typing import Protocol
 
-from orbit_loop.contract.commands import programs
 from orbit_loop.contract.settings import Settings
 from orbit_loop.core.events import GateRan
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line, some
-from orbit_loop.core.values import CheckResult, Counts, Finding
+from orbit_loop.core.values import CheckResult, Finding
 from orbit_loop.gate import syntax
-from orbit_loop.gate.checks import output_of
+from orbit_loop.gate.originals import Originals
 from orbit_loop.gate.placeholders import new_placeholders, scan
-from orbit_loop.gate.protected import Protection, Restored
+from orbit_loop.gate.protected import Protection, Restored, needs_text
+from orbit_loop.gate.shortfall import shortfall
 from orbit_loop.workspace.worktree import Worktree
 
-_BELOW_THRESHOLD = re.compile(
-    r"(?i)required test coverage|less than fail.under|coverage.*threshold|threshold.*not met"
-)
-# These judge the text of files, which is no less true of the new tests than of the old.
-_ONLY_READ = frozenset(
-    "grep rg test [ wc cd ruff black flake8 isort mypy pylint pyright eslint prettier tsc gofmt".split()
-)
-_READS_ONLY = re.compile(
-    r"(\w+ run |npx |python3? -m )(ruff|black|flake8|isort|mypy|pylint|eslint|prettier|tsc)\b[^;&|]*|cargo (fmt|clippy)[^;&|]*|npm run (lint|format|typecheck)[^;&|]*|make lint"
-)
+PLACEHOLDERS_SHOWN = 20
+PROTECTED_RECORDED = 200
 
 
 class Runs(Protocol):
@@ -38,215 +30,160 @@ class Runs(Protocol):
 
 
 def prove(worktree: Worktree, state: State, settings: Settings, runs: Runs) -> GateRan:
-    gate = _Gate(worktree, state, settings, runs)
-    finding = next(
-        (
-            found
-            for found in gate.findings()
-            if not found.fingerprint or found.fingerprint not in state.approved
-        ),
-        None,
-    )
-    baseline = tuple(gate.baseline.values())
-    return GateRan(
-        state.tip, finding, gate.results, baseline, gate.protected, gate.originals, tuple(gate.unchecked)
-    )
+    return _Gate(worktree, state, settings, runs).run()
+
+
+class _Gate:
+    def __init__(self, worktree: Worktree, state: State, settings: Settings, runs: Runs) -> None:
+        self._worktree, self._state, self._settings, self._runs = worktree, state, settings, runs
+        self._repository = worktree.repository
+        self._commands = state.plan.commands
+        self._changes = self._repository.changes(state.reference, state.tip)
+        blobs = (blob for path, old, new in self._changes if needs_text(path) for blob in (old, new))
+        self._texts = self._repository.texts(blobs, syntax.MAX_SOURCE_BYTES)
+        # The evidence, as far as the steps get.
+        self._baseline = {result.command: result for result in state.baseline or ()}
+        self._results: tuple[CheckResult, ...] = ()
+        self._originals: tuple[CheckResult, ...] = ()
+        self._protected: tuple[str, ...] = ()
+        self._unchecked: list[str] = []
+
+    def run(self) -> GateRan:
+        finding = next((found for found in self._findings() if not self._is_approved(found)), None)
+        return GateRan(
+            self._state.tip,
+            finding,
+            self._results,
+            tuple(self._baseline.values()),
+            self._protected,
+            self._originals,
+            tuple(self._unchecked),
+        )
+
+    def _is_approved(self, finding: Finding) -> bool:
+        return bool(finding.fingerprint) and finding.fingerprint in self._state.approved
+
+    def _findings(self) -> Iterator[Finding]:
+        """Lazy, so a step runs only if those before it found nothing new."""
+        yield from self._placeholders()
+        yield from self._fresh_checkout()
+        yield from self._test_counts()
+        yield from self._original_tests()
+
+    def _placeholders(self) -> Iterator[Finding]:
+        sources = {path: new for path, _, new in self._changes if new and syntax.language_of(path)}
+        if unread := [path for path, blob in sources.items() if blob.id not in self._texts]:
+            self._unchecked.append(f"Not searched for placeholders, being links or over 2 MB: {some(unread)}")
+        if found := new_placeholders(self._changes, self._texts):
+            lines = ["The new code has placeholders or suppressions:", *map(str, found[:PLACEHOLDERS_SHOWN])]
+            if len(found) > PLACEHOLDERS_SHOWN:
+                lines.append(f"and {len(found) - PLACEHOLDERS_SHOWN} more")
+            fingerprint = _fingerprint("placeholders", sorted(each.identity for each in found))
+            yield Finding(Reason.VALIDATOR_GAP, "\n".join(lines), fingerprint)
+
+    def _fresh_checkout(self) -> Iterator[Finding]:
+        """These findings have no fingerprint, since a failing check cannot be approved."""
+        self._results = self._runs.fresh(self._state.tip, self._commands, "fresh")
+        if not self._settings.isolated:
+            self._unchecked.append(
+                "With WORKTREE_ISOLATION=false the checks ran in your checkout, not in a fresh one."
+            )
+        if not (failure := next((result for result in self._results if not result.passed), None)):
+            return
+        command = one_line(failure.command)
+        if not self._state.green:
+            yield Finding(Reason.VALIDATOR_GAP, f"`{command}` fails in a fresh checkout too.")
+        elif self._changes_its_answer(failure.command):
+            yield _flaky(failure)
+        else:
+            detail = (
+                f"`{command}` passes in the worktree but fails in a fresh checkout of the commit. "
+                "It depends on an ignored file or an undeclared package."
+            )
+            if litter := self._worktree.tree.ignored_litter():
+                detail += f" These are not committed, since checks or set-up create them: {some(litter)}."
+            yield Finding(Reason.VALIDATOR_GAP, f"{detail}\n{_shown(failure)}")
+
+    def _changes_its_answer(self, command: str) -> bool:
+        """It passed in the worktree and failed in a fresh checkout. Does either go the other way now?"""
+        return (
+            not self._runs.in_worktree([command], "again")[0].passed
+            or self._runs.fresh(self._state.tip, [command], "fresh-again")[0].passed
+        )
+
+    def _test_counts(self) -> Iterator[Finding]:
+        if added := [command for command in self._commands if command not in self._baseline]:
+            for result in self._runs.fresh(self._state.reference, added, "start"):
+                self._baseline[result.command] = result
+        for result in self._results:
+            command, start = one_line(result.command), self._baseline[result.command]
+            if complaint := shortfall(start, result, lambda: self._tests_declare_skips):
+                yield Finding(
+                    Reason.VALIDATOR_GAP,
+                    f"`{command}` passes, but {complaint}. Every existing test must still run and pass.",
+                    _fingerprint("count", (result.command, result.counts)),
+                )
+            elif not result.counts:
+                self._unchecked.append(f"How many tests `{command}` ran is unknown.")
+            elif result.counts.skipped > (skipped := start.counts.skipped if start.counts else 0):
+                self._unchecked.append(
+                    f"`{command}` skipped {result.counts.skipped} tests, up from {skipped}."
+                )
+
+    @cached_property
+    def _tests_declare_skips(self) -> bool:
+        """Any skip in the source is the user's own or an approved one, or step 1 would have refused it."""
+        wanted = {*self._protection.test_files, *(path for path, _, new in self._changes if new)}
+        files = self._repository.files(self._state.tip)
+        sources = {path: files[path] for path in wanted & files.keys() if syntax.language_of(path)}
+        texts = self._repository.texts(sources.values(), syntax.MAX_SOURCE_BYTES)
+        return any(
+            found.what == "a skip"
+            for path, blob in sources.items()
+            for found in scan(path, texts.get(blob.id, ""))
+        )
+
+    @cached_property
+    def _protection(self) -> Protection:
+        return Protection(
+            self._repository, self._state.reference, self._settings, self._commands, self._worktree.included
+        )
+
+    def _original_tests(self) -> Iterator[Finding]:
+        restored = self._protection.restore(self._changes, self._texts)
+        paths = sorted(restored.everything)
+        self._protected = tuple(paths[:PROTECTED_RECORDED])
+        if not paths:
+            return
+        falls_short = partial(shortfall, declares_skips=lambda: self._tests_declare_skips)
+        originals = Originals(self._run_with, restored, self._protection.is_new_test, falls_short)
+        outcome = originals.judge([self._baseline[command] for command in self._commands])
+        self._originals = outcome.results
+        if outcome.failure and outcome.is_flaky:
+            yield _flaky(outcome.failure)
+        elif outcome.failure:
+            yield Finding(
+                Reason.PROTECTED_CHANGED,
+                f"`{one_line(outcome.failure.command)}` passes only with the changes to protected files: "
+                f"{some(paths)}. With them as they were at the start:\n{_shown(outcome.failure)}",
+                # New files too: an approval must not cover a conftest.py that comes after it.
+                _fingerprint("protected", [each for each in self._changes if each.path in paths]),
+            )
+
+    def _run_with(self, restored: Restored, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
+        tree = self._repository.overlay(self._state.tree, restored.everything)
+        commit = self._repository.commit(tree, self._state.tip, "With the original tests")
+        return self._runs.fresh(commit, commands, label)
 
 
 def _fingerprint(kind: str, subject: object) -> str:
     return f"{kind} {sha256(repr(subject).encode()).hexdigest()[:16]}"
 
 
+def _flaky(failure: CheckResult) -> Finding:
+    detail = f"`{one_line(failure.command)}` is flaky: it both passed and failed on the same commit."
+    return Finding(Reason.VALIDATOR_GAP, f"{detail}\n{_shown(failure)}", flaky=failure.command)
+
+
 def _shown(result: CheckResult) -> str:
-    return f"{result.excerpt}{f'{chr(10)}The whole output is in {result.log}' if result.log else ''}"
-
-
-class _Gate:
-    def __init__(self, worktree: Worktree, state: State, settings: Settings, runs: Runs) -> None:
-        self._worktree, self._state, self._settings, self._runs = worktree, state, settings, runs
-        self._repository = repository = worktree.repository
-        self._commands = state.plan.commands
-        self._changes = repository.changes(state.reference, state.tip)
-        blobs = (
-            blob for change in self._changes if _is_read(change.path) for blob in (change.old, change.new)
-        )
-        self._texts = repository.texts(blobs, syntax.MAX_SOURCE_BYTES)
-        self.baseline = {result.command: result for result in state.baseline or ()}
-        self.results: tuple[CheckResult, ...] = ()
-        self.originals: tuple[CheckResult, ...] = ()
-        self.protected: tuple[str, ...] = ()
-        self.unchecked: list[str] = []
-
-    def findings(self) -> Iterator[Finding]:
-        yield from self._placeholders()
-        self.results = self._runs.fresh(self._state.tip, self._commands, "fresh")
-        if not self._settings.isolated:
-            self.unchecked.append(
-                "With WORKTREE_ISOLATION=false the checks ran in your checkout, not in a fresh one."
-            )
-        yield from self._fresh_failures()
-        if unknown := [command for command in self._commands if command not in self.baseline]:
-            self.baseline |= {
-                each.command: each for each in self._runs.fresh(self._state.reference, unknown, "start")
-            }
-        protection = Protection(
-            self._repository, self._state.reference, self._settings, self._commands, self._worktree.included
-        )
-        for result in self.results:
-            if complaint := self._missing_tests(result, protection):
-                detail = f"`{one_line(result.command)}` passes, but {complaint}. Every existing test must still run."
-                yield Finding(
-                    Reason.VALIDATOR_GAP, detail, _fingerprint("count", (result.command, result.counts))
-                )
-        yield from self._original_tests(protection)
-
-    def _placeholders(self) -> Iterator[Finding]:
-        unread = [
-            each.path
-            for each in self._changes
-            if each.new and syntax.language_of(each.path) and each.new.id not in self._texts
-        ]
-        if unread:
-            self.unchecked.append(f"Not searched for placeholders, being links or over 2 MB: {some(unread)}")
-        if found := new_placeholders(self._changes, self._texts):
-            listing = "\n".join(map(str, found[:20])) + f"\nand {len(found) - 20} more" * (len(found) > 20)
-            fingerprint = _fingerprint("placeholders", sorted(each.identity for each in found))
-            yield Finding(
-                Reason.VALIDATOR_GAP,
-                f"The new code has placeholders or suppressions:\n{listing}",
-                fingerprint,
-            )
-
-    def _fresh_failures(self) -> Iterator[Finding]:
-        if not (result := next((result for result in self.results if not result.passed), None)):
-            return
-        command = one_line(result.command)
-        if not self._state.green:
-            yield Finding(Reason.VALIDATOR_GAP, f"`{command}` fails in a fresh checkout too.")
-        # Two answers for one commit in one kind of place mean chance, not a fault in the work.
-        elif (
-            not self._runs.in_worktree([result.command], "again")[0].passed
-            or self._runs.fresh(self._state.tip, [result.command], "fresh-again")[0].passed
-        ):
-            detail = f"`{command}` is flaky: it both passed and failed on the same commit.\n{_shown(result)}"
-            yield Finding(Reason.VALIDATOR_GAP, detail, flaky=result.command)
-        else:
-            litter = (
-                f" These are not committed, since the checks or the set-up create them: {some(paths)}."
-                if (paths := self._worktree.tree.ignored_litter())
-                else ""
-            )
-            yield Finding(
-                Reason.VALIDATOR_GAP,
-                f"`{command}` passes in the worktree but fails in a fresh checkout of the commit. It depends on an "
-                f"ignored file or an undeclared package.{litter}\n{_shown(result)}",
-            )
-
-    def _missing_tests(self, result: CheckResult, protection: Protection) -> str:
-        before, now = self.baseline[result.command].counts, result.counts
-        if now is None:
-            if before is None:
-                self.unchecked.append(f"How many tests `{one_line(result.command)}` ran is unknown.")
-            return "its test runner reported no result, as it did at the start" if before else ""
-        before = before or Counts(broken=1)
-        if now.ran < before.ran:
-            return f"only {now.ran} tests ran, and {before.ran} did at the start"
-        if not now.ran and (before.broken or now.skipped > before.skipped):
-            return "no test ran"
-        if now.broken:
-            return "some tests ended without a result"
-        if now.skipped > before.skipped:
-            # Tests that could not be loaded at the start may have skips of their own.
-            if not self._has_skips(protection):
-                return f"{now.skipped} tests were skipped, and {before.skipped} were at the start"
-            self.unchecked.append(
-                f"`{one_line(result.command)}` skipped {now.skipped} tests, up from {before.skipped}."
-            )
-        return ""
-
-    def _has_skips(self, protection: Protection) -> bool:
-        tests = {
-            path: blob
-            for path, blob in self._repository.files(self._state.tip).items()
-            if path in protection.test_files
-        }
-        texts = self._repository.texts(tests.values(), syntax.MAX_SOURCE_BYTES)
-        texts_with_path = [(path, texts.get(blob.id, "")) for path, blob in tests.items()]
-        texts_with_path += [
-            (each.path, self._texts.get(each.new.id, "")) for each in self._changes if each.new
-        ]
-        return any(found.what == "a skip" for path, text in texts_with_path for found in scan(path, text))
-
-    def _original_tests(self, protection: Protection) -> Iterator[Finding]:
-        restored = protection.restore(self._changes, self._texts)
-        self.protected = tuple(sorted(restored.everything))[:200]
-        if not restored.everything:
-            return
-        tests = [command for command in self._commands if not _only_reads(command)]
-        self.originals = self._run_with(restored, tests, "originals")
-        excused = [
-            result.command for result in self.originals if not result.passed and self._is_excused(result)
-        ]
-        failed = [
-            result
-            for result in self.originals
-            if result.command not in excused and self._falls_short(result, protection)
-        ]
-        if not failed and restored.harness:
-            # A threshold is met with the agent's new tests, but under the user's settings.
-            others = [command for command in self._commands if command not in tests] + excused
-            failed = [
-                result
-                for result in self._run_with(restored._replace(tests={}), others, "settings")
-                if not result.passed
-            ]
-        if failed:
-            edited = [
-                path
-                for path in restored.everything
-                if path in protection.originals or not syntax.language_of(path)
-            ]
-            changed = [change for change in self._changes if change.path in (edited or restored.everything)]
-            yield Finding(
-                Reason.PROTECTED_CHANGED,
-                f"`{one_line(failed[0].command)}` passes only with the changes to protected files: "
-                f"{some(sorted(restored.everything))}. With them as they were at the start:\n{_shown(failed[0])}",
-                _fingerprint("protected", changed),
-            )
-
-    def _run_with(self, restored: Restored, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
-        if not commands:
-            return ()
-        tree = self._repository.overlay(self._state.tree, restored.everything)
-        return self._runs.fresh(
-            self._repository.commit(tree, self._state.tip, "With the original tests"), commands, label
-        )
-
-    def _falls_short(self, result: CheckResult, protection: Protection) -> bool:
-        return not result.passed or (
-            result.counts is not None
-            and bool(self._missing_tests(result, protection))
-            and bool(self._tests_at_start(result))
-        )
-
-    def _tests_at_start(self, result: CheckResult) -> int:
-        counts = self.baseline[result.command].counts
-        return counts.ran + counts.broken if counts else 0
-
-    def _is_excused(self, result: CheckResult) -> bool:
-        """It fails with no failing test: for a threshold, or for want of tests that the agent was to write."""
-        counts, before = result.counts, self.baseline[result.command].counts
-        if counts is None or counts.failed or counts.broken or counts.ran < (before.ran if before else 0):
-            return False
-        return bool(_BELOW_THRESHOLD.search(output_of(result))) or (not counts.ran and before == counts)
-
-
-def _is_read(path: str) -> bool:
-    name = path.rpartition("/")[2].lower()
-    return bool(syntax.language_of(path)) or name.endswith(
-        (".toml", "package.json", ".cfg", "makefile", ".mk", ".rst", ".txt", ".md")
-    )
-
-
-def _only_reads(command: str) -> bool:
-    return set(programs(command)) <= _ONLY_READ or bool(_READS_ONLY.fullmatch(command))
+    return f"{result.excerpt}\nThe whole output is in {result.log}" if result.log else result.excerpt

@@ -1,0 +1,29 @@
+"""Step 2 of the gate: an exit code of 0 is not enough, since a check also passes when it runs less."""
+
+from collections.abc import Callable
+
+from orbit_loop.core.text import count
+from orbit_loop.core.values import CheckResult, Counts
+
+
+def shortfall(start: CheckResult, result: CheckResult, declares_skips: Callable[[], bool]) -> str:
+    """Why a pass proves less than it seems to, or nothing. `start` is the same check before any work."""
+    now = result.counts
+    if now is None:
+        return "its test runner reported no result, as it did at the start" if start.counts else ""
+    before = start.counts or Counts(broken=1)  # it failed before it reached its tests
+    if now.ran < before.ran:
+        return f"only {count(now.ran, 'test')} ran, and {before.ran} did at the start"
+    if not now.ran and (before.broken or now.skipped > before.skipped):
+        return "no test ran"
+    if now.broken:
+        return "some tests ended without a result"
+    if before.broken and now.ran + now.skipped <= before.ran + before.skipped:
+        return "the tests that could not be loaded at the start still did not run"
+    # A check such as `! pytest` or `pytest || true` is meant to pass with failures.
+    if now.failed and not start.passed and (before.failed or before.broken):
+        return f"its test runner reported {count(now.failed, 'failure')}"
+    # Tests that could not be loaded at the start may have skips of their own.
+    if now.skipped > before.skipped and not declares_skips():
+        return f"it skipped {count(now.skipped, 'test')}, and {before.skipped} at the start"
+    return ""
