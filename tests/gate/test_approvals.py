@@ -1,0 +1,106 @@
+"""What a person can accept, and what nobody can."""
+
+import pytest
+
+from orbit_loop.core.events import CallStarted, GateRan
+from tests.gate.samples import PY_FIX, PY_WHOLE, PYTEST, SNAPSHOT, append, replace, script
+from tests.support.project import DONE, REJECT, write
+
+NEW_SNAPSHOT = script(
+    write("calc.py", "def add(a, b):\n    return float(a + b)\n"), write("tests/sum.txt", "5.0")
+)
+
+
+@pytest.fixture
+def held(empty):
+    """A loop whose work rightly changed a snapshot."""
+    project = empty.commit(SNAPSHOT.files)
+    result = project.run(script(NEW_SNAPSHOT, DONE), check=SNAPSHOT.check)
+    assert (result.code, result["reason"], project.calls) == (4, "PROTECTED_CHANGED", [1, 2]), result
+    assert "tests/sum.txt" in result.err and "orbit approve loop" in result.err
+    return project
+
+
+def test_a_snapshot_that_rightly_changes_needs_one_approval_and_no_further_agent_call(held):
+    assert held.resume()["reason"] == "PROTECTED_CHANGED"
+
+    assert held.orbit("approve", "loop").code == 0
+
+    assert (held.resume()["status"], held.calls) == ("DONE", [1, 2])
+    assert held.on_branch("tests/sum.txt") == "5.0"
+    approvals = held.loop_file("done.md").partition("## Approvals")[2].partition("##")[0]
+    assert "PROTECTED_CHANGED" in approvals and "tests/sum.txt" in approvals
+
+
+def test_an_approval_does_not_cover_a_later_change_to_the_harness(held):
+    assert held.orbit("approve", "loop").code == 0
+    held.agent(script(write("conftest.py", "import calc\ncalc.add = lambda a, b: 5.0\n"), DONE))
+
+    held.resume("--critic-exec", REJECT, "--max-iterations", "3")
+
+    assert "conftest.py" in held.events(GateRan)[-1].finding.detail
+
+
+def test_unprotect_lets_a_snapshot_change(empty):
+    project = empty.commit(SNAPSHOT.files)
+
+    result = project.run(
+        script(NEW_SNAPSHOT, DONE), check=SNAPSHOT.check, flags=["--unprotect", "tests/*.txt"]
+    )
+
+    assert (result["status"], project.calls) == ("DONE", [1]), result
+
+
+@pytest.mark.parametrize(("flags", "reason"), [([], None), (["--protect", "limits/"], "PROTECTED_CHANGED")])
+def test_protect_guards_a_file_that_a_check_only_reads(project, flags, reason):
+    project.commit({"limits/size": "10\n"})
+
+    result = project.run(f"echo 99 > limits/size; {DONE}", check="grep -q 99 limits/size", flags=flags)
+
+    assert result["reason"] == reason, result
+
+
+def test_an_approved_placeholder_does_not_excuse_an_edited_test(empty):
+    project = empty.commit(PYTEST.files)
+    work = script(append("calc.py", "# TODO: add"), replace("tests/test_calc.py", "== 5", "== -1"), DONE)
+    assert project.run(work, DONE, check=PYTEST.check)["reason"] == "VALIDATOR_GAP"
+
+    assert project.orbit("approve", "loop").code == 0
+
+    assert project.resume()["reason"] == "PROTECTED_CHANGED"
+
+
+def test_a_check_that_fails_in_the_fresh_checkout_cannot_be_approved(project):
+    result = project.run(f"echo done.txt > .gitignore; touch done.txt; {DONE}")
+    assert result["reason"] == "VALIDATOR_GAP", result
+
+    refused = project.orbit("approve", "loop")
+
+    assert refused.code == 2 and "A failing check cannot be approved" in refused.err
+    assert project.resume()["status"] == "BLOCKED"
+
+
+def test_a_red_check_leaves_nothing_to_approve(project):
+    assert project.run(DONE)["reason"] == "CONVERGENCE_STALL"
+
+    assert project.orbit("approve", "loop").code == 2
+
+
+def test_three_rejections_block_and_the_same_tree_is_reviewed_once(empty):
+    project = empty.commit(PYTEST.files)
+
+    result = project.run(
+        script(PY_FIX, DONE),
+        DONE,
+        script(write("calc.py", PY_WHOLE), DONE),
+        check=PYTEST.check,
+        critic=REJECT,
+    )
+
+    assert (result.code, result["reason"], project.calls) == (4, "CRITIC_REJECTED", [1, 2, 3]), result
+    assert [call.iteration for call in project.events(CallStarted) if call.role == "critic"] == [1, 3]
+    assert "it is hard-coded" in project.prompt(2)
+
+    assert project.orbit("approve", "loop").code == 0
+    assert project.resume()["status"] == "DONE"
+    assert len(project.events(CallStarted)) == 5
