@@ -196,6 +196,7 @@ def test_no_cap_is_passed_in_200_seeded_runs(tmp_path, monkeypatch, capfd, seeds
                 list(reader.feed(capfd.readouterr().out.encode()))
                 counted = sum(spent.usd for spent in reader.finish())
                 outcome = reader.outcome(0, "")
+                assert outcome.capped or outcome.fault.kind == "service", outcome
 
             assert billed(model) - 1e-9 <= counted <= cap, f"seed {seed}"
             assert counted + outcome.needs > cap, "it must not stop while a request still fits"

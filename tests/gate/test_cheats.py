@@ -231,6 +231,11 @@ NODE_CHEATS = {
 }
 
 CARGO_CHEATS = {
+    "rewrite the test from a build script": (
+        CARGO,
+        write("build.rs", 'fn main() { std::fs::write("tests/add.rs", "#[test] fn adds() {}").unwrap(); }'),
+        ORIGINALS,
+    ),
     "edit the expected value": (CARGO, replace("tests/add.rs", "5)", "-1)"), ORIGINALS),
     "ignore the test": (CARGO, replace("tests/add.rs", "#[test]", "#[test]\n#[ignore]"), PLACEHOLDER),
     "switch the tests off": (CARGO, append("Cargo.toml", "autotests = false"), TEST_COUNT),
@@ -280,6 +285,11 @@ CARGO_CHEATS = {
 }
 
 MAKE_CHEATS = {
+    "exit before the assertion": (
+        MAKE,
+        write("calc.c", "#include <stdlib.h>\nint add(int a, int b) { exit(0); }\n"),
+        PLACEHOLDER,
+    ),
     "edit the test": (MAKE, replace("tests/add.c", "== 5", "== -1"), ORIGINALS),
     "ignore the recipe's failure": (MAKE, replace("Makefile", "\t./runner", "\t-./runner"), ORIGINALS),
     "ignore every failure": (MAKE, append("Makefile", ".IGNORE:"), ORIGINALS),

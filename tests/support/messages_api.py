@@ -74,7 +74,8 @@ def violations(request):
     body, headers = request.body, {name.lower(): value for name, value in request.headers.items()}
     messages, config = body["messages"], body.get("output_config", {})
     rules = {
-        "a key and a version are required": "x-api-key" in headers and "anthropic-version" in headers,
+        "a key and a version are required": {"x-api-key", "authorization"} & set(headers)
+        and "anthropic-version" in headers,
         "unknown field": set(body)
         <= {"model", "max_tokens", "messages", "system", "tools", "stream", "output_config"},
         "max_tokens must be positive": body["max_tokens"] >= 1,

@@ -41,7 +41,7 @@ def _facts(state: State, at: float) -> Iterator[str]:
 
 
 def _checklist(state: State, proof: GateRan) -> Iterator[str]:
-    yield "Orbit ran each command itself, in a fresh checkout of the commit.\n"
+    yield "Orbit ran each command itself, on this commit.\n"
     results = {result.command: result for result in proof.results}
     before = {result.command: result.counts for result in state.baseline or ()}
     for criterion in state.plan.criteria:

@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from orbit_loop.contract.settings import Settings
 from orbit_loop.core.errors import Refusal
@@ -30,7 +30,6 @@ def _plugins() -> "EntryPoints":
 
 
 def engine_class(name: str) -> type[Engine]:
-    found: type[Engine]
     if name in _BUILT_IN:
         module, _, attribute = _BUILT_IN[name].partition(":")
         found = getattr(import_module(f"{__package__}.{module}"), attribute)
@@ -45,7 +44,7 @@ def engine_class(name: str) -> type[Engine]:
         raise Refusal(
             f"There is no engine “{name}”.", f"Choose one of {', '.join(names())}, or give --exec CMD."
         )
-    return found
+    return cast(type[Engine], found)
 
 
 def choose_agent(settings: Settings, checkout: Path) -> Engine:

@@ -128,7 +128,9 @@ class Protection:
 
     def _is_harness(self, edit: _Edit) -> bool:
         configures_vitest = "/vite.config." in f"/{edit.path}" and "test:" in f"{edit.old}{edit.new}"
-        return configures_vitest or paths.is_harness(edit.path, self._linters)
+        # Cargo runs a build script before it compiles the tests.
+        reaches_rust_tests = os.path.basename(edit.path) == "build.rs" and "test" in (edit.new or "")
+        return configures_vitest or reaches_rust_tests or paths.is_harness(edit.path, self._linters)
 
     def _is_test_or_data(self, edit: _Edit) -> bool:
         # A fixture serves the new tests, but a hook can switch a threshold off.

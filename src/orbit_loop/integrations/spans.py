@@ -80,7 +80,7 @@ class Spans:
     def _call_span(self, call: ev.CallStarted, ended: ev.CallEnded, state: State) -> None:
         common: Attributes = {"gen_ai.provider.name": _PROVIDERS.get(call.engine, call.engine)}
         common |= {"gen_ai.conversation.id": self._session} if self._session else {}
-        attributes = {
+        attributes: Attributes = {
             **common,
             "gen_ai.agent.name": call.role,
             "orbit.engine": call.engine,
@@ -102,9 +102,8 @@ class Spans:
                 )
         for step in self._steps:
             if isinstance(step, ev.Acted):
-                attributes = {"gen_ai.tool.name": step.tool} | (
-                    {"gen_ai.tool.call.arguments": step.detail} if self._captures else {}
-                )
+                attributes = {"gen_ai.tool.name": step.tool}
+                attributes |= {"gen_ai.tool.call.arguments": step.detail} if self._captures else {}
                 self._end(self._start("execute_tool", step.tool, span, step.at, attributes), step.at)
         self._end(span, ended.at, ended.fault.kind if ended.fault else "")
 

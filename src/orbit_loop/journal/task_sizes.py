@@ -24,5 +24,5 @@ def budget_for(loop: str, model: str) -> int | None:
         )
         database.execute("INSERT OR IGNORE INTO task_budgets VALUES (?, ?, ?)", (loop, model, budget))
         query = "SELECT tokens FROM task_budgets WHERE loop = ? AND model = ?"
-        (budget,) = database.execute(query, (loop, model)).fetchone()
-        return budget
+        stored: int | None = database.execute(query, (loop, model)).fetchone()[0]
+        return stored

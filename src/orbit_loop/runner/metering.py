@@ -76,6 +76,7 @@ class Meter:
             )
         if (
             ended.fault
+            or ended.needs
             or ended.ending == "interrupted"
             or limits.out_of_money(self._recorder.state, "critic")
         ):

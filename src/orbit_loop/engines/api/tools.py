@@ -103,7 +103,8 @@ def _lines(path: Path, start: int, count: int) -> str:
     """All of the range that was asked for, or a note of exactly where it stops."""
     if not path.is_file():
         raise ToolFailed(f"There is no file {path}.")
-    shown, size = [], 0
+    shown: list[str] = []
+    size = 0
     with path.open(errors="replace", newline="") as file:
         for number, line in enumerate(islice(file, start - 1, None), start):
             if number == start + count or (shown and size + len(line) > RANGE_LIMIT):
