@@ -11,10 +11,8 @@ def command() -> None:
     import tempfile
 
     from orbit_loop import demo
-    from orbit_loop.cli.run import finish
+    from orbit_loop.cli.run import Switches, run_and_exit
     from orbit_loop.runner.job import write_goal
-    from orbit_loop.runner.start import run_loop
-    from orbit_loop.views.progress import Progress
     from orbit_loop.views.terminal import say
     from orbit_loop.workspace.loops import find_loop
 
@@ -32,5 +30,6 @@ def command() -> None:
         err=True,
     )
     loop = find_loop("demo", folder)
-    write_goal(loop, demo.GOAL, (demo.CHECK,), demo.FLAGS, folder)
-    finish(loop, run_loop(loop, demo.FLAGS, [Progress()]), as_json=False)
+    run_and_exit(
+        loop, demo.FLAGS, Switches(), lambda: write_goal(loop, demo.GOAL, (demo.CHECK,), demo.FLAGS, folder)
+    )

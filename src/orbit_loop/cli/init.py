@@ -30,6 +30,15 @@ _SCRIPTS = {"run-loop.sh": "run", "recover.sh": "recover"}
 )
 @click.option("--draft-budget", metavar="USD", default="1", show_default=True, help="The cap on that.")
 @click.option("--scripts", is_flag=True, help="Also write run-loop.sh and recover.sh, which only call orbit.")
+@click.option(
+    "--issue",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Take the goal's text from a GitHub issue. No command in it is run.",
+)
+@click.option(
+    "--skill", is_flag=True, help="Install the Agent Skill for Claude Code and Codex in this repository."
+)
 @options.setting_flags(only=("budget", "timeout", "engine", "model", "command"))
 def command(
     name: str | None,
@@ -38,13 +47,22 @@ def command(
     draft: bool,
     draft_budget: str,
     scripts: bool,
+    issue: int | None,
+    skill: bool,
     **flags: tuple[str, ...],
 ) -> None:
     """Write a goal.md for you to edit, with checks proposed from the project."""
-    from orbit_loop.contract.resolve import parse
     from orbit_loop.core.errors import Refusal
     from orbit_loop.views.terminal import say
 
+    if skill:
+        _install_skill()
+        if not (name or statement or checks or issue or scripts):
+            return
+    if issue:
+        if statement:
+            raise click.UsageError("--issue and -g exclude each other.")
+        name, statement = name or f"issue-{issue}", _issue_text(issue)
     loop, typed = (
         options.the_loop(name or (None if statement else "goal"), statement),
         options.typed_settings(flags),
@@ -53,8 +71,9 @@ def command(
     if draft and not statement:
         raise click.UsageError("--draft needs a goal to work from: -g TEXT")
     if not loop.goal_file.exists():
-        cap = parse("budget", [draft_budget], "--draft-budget") if draft else None
-        _write_goal(loop, statement, checks, typed, cap if isinstance(cap, float) else None)
+        _write_goal(
+            loop, statement, checks, typed, options.dollars(draft_budget, "--draft-budget") if draft else None
+        )
         say(f"Wrote {path}", "good")
     elif not scripts or checks or draft:
         raise Refusal(
@@ -115,3 +134,33 @@ def _write_scripts(loop: "Loop") -> None:
         path.write_text(f'#!/bin/sh\ncd "$(dirname "$0")" && exec orbit {verb} {goal} "$@"\n')
         path.chmod(0o755)
         say(f"Wrote {os.path.relpath(path)}", "good")
+
+
+def _issue_text(number: int) -> str:
+    """It goes into goal.md as a quote, where nothing is a command or a setting: anyone may have written it."""
+    from orbit_loop.contract.goal import read_goal
+    from orbit_loop.core.text import one_line
+    from orbit_loop.integrations.github import read_issue
+    from orbit_loop.views.terminal import say
+
+    issue = read_issue(Path.cwd(), number)
+    suggested = read_goal(issue.body)
+    for check in (*(check for entry in suggested.entries for check in entry.commands), *suggested.general):
+        say(f"The issue names a command, which is not run unless you add it: {one_line(check)}", "warning")
+    return f"{issue.title}\n\n{issue.body}\n\n{issue.url}"
+
+
+def _install_skill() -> None:
+    from orbit_loop.prompts import read
+    from orbit_loop.views.terminal import say
+    from orbit_loop.workspace.repository import Repository
+
+    root = Repository(Path.cwd()).root
+    for folder, use in ((".claude", "/orbit in Claude Code"), (".agents", "$orbit in Codex")):
+        path = root / folder / "skills" / "orbit" / "SKILL.md"
+        if path.exists() and path.read_text() != read("skill"):
+            say(f"Kept {os.path.relpath(path)}, which differs. Delete it to get this version.", "warning")
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(read("skill"))
+        say(f"Wrote {os.path.relpath(path)}: type {use}", "good")

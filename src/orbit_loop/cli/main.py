@@ -10,7 +10,7 @@ from orbit_loop import __version__
 from orbit_loop.core.errors import Refusal
 
 # In the order of the help. Each is the function `command` of the module of its name.
-COMMANDS = "run init check status list logs stop steer approve merge clean audit recover doctor demo".split()
+COMMANDS = "run init check status list logs diff stats stop steer approve merge clean audit recover doctor demo".split()
 
 EXIT_BUG, EXIT_REFUSED, EXIT_LIMIT, EXIT_BLOCKED = 1, 2, 3, 4
 
@@ -65,7 +65,9 @@ def _report(error: Exception) -> int:
     with tempfile.NamedTemporaryFile(
         "w", prefix="orbit-crash-", suffix=".log", delete=False, errors="replace"
     ) as log:
-        log.write(mask(f"orbit {__version__}, Python {sys.version}\n{sys.argv}\n\n{traceback.format_exc()}"))
+        log.write(
+            mask(f"orbit {__version__}, Python {sys.version}\n{sys.argv[:2]}\n\n{traceback.format_exc()}")
+        )
     say(f"orbit: This is a bug in Orbit: {mask(repr(error))}", "bad", err=True)
     say(
         f"The details are in {log.name}\nNo work or spend is lost: `orbit run` carries on from here.",

@@ -68,3 +68,12 @@ def print_json(value: object) -> None:
     from orbit_loop.views.terminal import say
 
     say(json.dumps(value))
+
+
+def dollars(text: str, flag: str) -> float:
+    from orbit_loop.contract import values
+
+    try:
+        return values.dollars(text)
+    except ValueError as error:
+        raise click.BadParameter(f"It must be {error}.", param_hint=flag) from error

@@ -1,6 +1,7 @@
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import click
 
@@ -10,6 +11,35 @@ from orbit_loop.cli.main import EXIT_BLOCKED, EXIT_LIMIT
 if TYPE_CHECKING:
     from orbit_loop.core.state import State
     from orbit_loop.workspace.loops import Loop
+
+
+class Switches(NamedTuple):
+    """The flags that are no settings, and are not remembered."""
+
+    merge: bool = False
+    pull_request: bool = False
+    detach: bool = False
+    as_json: bool = False
+
+
+def run_flags(function: options.Function) -> options.Function:
+    """What every command that runs a loop takes."""
+    flags = [
+        options.setting_flags(),
+        click.option("--merge", is_flag=True, help="Merge the result once it is DONE."),
+        click.option(
+            "--pr", "pull_request", is_flag=True, help="Push the result and open a pull request, with gh."
+        ),
+        click.option("--detach", is_flag=True, help="Go into the background once the loop is under way."),
+        options.json_option,
+    ]
+    for flag in reversed(flags):
+        function = flag(function)
+    return function
+
+
+def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, ...]]]:
+    return Switches(*(flags.pop(name) for name in Switches._fields)), options.typed_settings(flags)
 
 
 @click.command("run")
@@ -25,49 +55,47 @@ if TYPE_CHECKING:
 @click.option(
     "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
 )
-@options.setting_flags()
-@click.option("--merge", is_flag=True, help="Merge the result once it is DONE.")
-@options.json_option
-def command(
-    name: str | None,
-    statement: str,
-    checks: tuple[str, ...],
-    merge: bool,
-    as_json: bool,
-    **flags: tuple[str, ...],
-) -> None:
+@run_flags
+def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
     """Start a loop, or resume it.
 
     LOOP is a name, a folder or a goal.md. The same command typed again resumes.
     """
-    from orbit_loop.integrations import telemetry
     from orbit_loop.runner.job import write_goal
-    from orbit_loop.runner.landing import MergeWhenDone
-    from orbit_loop.runner.observer import Observer
-    from orbit_loop.runner.start import run_loop
-    from orbit_loop.views.progress import Progress
 
-    loop, typed = options.the_loop(name, statement), options.typed_settings(flags)
+    loop = options.the_loop(name, statement)
+    switches, typed = split_flags(flags)
 
     def prepare() -> None:
         if statement or checks:
             write_goal(loop, statement, checks, typed, Path.cwd())
 
-    progress = Progress()
-    observers: list[Observer] = [progress, *[MergeWhenDone()] * merge]
-    observers += [telemetry.Telemetry(progress.event)] * telemetry.is_wanted()
-    finish(loop, run_loop(loop, typed, observers, prepare), as_json=as_json)
+    run_and_exit(loop, typed, switches, prepare)
 
 
-def finish(loop: "Loop", state: "State", *, as_json: bool) -> None:
+def run_and_exit(
+    loop: "Loop", typed: dict[str, tuple[str, ...]], switches: Switches, prepare: Callable[[], None]
+) -> NoReturn:
+    from orbit_loop.cli.detach import Detached
     from orbit_loop.contract import footer
+    from orbit_loop.integrations import observers_for
+    from orbit_loop.runner.start import run_loop
+    from orbit_loop.views.progress import progress_view
     from orbit_loop.views.standing import standing
     from orbit_loop.views.terminal import say
+
+    view = progress_view(live=not switches.detach)
+    observers = [view, *observers_for(view.event, merge=switches.merge, pull_request=switches.pull_request)]
+    if switches.detach:
+        observers.append(
+            Detached(f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f")
+        )
+    state = run_loop(loop, typed, observers, prepare)
 
     say(err=True)
     for text, tone in standing(loop, state):
         say(text, tone, err=True)
-    if as_json:
+    if switches.as_json:
         options.print_json(footer.as_json(state, loop.folder, running=False))
     else:
         say(err=True)
@@ -78,10 +106,6 @@ def finish(loop: "Loop", state: "State", *, as_json: bool) -> None:
 def exit_code(state: "State") -> int:
     if not state.stop:
         return 0
-    return (
-        128 + state.stop.signal
-        if state.stop.signal
-        else EXIT_BLOCKED
-        if state.status == "BLOCKED"
-        else EXIT_LIMIT
-    )
+    if state.stop.signal:
+        return 128 + state.stop.signal
+    return EXIT_BLOCKED if state.status == "BLOCKED" else EXIT_LIMIT

@@ -29,13 +29,8 @@ def command(name: str | None, as_json: bool) -> None:
 
 
 def state_of(loop: "Loop") -> "State":
-    """For a loop that has never run, what its goal.md says."""
-    state = loop.state()
-    if not state.plan.commands:
-        from msgspec.structs import replace
+    if (state := loop.state()).plan.commands:
+        return state
+    from orbit_loop.runner import job  # which reads Markdown, and is slow to import
 
-        from orbit_loop.runner.job import load_job
-
-        state.loop = replace(state.loop, name=loop.name)
-        state.run = replace(state.run, plan=load_job(loop, {}).plan(""))
-    return state
+    return job.state_of(loop)

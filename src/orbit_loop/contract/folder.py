@@ -15,6 +15,7 @@ from orbit_loop.core.text import utc
 
 _CHANGES_STATUS = (
     ev.RunStarted
+    | ev.EffectDone
     | ev.IterationClosed
     | ev.Done
     | ev.Stopped

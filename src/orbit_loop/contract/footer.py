@@ -1,8 +1,12 @@
 """How a loop stands, for programs: the contract's footer and the `--json` object."""
 
 from pathlib import Path
+from typing import Literal
 
-from orbit_loop.core.state import State
+import msgspec
+
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.state import State, Status
 from orbit_loop.core.text import count, one_line, usd
 
 
@@ -25,21 +29,47 @@ def footer(state: State) -> str:
     return f"NEXUS_LOOP_STATUS: {status}\nNEXUS_LOOP_SUMMARY: {one_line(summary, 400)}"
 
 
-def as_json(state: State, folder: Path, *, running: bool) -> dict[str, object]:
-    return {
-        "loop": state.name,
-        "status": state.status,
-        "reason": state.stop.reason if state.stop else None,
-        "running": running,
-        "iterations": state.iteration.number,
-        "cost_usd": round(state.spend.usd, 6),
-        "cost_complete": state.spend.complete and (running or not state.call),
-        "branch": state.branch,
-        "base": state.base or None,
-        "head": state.tip or None,
-        "loop_dir": str(folder),
-        "criteria": [
-            {"id": each.id, "text": each.text, "commands": each.commands, "result": state.result_of(each)}
+class CriterionResult(msgspec.Struct, frozen=True):
+    id: str
+    text: str
+    commands: tuple[str, ...]
+    result: Literal["PASS", "FAIL", "SKIP", "PENDING"]
+
+
+class Result(msgspec.Struct, frozen=True):
+    loop: str
+    status: Status
+    reason: Reason | None
+    running: bool
+    iterations: int
+    cost_usd: float
+    cost_complete: bool
+    branch: str
+    base: str | None
+    head: str | None
+    loop_dir: str
+    criteria: tuple[CriterionResult, ...]
+
+
+def result_of(state: State, folder: Path, *, running: bool) -> Result:
+    return Result(
+        loop=state.name,
+        status=state.status,
+        reason=state.stop.reason if state.stop else None,
+        running=running,
+        iterations=state.iteration.number,
+        cost_usd=round(state.spend.usd, 6),
+        cost_complete=state.spend.complete and (running or not state.call),
+        branch=state.branch,
+        base=state.base or None,
+        head=state.tip or None,
+        loop_dir=str(folder),
+        criteria=tuple(
+            CriterionResult(each.id, each.text, each.commands, state.result_of(each))
             for each in state.plan.criteria
-        ],
-    }
+        ),
+    )
+
+
+def as_json(state: State, folder: Path, *, running: bool) -> object:
+    return msgspec.to_builtins(result_of(state, folder, running=running))

@@ -87,6 +87,8 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
             return [("plain", f"Approved {event.finding.reason}: {one_line(event.finding.detail)}")]
         case ev.Merged() if event.commit:
             return [("quiet", f"Merged into {event.into} as {event.commit[:7]}")]
+        case ev.EffectDone():
+            return [("quiet", f"{event.kind.capitalize()}: {event.result}")]
         case ev.Noted():
             return [("warning", event.text)]
     return []

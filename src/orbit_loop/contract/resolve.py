@@ -129,3 +129,10 @@ def _choose_one(
     weaker = max(first, second, key=ranks.__getitem__)
     del values[weaker]
     flags.pop(weaker, None)
+
+
+def attribute_named(name: str) -> str:
+    """By its flag's name or its contract name."""
+    if not (attribute := _TOML_KEYS.get(name.upper().replace("-", "_"))):
+        raise Refusal(unknown_setting(name, _TOML_KEYS))
+    return attribute

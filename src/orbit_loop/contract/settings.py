@@ -78,6 +78,12 @@ class Settings:
         "ORBIT_AUTONOMY", "--autonomy LEVEL", one_of(*AUTONOMY_LEVELS), "gated", "sandbox, gated or full.")
     writable: tuple[str, ...] = _setting(
         "ORBIT_WRITABLE", "--writable PATH", words, (), "Another path that the agent and the checks may write to.")
+    notify: tuple[str, ...] = _setting(
+        "ORBIT_NOTIFY", "--notify URL", words, (), "An apprise URL to tell of DONE, a block or a limit. Not remembered.")
+    remote: str = _setting(
+        "ORBIT_REMOTE", "--remote NAME", words, "origin", "The git remote to push to.")
+    push_uncommitted: bool = _setting(
+        "ORBIT_PUSH_UNCOMMITTED", "", boolean, False, "Allow a push of a branch that starts with your uncommitted files.")
     directory: str = _setting(
         "ORBIT_DIRECTORY", "", words, ".", "The folder of the repository in which the checks run.")
     soft_budget: float | None = _setting(

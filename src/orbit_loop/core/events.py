@@ -186,6 +186,19 @@ class Merged(Stamped, frozen=True):
     into: str
 
 
+class EffectIntended(Stamped, frozen=True):
+    """An effect on another system, such as a push."""
+
+    kind: str
+    key: str
+
+
+class EffectDone(Stamped, frozen=True):
+    kind: str
+    key: str
+    result: str
+
+
 class Cleaned(Stamped, frozen=True):
     pass
 
@@ -225,6 +238,8 @@ Event = (
     | Stopped
     | Steered
     | Merged
+    | EffectIntended
+    | EffectDone
     | Cleaned
     | Recovered
     | Noted

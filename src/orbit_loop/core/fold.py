@@ -28,6 +28,7 @@ def fold(state: State, event: ev.Event) -> None:
             _spent(state, event)
         case ev.Acted():
             state.activity = f"{event.tool} {event.detail}"
+            state.tool_executions += 1
         case ev.CallEnded():
             _call_ended(state, event)
         case ev.ServiceDown():
@@ -43,6 +44,7 @@ def fold(state: State, event: ev.Event) -> None:
             _tip_moved(state, event)
         case ev.Checked():
             _checked(state, event.tree, event.results)
+            state.tool_executions += len(event.results)
         case ev.GateRan():
             _gate_ran(state, event)
         case ev.Rejected():
@@ -58,11 +60,16 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.Steered():
             state.steering = [*state.steering, event.text][-STEERING_KEPT:]
             state.steered += 1
+            state.escalations += state.status != "BLOCKED"
             _unblock(state)
         case ev.Approved():
             _approved(state, event)
         case ev.Merged():
             state.merged, state.stop = event, None if state.done else state.stop
+        case ev.EffectDone():
+            state.effects[event.kind] = event
+            if state.done and event.kind == "pull request":
+                state.stop = None
         case ev.Cleaned():
             state.cleaned = True
         case ev.Recovered():
@@ -239,6 +246,7 @@ def _checked(state: State, tree: str, results: tuple[CheckResult, ...]) -> None:
 
 
 def _gate_ran(state: State, event: ev.GateRan) -> None:
+    state.tool_executions += len(event.results) + len(event.originals)
     state.proof, state.baseline = event, event.baseline or state.baseline
     if event.results and all(result.passed for result in event.results):
         _checked(state, state.tree, event.results)
@@ -277,6 +285,7 @@ def _stopped(state: State, event: ev.Stopped) -> None:
     if event.reason is Reason.USD_PER_ITER_CAP:
         state.iteration.usd = 0
     if event.reason not in LIMITS:
+        state.escalations += 1
         state.trend, state.trouble = Trend(regressions=state.trend.regressions), Trouble()
 
 

@@ -116,6 +116,10 @@ class State(Struct):
     done: ev.Done | None = None
     merged: ev.Merged | None = None
     cleaned: bool = False
+    effects: dict[str, ev.EffectDone] = {}  # the latest of each kind
+
+    tool_executions: int = 0
+    escalations: int = 0  # times that it needed a person, or was steered
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ from orbit_loop.workspace.git import Git, scrubbed_environment
 
 GOAL = "Parse quoted CSV fields"
 CHECK = "python3 -m unittest"
-FLAGS = {
+FLAGS: dict[str, tuple[str, ...]] = {
     "command": ("./scripted-agent",),
     "critic_command": ("./scripted-critic",),
     "budget": ("5",),

@@ -6,9 +6,9 @@ from string import Template
 
 
 @cache
-def _template(name: str) -> Template:
-    return Template(Path(__file__).with_name(f"{name}.md").read_text(encoding="utf-8"))
+def read(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.md").read_text(encoding="utf-8")
 
 
 def render(name: str, **values: object) -> str:
-    return _template(name).substitute(values)
+    return Template(read(name)).substitute(values)

@@ -6,6 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from orbit_loop.contract import files
 from orbit_loop.contract.goal import Goal, Remark, load_goal, read_goal
 from orbit_loop.contract.lint import lint
@@ -14,6 +16,7 @@ from orbit_loop.contract.resolve import Typed, parse, read_toml, resolve
 from orbit_loop.contract.settings import DECLARED, Settings
 from orbit_loop.contract.template import DEFAULT_LIMITS, render_goal
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Criterion, Flag, Limits, Plan
 from orbit_loop.workspace.loops import Loop
@@ -86,6 +89,7 @@ def load_job(loop: Loop, typed: Typed) -> Job:
     settings, sources, flags = resolve(
         typed, loop.state().run.flags, os.environ, goal.settings, read_toml(root / CONFIG_FILE)
     )
+    flags.pop("notify", None)  # its URL holds a token, which the journal and the logs must not
     settings.directory = os.path.normpath(settings.directory)
     if os.path.isabs(settings.directory) or settings.directory.split("/")[0] == "..":
         raise Refusal(
@@ -94,6 +98,15 @@ def load_job(loop: Loop, typed: Typed) -> Job:
         )
     to_goal = os.path.relpath(root / loop.goal_folder_in_tree, root / settings.directory)
     return Job(loop, goal, checks_of(goal, loop.goal_file.parent, to_goal), settings, sources, flags)
+
+
+def state_of(loop: Loop) -> State:
+    """For a loop that has never run, what its goal.md says."""
+    state = loop.state()
+    if not state.plan.commands:
+        state.loop = replace(state.loop, name=loop.name)
+        state.run = replace(state.run, plan=load_job(loop, {}).plan(""))
+    return state
 
 
 def goal_settings(loop: Loop, typed: Typed, cwd: Path) -> dict[str, str]:

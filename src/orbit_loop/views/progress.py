@@ -1,6 +1,7 @@
 """A run as plain lines on stderr."""
 
 import os
+import sys
 from collections.abc import Iterator
 
 from orbit_loop.contract.narration import narrate
@@ -72,10 +73,20 @@ class Progress(Observer):
         for tone, text in narrate(event, state):
             if isinstance(event, ev.IterationClosed):
                 text = f"So far: {text.partition(', ')[2]}"
-            say(f"\n{text}" if tone == "heading" else f"  {text}", tone, err=True)
+            self.show(f"\n{text}" if tone == "heading" else f"  {text}", tone)
         if isinstance(event, ev.Checked) and state.green_from_start and not state.calls_started:
-            say(
+            self.show(
                 "  They pass already, so they prove nothing new: it takes the agent's DONE and the critic.",
                 "warning",
-                err=True,
             )
+
+    def show(self, text: str, tone: str) -> None:
+        say(text, tone, err=True)
+
+
+def progress_view(*, live: bool = True) -> Progress:
+    if not (live and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+        return Progress()
+    from orbit_loop.views.live import LiveView
+
+    return LiveView()

@@ -52,6 +52,7 @@ def next_command(state: State, loop: str) -> str:
         Reason.AGENT_BLOCKED: steer
         + f"   (or accept the finding above: orbit approve {loop})" * bool(state.approvable),
         Reason.COMMIT_SCOPE_RISK: f"{run} --scope 'A WIDER GLOB'",
+        Reason.TOOL_FAILURE: run + " --pr" * bool(state.done),
         Reason.MERGE_FAILED: f"orbit merge {loop}",
     }
     return commands.get(state.stop.reason, run)
@@ -91,9 +92,11 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
     if state.merged and state.merged.commit:
         yield "Work", f"merged into {state.merged.into} as {state.merged.commit[:7]}"
     elif state.tip != state.base and not state.cleaned:
-        yield "Work", f"branch {state.branch}   (git diff {state.base[:7]} {state.branch})"
+        yield "Work", f"branch {state.branch}   (orbit diff {loop.name})"
     elif state.calls_started and not state.cleaned:
         yield "Work", f"none yet on branch {state.branch}"
+    if request := state.effects.get("pull request"):
+        yield "Review", request.result
     if state.calls_started:
         yield (
             ("Evidence", os.path.relpath(loop.folder / files.DONE))

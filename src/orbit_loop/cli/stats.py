@@ -1,0 +1,78 @@
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from orbit_loop.cli import options
+
+if TYPE_CHECKING:
+    from orbit_loop.core.stats import Stats
+
+
+@click.command("stats")
+@click.option("--tool-cost", metavar="USD", help="What one tool execution costs you.")
+@click.option(
+    "--escalation-cost", metavar="USD", help="What it costs you each time that a loop needs a person."
+)
+@options.json_option
+def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -> None:
+    """Show the cost of a completed task and how often loops need a person, by engine."""
+    import msgspec
+
+    from orbit_loop.contract.resolve import read_toml, resolve
+    from orbit_loop.core.stats import FEWEST_FOR_ADVICE, stats_of
+    from orbit_loop.runner.job import CONFIG_FILE
+    from orbit_loop.views.terminal import say, table
+    from orbit_loop.workspace.loops import all_loops
+    from orbit_loop.workspace.repository import Repository
+
+    repository = Repository(Path.cwd())
+    threshold = resolve(
+        {}, {}, os.environ, [], read_toml(repository.root / CONFIG_FILE)
+    ).settings.escalation_threshold
+    tool_usd = options.dollars(tool_cost, "--tool-cost") if tool_cost else 0
+    escalation_usd = options.dollars(escalation_cost, "--escalation-cost") if escalation_cost else 0
+    states = [
+        state
+        for loop in all_loops(repository)
+        if (state := loop.state()).run.premises.engine and (state.stop or state.done)
+    ]
+    engines = sorted({state.run.premises.engine for state in states})
+    by_engine = ([state for state in states if state.run.premises.engine == engine] for engine in engines)
+    figures = [
+        stats_of(group, threshold, tool_usd=tool_usd, escalation_usd=escalation_usd) for group in by_engine
+    ]
+    if as_json:
+        return options.print_json({"engines": msgspec.to_builtins(figures)})
+    if not figures:
+        return say("No loop has stopped or finished in this repository yet.")
+    columns = list(map(_column, figures))
+    table(["", *engines], [[label, *(column[label] for column in columns)] for label in columns[0]])
+    say()
+    for each in figures:
+        if each.advised_autonomy != each.autonomy:
+            say(
+                f"{each.engine}: under {threshold:.0%} of loops needed a person, so you could try --autonomy {each.advised_autonomy}."
+            )
+        elif each.autonomy != "full":
+            say(
+                f"{each.engine}: stay at {each.autonomy} until under {threshold:.0%} of {FEWEST_FOR_ADVICE} or more loops need a person."
+            )
+    return None
+
+
+def _column(stats: "Stats") -> dict[str, str]:
+    from orbit_loop.core.text import usd
+
+    task, at_least = stats.per_completed_task, "" if stats.cost_complete else "at least "
+    return {
+        "Loops": str(stats.loops),
+        "Completion rate": f"{stats.completion_rate:.0%}",
+        "Intervention rate": f"{stats.intervention_rate:.0%}",
+        "Cache hit rate": "-" if stats.cache_hit_rate is None else f"{stats.cache_hit_rate:.0%}",
+        "Cost per completed task": at_least + usd(task.usd) if task else "-",
+        "  model calls": f"{task.model_calls:.1f}, for {usd(task.model_usd)}" if task else "-",
+        "  tool executions": f"{task.tool_executions:.1f}" if task else "-",
+        "  escalations": f"{task.escalations:.1f}" if task else "-",
+    }

@@ -1,0 +1,73 @@
+"""What a completed task costs, and how often a loop needs a person."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from orbit_loop.core.premises import AUTONOMY_LEVELS
+from orbit_loop.core.state import State
+
+FEWEST_FOR_ADVICE = 5
+
+
+class PerTask(Struct):
+    """All that was used, on failed loops too, divided by the tasks that were completed."""
+
+    model_usd: float
+    model_calls: float
+    tool_executions: float
+    escalations: float
+    usd: float  # with the tools and the escalations at their prices
+
+
+class Stats(Struct):
+    engine: str
+    loops: int
+    completed: int
+    completion_rate: float
+    intervention_rate: float  # the share of loops that blocked or were steered
+    cache_hit_rate: float | None
+    cost_complete: bool
+    per_completed_task: PerTask | None
+    autonomy: str  # of the latest loop
+    advised_autonomy: str
+
+
+def stats_of(states: Sequence[State], threshold: float, *, tool_usd: float, escalation_usd: float) -> Stats:
+    """For the loops of one engine that have stopped or finished."""
+    completed = sum(state.done is not None for state in states)
+    model_usd, tools = (
+        sum(state.spend.usd for state in states),
+        sum(state.tool_executions for state in states),
+    )
+    escalations, prompt = (
+        sum(state.escalations for state in states),
+        sum(state.spend.tokens.prompt for state in states),
+    )
+    totals = (model_usd, sum(state.spend.calls for state in states), tools, escalations)
+    usd = model_usd + tools * tool_usd + escalations * escalation_usd
+    latest = max(states, key=lambda state: state.at).run.premises
+    return Stats(
+        engine=latest.engine,
+        loops=len(states),
+        completed=completed,
+        completion_rate=completed / len(states),
+        intervention_rate=_intervention_rate(states),
+        cache_hit_rate=sum(state.spend.tokens.cache_read for state in states) / prompt if prompt else None,
+        cost_complete=all(state.spend.complete for state in states),
+        per_completed_task=PerTask(*(total / completed for total in (*totals, usd))) if completed else None,
+        autonomy=latest.autonomy,
+        advised_autonomy=_advice(
+            [state for state in states if state.run.premises.autonomy == latest.autonomy], threshold
+        ),
+    )
+
+
+def _intervention_rate(states: Sequence[State]) -> float:
+    return sum(state.escalations > 0 for state in states) / len(states)
+
+
+def _advice(at_one_level: Sequence[State], threshold: float) -> str:
+    level = AUTONOMY_LEVELS.index(at_one_level[0].run.premises.autonomy)
+    has_earned_more = len(at_one_level) >= FEWEST_FOR_ADVICE and _intervention_rate(at_one_level) < threshold
+    return AUTONOMY_LEVELS[min(level + has_earned_more, len(AUTONOMY_LEVELS) - 1)]

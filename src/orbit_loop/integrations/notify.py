@@ -1,0 +1,62 @@
+"""`--notify URL`: a message through apprise on DONE, a block or a limit."""
+
+from typing import TYPE_CHECKING
+
+from orbit_loop.contract.footer import cost
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Noted
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.text import count, one_line
+from orbit_loop.integrations import ledger
+from orbit_loop.journal.store import Journal
+from orbit_loop.process.optional import require_extra
+from orbit_loop.runner.job import Job
+from orbit_loop.runner.observer import Observer
+from orbit_loop.views.standing import headline, next_command
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+
+class Notify(Observer):
+    def __init__(self) -> None:
+        self._services: Apprise | None = None
+
+    def vet(self, job: Job) -> None:
+        if not job.settings.notify:
+            return
+        require_extra("notify", "apprise", "--notify")
+        import apprise
+
+        self._services = apprise.Apprise()
+        for number, url in enumerate(job.settings.notify, start=1):
+            if not self._services.add(url):
+                # The URL itself usually holds a token.
+                raise Refusal(
+                    f"apprise does not understand notification URL {number}.",
+                    "Its forms include ntfy://TOPIC and json://HOST.",
+                )
+
+    def stopped(self, job: Job, journal: Journal) -> None:
+        state, services = journal.state, self._services
+        ending = state.stop or state.done
+        if not services or not ending or (state.stop and state.stop.reason is Reason.STOPPED):
+            return
+        lines = [
+            one_line(state.stop.detail if state.stop else state.plan.statement, 500),
+            f"{count(state.iteration.number, 'iteration')}, {cost(state)}, on {state.branch}",
+            state.effects["pull request"].result if "pull request" in state.effects else "",
+            f"Next: {next_command(state, state.name)}",
+        ]
+
+        def send() -> str:
+            title = f"{state.name}: {headline(state, running=False)}"
+            # As plain text, so that apprise escapes it for services that take HTML.
+            if not services.notify("\n".join(filter(None, lines)), title, body_format="text"):
+                raise Refusal("The notification could not be sent. `orbit run` tries it again.")
+            return "sent"
+
+        try:
+            ledger.once(journal, "notification", str(ending.at), send)
+        except Refusal as refusal:
+            journal.append(Noted(refusal.cause))

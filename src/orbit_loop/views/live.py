@@ -1,0 +1,154 @@
+"""A run in a terminal: the same lines, above a panel that keeps itself up to date."""
+
+import time
+from contextlib import suppress
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from orbit_loop.contract.footer import cost
+from orbit_loop.contract.progress import outcome
+from orbit_loop.core import events as ev
+from orbit_loop.core.state import State
+from orbit_loop.core.text import duration, one_line, usd
+from orbit_loop.journal.store import Journal
+from orbit_loop.runner.job import Job
+from orbit_loop.runner.preflight import Ready
+from orbit_loop.views.progress import Progress
+
+_STYLES = {"heading": "bold", "quiet": "dim", "good": "green", "bad": "red", "warning": "yellow"}
+_MARKS = {"PASS": ("✔", "green"), "FAIL": ("✘", "red"), "SKIP": ("–", "dim"), "PENDING": ("·", "dim")}
+_CRITERIA_SHOWN = 8
+
+
+class LiveView(Progress):
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False)
+        self._spinner = Spinner("dots", style="cyan")
+        self._live: Live | None = None
+        self._state = State()
+        self._waiting: ev.Waiting | None = None
+        self._results: dict[str, str] = {}  # the last known, so that criteria do not blink while checks run
+
+    def starting(self, job: Job, ready: Ready, state: State) -> None:
+        super().starting(job, ready, state)
+        self._state = state
+        self._live = Live(
+            console=self._console,
+            get_renderable=self.panel,
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live.start()
+
+    def event(self, event: ev.Event, state: State) -> None:
+        self._state = state
+        if isinstance(event, ev.Waiting | ev.Waited):
+            self._waiting = event if isinstance(event, ev.Waiting) else None
+        self._results |= {
+            each.id: result for each in state.plan.criteria if (result := state.result_of(each)) != "PENDING"
+        }
+        if not isinstance(event, ev.Acted):  # the panel shows the latest; the log has them all
+            super().event(event, state)
+
+    def show(self, text: str, tone: str) -> None:
+        if not self._live:
+            return super().show(text, tone)
+        with suppress(OSError):  # the terminal has closed
+            self._console.print(Text(text, _STYLES.get(tone, "")), soft_wrap=True)
+        return None
+
+    def stopped(self, job: Job, journal: Journal) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._live:
+            with suppress(OSError):
+                self._live.stop()
+        self._live = None
+
+    def panel(self) -> RenderableType:
+        state = self._state
+        if not state.plan.commands:
+            return Text("  Preparing the worktree", "dim")
+        doing = Table.grid(padding=(0, 1), expand=True)
+        doing.add_column(width=1)
+        doing.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+        doing.add_row(self._spinner, self._activity())
+        body = Group(self._criteria(), Text(), self._meters(), Text(), doing)
+        title = Text(f" {state.name} ", "bold")
+        return Group(
+            Text(),
+            Panel(
+                body, title=title, title_align="left", border_style="dim", width=min(self._console.width, 120)
+            ),
+        )
+
+    def _criteria(self) -> Table:
+        state = self._state
+        counts = {each.command: outcome(each).partition(", ")[2] for each in state.results or ()}
+        table = Table.grid(padding=(0, 1), expand=True)
+        table.add_column(width=1)
+        table.add_column(no_wrap=True, max_width=10)
+        table.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+        table.add_column(no_wrap=True, style="dim")
+        for criterion in state.plan.criteria[:_CRITERIA_SHOWN]:
+            mark, style = _MARKS[self._results.get(criterion.id, "PENDING")]
+            tests = counts.get(criterion.commands[0], "") if criterion.commands else ""
+            table.add_row(Text(mark, style), Text(criterion.id, style), Text(criterion.text), Text(tests))
+        if rest := state.plan.criteria[_CRITERIA_SHOWN:]:
+            passing = sum(self._results.get(each.id) == "PASS" for each in rest)
+            table.add_row("", "", Text(f"and {len(rest)} more, of which {passing} pass", "dim"))
+        return table
+
+    def _meters(self) -> Table:
+        state, limits = self._state, self._state.limits
+        elapsed = int(state.elapsed + max(time.time() - state.at, 0))
+        meters = [
+            ("Spend", state.spend.usd, limits.budget, cost(state), usd(limits.budget or 0)),
+            ("Time", elapsed, limits.timeout, duration(elapsed), duration(limits.timeout or 0)),
+            (
+                "Iteration",
+                state.iteration.number,
+                limits.max_iterations,
+                str(state.iteration.number),
+                str(limits.max_iterations),
+            ),
+        ]
+        table = Table.grid(padding=(0, 2), expand=True)
+        table.add_column(style="dim")
+        table.add_column(ratio=1)
+        table.add_column(justify="right", no_wrap=True, min_width=18)
+        for label, used, limit, used_text, limit_text in meters:
+            colour = "yellow" if limit and used > 0.8 * limit else "cyan"
+            bar = (
+                ProgressBar(limit, used, complete_style=colour, finished_style="red")
+                if limit
+                else Text("no limit", "dim")
+            )
+            table.add_row(label, bar, Text.assemble(used_text, (f" of {limit_text}" * bool(limit), "dim")))
+        return table
+
+    def _activity(self) -> Text:
+        state = self._state
+        if waiting := self._waiting:
+            left = duration(max(round(waiting.until - time.time()), 0))
+            return Text.assemble((f"Trying again in {left}", "yellow"), (f"  {waiting.why}", "dim"))
+        if state.call:
+            return Text.assemble(
+                f"The {state.call.role} is working", (f"  {one_line(state.activity)}", "dim")
+            )
+        return Text(
+            "Saving the work"
+            if state.iteration.unsaved
+            else "Running the checks"
+            if state.results is None
+            else "At the gate"
+        )
