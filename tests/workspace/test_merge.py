@@ -14,9 +14,8 @@ def hook(project, name, script):
 
 def test_one_commit_lands_and_what_was_uncommitted_or_staged_stays_so(project):
     project.commit({"shared.txt": LINES})
-    project.sh(
-        "sed -i 's/^1$/one/' shared.txt; echo new > untracked.txt; echo staged > readme.txt; git add readme.txt"
-    )
+    project.sh("sed -i 's/^1$/one/' shared.txt; echo new > untracked.txt")
+    project.sh("echo staged > readme.txt; git add readme.txt")
     project.run("sed -i 's/^20$/twenty/' shared.txt", FINISH)
     project.write({"later.txt": "later"})
 
@@ -144,3 +143,59 @@ def test_a_commit_after_done_is_verified_before_it_can_be_merged(project):
     assert project.orbit("merge").code == 2
     assert (project.resume()["head"], project.calls) == (project.git("rev-parse", "orbit/loop"), [1])
     assert project.orbit("merge").code == 0
+
+
+@pytest.mark.parametrize(
+    ("ignored", "work"),
+    [
+        ("data/only-copy.db", "echo new > data"),
+        ("data", "mkdir data; echo new > data/file"),
+        ("tracked/only-copy.db", "rm -r tracked; echo new > tracked"),
+    ],
+    ids=["a folder", "a file where a folder goes", "beside tracked files"],
+)
+def test_an_ignored_file_is_never_replaced(project, ignored, work):
+    project.commit({".gitignore": "data\n*.db\n", "tracked/file": "old"})
+    project.write({ignored: "mine"})
+    project.run(f"echo '*.db' > .gitignore; {work}; {FINISH}")
+    before = project.fingerprint()
+
+    result = project.orbit("merge")
+
+    assert (result.code, f"an ignored file of yours: {ignored}" in result.err) == (4, True)
+    assert project.fingerprint() == before
+
+
+@pytest.mark.parametrize(
+    ("before", "work", "after", "status"),
+    [
+        ("seq 100 > draft", "mv draft final", "", ["?? final"]),
+        ("echo mine >> a/x", "mv a/x a/y; echo theirs >> a/y", "", [" D a/x", "?? a/y"]),
+        ("mv a/x a/y; echo mine >> a/y", "echo theirs >> a/y", "", [" D a/x", "?? a/y"]),
+        ("git mv a b", "echo new > b/y", "", ["R  a/x -> b/x"]),
+        ("", "mv a b", "echo mine > a/notes", ["?? a/notes"]),
+    ],
+    ids=["untracked file", "edited file", "the user's", "the user's folder", "the agent's folder"],
+)
+def test_a_rename_that_meets_uncommitted_work_is_no_conflict(project, before, work, after, status):
+    project.commit({"a/x": LINES})
+    project.sh(before)
+    project.run(f"{work}; {FINISH}")
+    project.sh(after)
+
+    assert project.orbit("merge").code == 0
+
+    assert project.git("status", "-s", "-uall").splitlines() == status
+    assert all((project.root / path).read_text().strip() == project.on_branch(path) for path in project.on_branch())
+
+
+def test_a_loop_that_went_on_after_a_merge_merges_what_is_new(project):
+    project.run(f"echo 1 > version; {FINISH}", f"echo 2 > version; {DONE}", flags=["--merge"])
+    goal = project.root / ".orbit/loop/goal.md"
+    goal.write_text(goal.read_text().replace("test -f done.txt", "grep 2 version"))
+    project.resume()
+
+    assert project.orbit("merge").code == 0
+
+    assert project.git("show", "--format=", "--name-only") == "version"
+    assert (project.git("show", "HEAD:version"), project.git("status", "-s")) == ("2", "")

@@ -10,12 +10,22 @@ from typing import NamedTuple
 from orbit_loop.core.errors import Refusal
 
 # These say how to reach a remote or read the user's own config. The rest could point git at other files.
-_KEPT = tuple(
-    f"GIT_{name}"
-    for name in "SSH SSL ASKPASS AUTHOR COMMITTER EXEC_PATH LFS CEILING CONFIG_GLOBAL CONFIG_SYSTEM CONFIG_NOSYSTEM".split()
+_KEPT = (
+    "GIT_SSH",
+    "GIT_SSL",
+    "GIT_ASKPASS",
+    "GIT_AUTHOR",
+    "GIT_COMMITTER",
+    "GIT_EXEC_PATH",
+    "GIT_LFS",
+    "GIT_CEILING",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
 )
 
-# Nothing of the user's runs, nothing rests on a cache that an agent could fool, and commits survive a power cut.
+# Nothing of the user's runs, nothing rests on a cache that an agent could fool, and commits survive a
+# power cut.
 HERMETIC = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -26,6 +36,7 @@ HERMETIC = (
     "core.quotePath=false",
     "core.fsync=committed,reference",
     "core.fsyncMethod=batch",
+    "merge.directoryRenames=false",  # a new file stays in the folder where it was put
     "submodule.recurse=false",
     "gc.auto=0",
     "maintenance.auto=false",

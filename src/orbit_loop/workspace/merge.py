@@ -6,7 +6,7 @@ agent's diff on top of what is there, so what was uncommitted or staged stays so
 
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +33,9 @@ def merge(loop: Loop, state: State, message: str, verify: Callable[[str], None])
     repository = loop.repository
     repository.require_settled()
     head = repository.commit_at("HEAD")
-    head_tree, base, tip = map(repository.tree_of, (head, state.base, state.tip))
-    committed, entangled = _commit_tree(repository, state, base, head_tree, tip)
+    origin, start = _last_in_common(repository, state, head)
+    head_tree, base, tip = map(repository.tree_of, (head, start, state.tip))
+    committed, entangled = _commit_tree(repository, repository.tree_of(origin), base, head_tree, tip)
 
     with mirror(repository) as view:
         staged = view.git("write-tree")
@@ -42,7 +43,8 @@ def merge(loop: Loop, state: State, message: str, verify: Callable[[str], None])
         files = _merged(
             repository, base, seen, tip, "Your uncommitted changes to {} conflict with the loop's."
         )
-        if head != state.loop.origin:
+        _require_room(repository, seen, files)
+        if head != state.loop.origin or start != state.base:
             verify(repository.commit(files, head, "The merged files"))
         commit = _commit_through_hooks(repository, head, committed, message) if committed != head_tree else ""
         final = repository.tree_of(commit) if commit else head_tree
@@ -53,11 +55,7 @@ def merge(loop: Loop, state: State, message: str, verify: Callable[[str], None])
             repository, head_tree, staged, final, "Your staged changes to {} conflict with the loop's."
         )
 
-        added = (change.path for change in repository.changes(seen, files) if not change.old)
-        if in_the_way := [path for path in added if (repository.root / path).is_file()]:
-            raise MergeFailed(
-                f"The loop adds {some(in_the_way)}, which you have as an ignored file.", "Move yours."
-            )
+        _require_room(repository, seen, files)  # a hook may have added files
         if repository.commit_at("HEAD") != head or (repository.git_dir / "index.lock").exists():
             raise MergeFailed("Something else is using git in this checkout.", "Wait for it to finish.")
         # Files, index, HEAD: after a crash between two of them, the same merge runs again cleanly.
@@ -75,19 +73,56 @@ def merge(loop: Loop, state: State, message: str, verify: Callable[[str], None])
     return Landed(commit, entangled)
 
 
+def _last_in_common(repository: Repository, state: State, head: str) -> tuple[str, str]:
+    """The user's commit and the loop's at which the two last agreed: the start, or an earlier merge."""
+    earlier = state.merged
+    if earlier and (not earlier.commit or repository.is_ancestor(earlier.commit, head)):
+        return earlier.commit or state.loop.origin, earlier.tip
+    return state.loop.origin, state.base
+
+
 def _commit_tree(
-    repository: Repository, state: State, base: str, head: str, tip: str
+    repository: Repository, origin: str, base: str, head: str, tip: str
 ) -> tuple[str, Sequence[str]]:
-    """HEAD plus the agent's diff, less the files where that diff builds on what the user has not committed."""
+    """HEAD plus the agent's diff, less the files where it builds on what the user has not committed."""
     tree, conflicts = repository.merge_trees(base, head, tip)
     if not conflicts:
         return tree, ()
-    origin = repository.tree_of(state.loop.origin)
-    uncommitted = {change.path: change.new for change in repository.changes(origin, base)}
+    uncommitted = {change.path for change in repository.changes(origin, base)}
     committed_since = {change.path for change in repository.changes(origin, head)}
-    entangled = [path for path in conflicts if path in uncommitted and path not in committed_since]
-    tip = repository.overlay(tip, {path: uncommitted[path] for path in entangled})
-    return _merged(repository, base, head, tip, "Your commits and the loop's both change {}."), entangled
+    renames = [*repository.renames(base, tip), *repository.renames(base, head)]
+    entangled: set[str] = set()
+    for path in conflicts:
+        names = {path}.union(*(pair for pair in renames if path in pair))
+        if names & uncommitted and not names & committed_since:
+            entangled |= names
+    at_start = repository.files(base)
+    tip = repository.overlay(tip, {path: at_start.get(path) for path in entangled})
+    complaint = "Your commits and the loop's both change {}."
+    return _merged(repository, base, head, tip, complaint), sorted(entangled)
+
+
+def _require_room(repository: Repository, seen: str, files: str) -> None:
+    """git overwrites ignored files without a word, and nothing could bring them back."""
+    changes = repository.changes(seen, files)
+    removed = {change.path for change in changes if not change.new}
+    for added in (change.path for change in changes if not change.old):
+        if in_the_way := sorted(set(_displaced_by(repository.root, added)) - removed):
+            raise MergeFailed(
+                f"The loop adds {added}, which would replace an ignored file of yours: {some(in_the_way)}.",
+                "Move yours, and merge again.",
+            )
+
+
+def _displaced_by(root: Path, added: str) -> Iterator[str]:
+    """The file at this path or where one of its folders must go, or else the files of a folder there."""
+    for path in (*reversed(Path(added).parents), Path(added)):
+        if (root / path).is_symlink() or (root / path).is_file():
+            yield str(path)
+            return
+    for inner in (root / added).rglob("*"):
+        if inner.is_symlink() or inner.is_file():
+            yield str(inner.relative_to(root))
 
 
 def _merged(repository: Repository, base: str, ours: str, theirs: str, complaint: str) -> str:

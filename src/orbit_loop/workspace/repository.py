@@ -119,6 +119,12 @@ class Repository:
             changes.append(Change(path, before, None if status == "D" else Blob(new_mode, new_id)))
         return changes
 
+    def renames(self, old: str, new: str) -> list[tuple[str, str]]:
+        """Pairs of the old path and the new."""
+        options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status")
+        fields = self.git.start("diff-tree", *options, old, new).fields()
+        return list(zip(fields[1::3], fields[2::3], strict=True))
+
     def files(self, commit: str) -> dict[str, Blob]:
         entries = (entry.split("\t", 1) for entry in self.git.start("ls-tree", "-r", "-z", commit).fields())
         return {path: Blob(header[:6], header.rpartition(" ")[2]) for header, path in entries}
