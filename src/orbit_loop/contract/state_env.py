@@ -3,10 +3,8 @@
 import re
 import shlex
 from collections.abc import Mapping
-from io import StringIO
+from contextlib import suppress
 from pathlib import Path
-
-from dotenv import dotenv_values
 
 from orbit_loop.contract import files
 from orbit_loop.core.errors import Refusal
@@ -15,6 +13,8 @@ from orbit_loop.core.text import one_line, utc
 
 Version = tuple[int, ...]
 CURRENT: Version = tuple(map(int, files.CONTRACT_VERSION.split(".")))
+
+_ASSIGNMENT = re.compile(r"\s*(?:export\s+)?([A-Za-z_]\w*)\s*=(?:\$(?='))?(.*)", re.ASCII)
 
 
 def fields(state: State) -> dict[str, str]:
@@ -45,8 +45,11 @@ def write(path: Path, values: Mapping[str, str]) -> None:
 
 def read(path: Path) -> dict[str, str]:
     """Parsed, never sourced: another runner or an agent may have written it."""
-    values = dotenv_values(stream=StringIO(files.read(path)), interpolate=False)
-    return {key: value or "" for key, value in values.items() if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII)}
+    values = {}
+    for match in filter(None, map(_ASSIGNMENT.fullmatch, files.read(path).splitlines())):
+        with suppress(ValueError):  # an unclosed quote
+            values[match[1]] = " ".join(shlex.split(match[2], comments=True))
+    return values
 
 
 def version(values: Mapping[str, str]) -> Version:
@@ -63,7 +66,8 @@ def require_writable(values: Mapping[str, str], loop: str, *, migrate: bool = Fa
     text = ".".join(map(str, found))
     if found[:2] > CURRENT[:2]:
         raise Refusal(
-            f"This loop folder follows contract {text}, newer than {files.CONTRACT_VERSION}, so it is read-only.",
+            f"This loop folder follows contract {text}, newer than {files.CONTRACT_VERSION},"
+            " so it is read-only.",
             "Upgrade Orbit, or use the runner that wrote it.",
         )
     if found[0] < CURRENT[0] and not migrate:
