@@ -153,6 +153,13 @@ def test_a_script_beside_the_goal_covers_criteria_that_have_no_command(tmp_path)
         ("### AC1: It works\nSome words.\n\n**Verify:**\n\n```sh\na\n```", ["a"]),
         ("AC1: `a` exits 0.\nAC2: `b` must pass.", ["a", "b"]),
         ("* [x] `a` succeeds\n* [ ] ~~`b` passes~~", ["a"]),
+        ("- Tests pass: `a -q`\n- The build succeeds (`b`)", ["a -q", "b"]),
+        ("- `$ a` passes", ["a"]),
+        ("### Background jobs\n- `a` passes", ["a"]),
+        ("- The new tests pass (`tests/test_a.py`)", []),
+        ("## Commands\n- Deploy: `make deploy`", []),
+        ("## Validation rules\n- `email` must be set", []),
+        ("## Verification\n- `a` from the top\n- `src/a.py` has no print\n- Manual: `serve`", ["a"]),
         ("- `parse.py` passes the row to `rm -rf build`.", []),
         ("- Running `deploy --prod` shows a banner.", []),
         ("- It works.\n\n> - `a` passes.", []),
@@ -189,6 +196,8 @@ def test_settings_as_people_write_them(tmp_path, line, attribute, value):
     ("text", "line", "cause"),
     [
         ("## Limits\n- USD_PER_RUN_CAPS=5", 2, "Did you mean USD_PER_RUN_CAP?"),
+        ("## Limits\nbudget=5", 2, "Did you mean USD_PER_RUN_CAP?"),
+        ("## Limits\n| Name | Value |\n|-|-|\n| LOOP_TIMEOUTS | 2h |", 4, "Did you mean LOOP_TIMEOUT?"),
         ("## Criteria\n- `orbit run other` passes.", 2, "starts a loop"),
         ("## Criteria\n- `echo 'a` passes.", 2, "unclosed quote"),
         ("## Criteria\n| What | Verify |\n|--|--|\n| It | `a | b` |", 4, "cuts this command short"),
@@ -199,6 +208,45 @@ def test_an_error_names_its_line_and_cause(tmp_path, text, line, cause):
     remarks = read(tmp_path, text + "\n")[3]
 
     assert [remark[:2] for remark in remarks if cause in remark.message] == [(line, "error")]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("## Limits\n- Budget: $5", 2, "not enforced"),
+        ("## Limits\nStop after 2 hours.", 2, "not enforced"),
+        ("## Notes\n```\nUSD_PER_RUN_CAP=5\n```", 3, "not read here"),
+        ("---\nUSD_PER_RUN_CAP: 5\n---", 2, "not read here"),
+        ("## Criteria\n- Verify: `git diff` is empty", 2, "exit status alone"),
+        ("## Success\n- `a` passes", 2, "`a` is not run"),
+        ("## Criteria\n- `tests/test_a.py` passes", 2, "run as a program"),
+        ("## Criteria\n- `cd CHECKOUT && a` passes", 2, "names your checkout"),
+    ],
+)
+def test_what_would_not_do_as_its_writer_expects_is_warned_of(tmp_path, text, line, cause):
+    (tmp_path / ".git").mkdir()
+
+    remarks = read(tmp_path, text.replace("CHECKOUT", str(tmp_path)) + "\n")[3]
+
+    assert [remark[:2] for remark in remarks if cause in remark.message] == [(line, "warning")]
+
+
+@pytest.mark.parametrize("title", ["Add acceptance tests", "Limit login attempts", "Validate emails"])
+def test_a_title_is_not_taken_for_a_section(tmp_path, title):
+    goal, checks, _, _ = read(tmp_path, f"# {title}\n## Plan\n- `one`\n## Done when\n- `a` passes\n")
+
+    assert (goal.statement, commands(checks)) == (title, {"AC1": ["a"]})
+
+
+def test_a_long_run_of_spaces_or_a_long_word_is_read(tmp_path):
+    long = 300_000  # each took minutes while the time was quadratic
+    text = f"## a{' ' * long}b\nMAX_ITERATIONS=5{' ' * long}x\n## Verification\n```\n{'a' * long}\nb\n```\n"
+    goal = read_goal(text)
+
+    remarks = lint(goal, checks_of(goal, tmp_path, "."), resolve({}, {}, {}, [], []).settings, tmp_path)
+
+    assert [line.attribute for line in goal.settings] == ["max_iterations"]
+    assert any("over 100 KB" in remark.message for remark in remarks)
 
 
 @pytest.mark.parametrize(

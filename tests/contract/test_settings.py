@@ -52,7 +52,8 @@ def test_an_engine_flag_replaces_a_remembered_command():
 def test_the_toml_takes_contract_names_and_flag_names_and_refuses_others(tmp_path):
     path = tmp_path / "orbit.toml"
     path.write_text(
-        '\ufeffmax-iterations = 7\r\nusd_per_run_cap = 2.5\r\nprotect = ["a", "b"]\r\nCOST_TRACKING = false\r\n'
+        "\ufeffmax-iterations = 7\r\nusd_per_run_cap = 2.5\r\n"
+        'protect = ["a", "b"]\r\nCOST_TRACKING = false\r\n'
     )
     settings = resolve({}, {}, {}, [], read_toml(path)).settings
     assert (settings.max_iterations, settings.budget, settings.protect, settings.cost_tracking) == (

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from orbit_loop.contract.outline import Span
 
+MAX_COMMAND_BYTES = 100_000  # Linux refuses a longer argument
 SHELL_LANGUAGES = ("", "sh", "bash", "shell", "zsh", "console", "shell-session", "text")
 
 INTRODUCES = re.compile(
@@ -18,11 +19,13 @@ INTRODUCES = re.compile(
 )
 _CONCLUDES = re.compile(
     r"\s*(?:(?:must|should|still|all|both|now|also) )*"
-    r"(?:pass(?:es)?|succeeds?|(?:is|are|stays?) green|exits? (?:with )?(?:(?:code|status) )?(?:0|zero|successfully)"
-    r"|(?:→|->) ?exit 0)"
+    r"(?:pass(?:es)?|succeeds?|(?:is|are|stays?) green|(?:→|->) ?exit 0"
+    r"|exits? (?:with )?(?:(?:code|status) )?(?:0|zero|successfully))"
     r"(?:\s*(?:$|[\n.,;:()—–。-])|\s+(?:and|with|without|on|in|for|under|at|again|cleanly|all)\b)",
     re.IGNORECASE,
 )
+_SHOWS_PASSING = re.compile(r"\b(?:pass(?:es)?|succeeds?)\s*[:：(]\s*\Z", re.IGNORECASE)
+_FILE_NAME = re.compile(r"(?!\./)[\w./-]{1,300}(?:/|\.(?!sh\b)[A-Za-z]{1,4})(?:::\S+)?")
 _JOINS = re.compile(r"\s*(?:,|;|,? ?and(?: then)?|,? ?then|&&)\s*", re.IGNORECASE)
 _CONTROL = re.compile(r"(^|\s)(if|for|while|until|case|function)\s|<<|[{(|&;]$|\s#")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
@@ -41,12 +44,22 @@ def called_commands(spans: Sequence[Span]) -> list[str]:
         else:
             groups.append([index])
     return [
-        spans[index].text.strip()
+        spans[index].text.strip().removeprefix("$ ")
         for group in groups
-        if INTRODUCES.search(spans[group[0] - 1].text[-80:])
-        or _CONCLUDES.match(spans[group[-1] + 1].text[:80])
+        if _is_called(spans[group[0] - 1].text[-80:], spans[group[0]].text, spans[group[-1] + 1].text[:80])
         for index in group
     ]
+
+
+def _is_called(before: str, code: str, after: str) -> bool:
+    if INTRODUCES.search(before) or _CONCLUDES.match(after):
+        return True
+    return bool(_SHOWS_PASSING.search(before)) and not names_a_file(code)  # Tests pass: `pytest -q`
+
+
+def names_a_file(code: str) -> bool:
+    """Such as `tests/test_x.py`. A shell script, or a path that starts with `./`, is taken for a program."""
+    return bool(_FILE_NAME.fullmatch(code.strip()))
 
 
 def listed_commands(spans: Sequence[Span]) -> list[str]:
@@ -54,6 +67,9 @@ def listed_commands(spans: Sequence[Span]) -> list[str]:
     if called := called_commands(spans):
         return called
     if len(spans) < 3 or not re.fullmatch(r"(?s)(.*[:：])?\s*(run\s*)?", spans[0].text, re.IGNORECASE):
+        return []
+    describes_a_file = names_a_file(spans[1].text) and re.match(r"\s+\w", spans[2].text)
+    if describes_a_file or re.match(r"(?i)\W*manual", spans[0].text):
         return []
     return called_commands([Span("Verify:", False), *spans[1:]])
 
@@ -73,6 +89,8 @@ def script_command(block: str) -> str:
 
 def words_of(command: str) -> list[str]:
     """The shell's words and operators, or nothing if the quotes do not balance."""
+    if len(command) > MAX_COMMAND_BYTES:
+        return []  # it cannot run, and shlex takes quadratic time on a long word
     lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:

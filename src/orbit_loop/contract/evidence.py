@@ -36,9 +36,8 @@ def position(folder: Path) -> Position:
         elif iteration and int(iteration[1]) > found.iteration:
             found = found._replace(iteration=int(iteration[1]), status="")
     if found.where:
-        return (
-            found if found.status else found._replace(iteration=found.iteration - 1)
-        )  # the last one never ended
+        # With no status, the last iteration never ended.
+        return found if found.status else found._replace(iteration=found.iteration - 1)
     values = state_env.read(folder / files.STATE)
     upcoming = values.get("NEXT_ITERATION", "")
     last_made = max(int(upcoming) - 1, 0) if re.fullmatch(r"\d{1,7}", upcoming) else 0

@@ -1,9 +1,7 @@
 """Read goal.md, in the shapes that people write it."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,29 +14,23 @@ from orbit_loop.contract.commands import (
 )
 from orbit_loop.contract.outline import MAX_NESTING, Block, Span, TooDeep, outline, written
 from orbit_loop.contract.resolve import ATTRIBUTE_OF, Assignment, unknown_setting
-from orbit_loop.contract.settings import DECLARED
-from orbit_loop.contract.values import words
+from orbit_loop.contract.sections import is_title, section_of
+from orbit_loop.contract.setting_lines import FOOTER, SettingLine, setting_line
 from orbit_loop.core.errors import Refusal
 
 MAX_BYTES = 1 << 20
 
-# The first that matches a heading wins.
-_SECTIONS = {
-    "out_of_scope": r"non.?goals?|out.of.scope|not in scope|対象外|范围外",
-    "prerequisites": r"^prerequisites?",
-    "criteria": r"acceptance|criteri|definition of done|done when|^requirements|^acs?$|基準|条件|标准|kriterien|critères",
-    "verify": r"^(verif|validat|checks?$|test commands?|commands?$|how to (verify|test|check))|検証|验证",
-    "limits": r"terminat|^(hard |run |loop )?(limits?|budget|caps?|settings|bounds)\b",
-    "why": r"^why|motivation|rationale|^background|^context|理由|背景",
-    "goal": r"^(loop )?(goal|objective|purpose|mission|task)( statement)?$|^目[的標标]$",
-}
 _VERIFY_COLUMN = re.compile(r"verif|validat|command|check|oracle|^tests?$|検証|验证", re.IGNORECASE)
 _ID = re.compile(
     r"([A-Za-z]{1,4}[-_]?\d{1,4}[a-z]?)(?:\s*[:：.)—–-]\s*|\s+(?=\())|(AC[- ]?\d+)\s+", re.IGNORECASE
 )
-_SETTING = re.compile(r"(?:export\s+)?([A-Za-z][A-Za-z0-9_]*)(\s*=\s*|\s*:\s+)(.*)", re.DOTALL)
-_UNIT = re.compile(r"\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|days?)\b", re.IGNORECASE)
-_FOOTER = re.compile(r"(NEXUS_LOOP_\w+|ORBIT_BLOCKED)\b")
+_ID_CELL = re.compile(r"[A-Za-z]{0,4}[-_ ]?\d{1,4}\.?")
+_LABELLED = re.compile(r"AC[-_ ]?\d", re.IGNORECASE)
+_BEFORE_LABELLED_LINE = re.compile(rf"\n(?={_LABELLED.pattern})", re.IGNORECASE)
+_INLINE_SECTION = re.compile(r"(?is)(goal|objective|why|out of scope|non-goals)\s*[:：]\s*(.+)")
+_TITLE_PREFIX = re.compile(r"^(loop )?goal\s*[:：—–-]\s*", re.IGNORECASE)
+_AMOUNT = re.compile(r"\$ ?\d|\d ?(usd|dollars?|h|hours?|min(ute)?s?|iterations)\b|iterations\W{1,4}\d", re.I)
+_ROWS_SEARCHED = 200  # for the criterion that a row of a verification table names
 
 
 class Remark(NamedTuple):
@@ -66,6 +58,7 @@ class Goal:
     prose: dict[str, list[str]] = field(default_factory=dict)  # by section
     entries: list[Entry] = field(default_factory=list)
     general: dict[str, int] = field(default_factory=dict)  # commands of no one criterion, with their lines
+    misplaced: dict[str, int] = field(default_factory=dict)  # commands in a section where none is run
     settings: list[Assignment] = field(default_factory=list)
     setting_lines: set[int] = field(default_factory=set)
     remarks: list[Remark] = field(default_factory=list)
@@ -113,7 +106,7 @@ class _Reader:
         self.entry: Entry | None = None
         self.entry_level = 0  # of the heading that began the entry, if one did
         self.expects_command = False
-        self.columns: list[str] = []
+        self.verify_column: int | None = None
 
     @property
     def section(self) -> str:
@@ -124,49 +117,44 @@ class _Reader:
 
     def read(self, block: Block) -> None:
         expects_command, self.expects_command = self.expects_command, False
-        if (
-            block.kind == "label"
-            and self.entry
-            and INTRODUCES.search(block.text + ":" * (":" not in block.text))
-        ):
-            self.expects_command = bool(self.entry_level) or self.heading(block)
+        if block.kind == "label" and self.entry_level and _announces_command(block.text):
+            self.expects_command = True
         elif block.kind in ("heading", "label"):
             self.heading(block)
         elif block.kind == "quote":
-            self.goal.prose.setdefault(self.section, []).append(block.source)
+            self.prose(self.section, block.source)
         elif block.kind == "header":
-            self.columns = [written(cell) for cell in block.cells]
+            fitting = [
+                index for index, cell in enumerate(block.cells) if _VERIFY_COLUMN.search(written(cell))
+            ]
+            self.verify_column = max(fitting, default=None)
         elif block.kind == "row":
             self.row(block)
         elif block.kind == "code":
             self.code(block, expects_command)
-        elif not self.settings(block) and not _FOOTER.match(block.text):
+        elif not self.settings(block) and not FOOTER.match(block.text):
             self.paragraph(block, expects_command)
 
-    def heading(self, block: Block) -> bool:
+    def prose(self, section: str, text: str) -> None:
+        self.goal.prose.setdefault(section, []).append(text)
+
+    def heading(self, block: Block) -> None:
         text = block.text.strip(":： ")
-        name = re.sub(r"^[\W\d_]+|\s*\(.*", "", text).lower()
-        section = next((section for section, pattern in _SECTIONS.items() if re.search(pattern, name)), None)
+        section = section_of(text)
         if block.kind == "label" and section is None:
-            return False
+            return
         while self.headings and self.headings[-1][0] >= block.level:
             self.headings.pop()
         self.entry, self.entry_level = None, 0
         if self.section == "criteria" and (_ID.match(text) or re.match(r"\d+[.)] ", text)):
             self.begin_entry(block.line, text).commands += called_commands(block.spans)
             section, self.entry_level = "criteria", block.level
-        elif (
-            block.level == 1
-            and not self.goal.title
-            and (section in (None, "goal") or len(name) > 20 or ":" in name)
-        ):
-            self.goal.title = (
-                "" if section == "goal" else re.sub(r"(?i)^(loop )?goal\s*[:：—–-]\s*", "", text)
-            )
-            section = "goal" if section == "goal" else ""
+        elif self.section == "criteria" and section == "why" and len(text.split()) > 1:
+            section = "criteria"  # a group of them, such as "Background jobs"
+        elif block.level == 1 and not self.goal.title and section != "goal" and is_title(text):
+            self.goal.title, section = _TITLE_PREFIX.sub("", text), ""
         inherited = self.section if self.section not in ("", "goal") else "other"
         self.headings.append((block.level, inherited if section is None else section))
-        return False
 
     def begin_entry(self, line: int, text: str) -> Entry:
         text = " ".join(text.split())
@@ -177,16 +165,13 @@ class _Reader:
         return self.entry
 
     def paragraph(self, block: Block, expects_command: bool) -> None:
-        text, spans = block.text, block.spans
-        if block.depth <= block.opens_item and not self.entry_level:
-            # Under a heading in any language, a labelled item is still a criterion.
-            labelled = self.section in ("", "other", "goal", "criteria") and re.match(r"(?i)AC[-_ ]?\d", text)
-            continues = self.entry and not block.depth and INTRODUCES.search(spans[0].text)
-            if labelled or (
-                self.section == "criteria" and (block.opens_item or called_commands(spans)) and not continues
-            ):
+        spans = block.spans
+        is_outermost = block.depth <= block.opens_item and not self.entry_level
+        follows_entry = self.entry and not block.depth and INTRODUCES.search(spans[0].text)
+        if is_outermost and not follows_entry:
+            self.entry = None
+            if self.is_criterion(block):
                 return self.entries(block)
-            self.entry = self.entry if continues else None
         if self.entry:
             self.entry.commands += listed_commands(spans) if expects_command else called_commands(spans)
             self.expects_command = expects_command and len(spans) > 1 and not spans[0].text
@@ -194,20 +179,29 @@ class _Reader:
             self.goal.general |= dict.fromkeys(listed_commands(spans), block.line)
         elif self.section in ("", "goal", "criteria") and INTRODUCES.search(spans[0].text) and len(spans) > 1:
             self.goal.general |= dict.fromkeys(called_commands(spans), block.line)
-        elif inline := re.match(r"(?is)(goal|objective|why|out of scope|non-goals)\s*[:：]\s*(.+)", text):
-            section = next(
-                name for name, pattern in _SECTIONS.items() if re.search(pattern, inline[1].lower())
-            )
-            self.goal.prose.setdefault(section, []).append(inline[2])
         else:
-            self.goal.prose.setdefault(self.section, []).append(text)
+            self.description(block)
         return self.note_announced_command(block)
+
+    def is_criterion(self, block: Block) -> bool:
+        if self.section == "criteria" and (block.opens_item or called_commands(block.spans)):
+            return True
+        # Under a heading in any language, a labelled item is still one.
+        return self.section in ("", "other", "goal", "criteria") and bool(_LABELLED.match(block.text))
+
+    def description(self, block: Block) -> None:
+        if inline := _INLINE_SECTION.match(block.text):
+            self.prose(section_of(inline[1]) or "other", inline[2])
+        else:
+            self.prose(self.section, block.text)
+        if self.section in ("", "goal", "other", "limits"):
+            self.goal.misplaced |= dict.fromkeys(called_commands(block.spans), block.line)
 
     def entries(self, block: Block) -> None:
         """One criterion, or several on the lines of one paragraph."""
         groups: list[list[Span]] = [[]]
         for span in block.spans:
-            parts = [span.text] if span.is_code else re.split(r"(?i)\n(?=AC[-_ ]?\d)", span.text)
+            parts = [span.text] if span.is_code else _BEFORE_LABELLED_LINE.split(span.text)
             groups[-1].append(span._replace(text=parts[0]))
             groups += [[Span(part, False)] for part in parts[1:]]
         for offset, spans in enumerate(groups):
@@ -223,40 +217,42 @@ class _Reader:
 
     def row(self, block: Block) -> None:
         texts = [written(cell) for cell in block.cells]
-        if texts[0].strip("`").upper() in ATTRIBUTE_OF and len(texts) > 1:
-            self.setting(block.line, f"{texts[0].strip('`')}={texts[1].strip('`')}")
-            return
-        if self.section not in ("criteria", "verify") or not any(texts):
-            return
-        column = next(
-            (i for i, name in reversed(list(enumerate(self.columns))) if _VERIFY_COLUMN.search(name)), None
-        )
-        commands = [
-            command
-            for index, cell in enumerate(block.cells)
-            for command in (listed_commands if index == column else called_commands)(cell)
-        ]
-        if column is not None and any("`" in span.text for span in block.cells[column] if not span.is_code):
-            self.remark(block.line, "error", r"A `|` cuts this command short. In a table, write it as `\|`.")
-        named = next(
-            (entry for entry in self.goal.entries[:200] if entry.id.lower() == texts[0].lower()), None
-        )
-        if self.section == "verify" and named:
-            named.commands += commands
+        name = texts[0].strip("`")
+        if len(texts) > 1 and (name.upper() in ATTRIBUTE_OF or self.section == "limits"):
+            self.setting(block.line, f"{name}: {texts[1].strip('`')}")
         elif self.section == "verify":
-            self.goal.general |= dict.fromkeys(commands, block.line)
-        else:
-            has_id = len(texts) > 1 and re.fullmatch(r"[A-Za-z]{0,4}[-_ ]?\d{1,4}\.?", texts[0])
-            described = [text for i, text in enumerate(texts) if i != column and not (has_id and i == 0)]
-            entry = self.begin_entry(block.line, "; ".join(filter(None, described)) or texts[-1])
-            entry.id = texts[0] if has_id and texts[0][0].isalpha() else entry.id
-            entry.commands += commands
+            commands = self.commands_of_row(block)
+            named = [
+                entry for entry in self.goal.entries[:_ROWS_SEARCHED] if entry.id.lower() == name.lower()
+            ]
+            if named:
+                named[0].commands += commands
+            else:
+                self.goal.general |= dict.fromkeys(commands, block.line)
+        elif self.section == "criteria" and any(texts):
+            has_id = len(texts) > 1 and _ID_CELL.fullmatch(texts[0])
+            skipped = (self.verify_column, 0 if has_id else None)
+            described = [text for index, text in enumerate(texts) if text and index not in skipped]
+            entry = self.begin_entry(block.line, "; ".join(described) or texts[-1])
+            if has_id and texts[0][0].isalpha():
+                entry.id = texts[0]
+            entry.commands += self.commands_of_row(block)
+
+    def commands_of_row(self, block: Block) -> list[str]:
+        commands: list[str] = []
+        for index, cell in enumerate(block.cells):
+            if index != self.verify_column:
+                commands += called_commands(cell)
+                continue
+            commands += listed_commands(cell)
+            if any("`" in span.text for span in cell if not span.is_code):
+                message = r"A `|` cuts this command short. In a table, write it as `\|`."
+                self.remark(block.line, "error", message)
+        return commands
 
     def code(self, block: Block, expects_command: bool) -> None:
-        lines = block.source.split("\n")
         if self.section == "limits":
-            for offset, line in enumerate(lines):
-                self.setting(block.line + offset, line.strip())
+            self.settings(block)
             return
         command = script_command(block.source) if block.language in SHELL_LANGUAGES else ""
         if command and self.entry and expects_command:
@@ -268,39 +264,32 @@ class _Reader:
 
     def settings(self, block: Block) -> bool:
         """Take the `NAME=value` lines of a paragraph. True if it has nothing else."""
-        lines = block.source.split("\n")
-        return all([self.setting(block.line + offset, line) for offset, line in enumerate(lines)])  # noqa: C419
+        lines = enumerate(block.source.split("\n"), start=block.line)
+        taken = [self.setting(number, line) for number, line in lines]
+        return all(taken)
 
-    def setting(self, number: int, line: str) -> bool:
-        span = re.fullmatch(r"(?:[\w ]{1,30}: *)?(`+) ?(\w+ ?=.*?) ?\1(?!`)(.*)", line.strip()[:4096])
-        statement, rest = (
-            (span[2], span[3]) if span else (re.sub(r"^[*`]+(\w+)(:?)[*`]+", r"\1\2", line.strip()), "")
-        )
-        # Among the criteria, such a span is a command with a variable set.
-        if not (match := _SETTING.fullmatch(statement)) or (span and self.section in ("criteria", "verify")):
+    def setting(self, number: int, text: str) -> bool:
+        line = setting_line(text)
+        if line and line.in_code_span and self.section in ("criteria", "verify"):
+            return False  # a command with a variable set
+        if line and line.attribute:
+            self.goal.settings.append(Assignment(line.attribute, line.value, f"{self.file_name}:{number}"))
+            self.goal.setting_lines.add(number)
+            return True
+        if line and self.is_meant_as_setting(line):
+            self.remark(number, "error", unknown_setting(line.name))
+        elif self.section == "limits" and _AMOUNT.search(text) and not text.startswith("#"):
+            example = "USD_PER_RUN_CAP=5, LOOP_TIMEOUT=2h or MAX_ITERATIONS=10"
+            self.remark(number, "warning", f"A limit in words is not enforced. Write it as {example}.")
+        return False
+
+    def is_meant_as_setting(self, line: SettingLine) -> bool:
+        if line.is_misspelt:
+            return True
+        if self.entry or self.section == "verify":
             return False
-        name, value = match[1], match[3].strip()
-        if not (attribute := ATTRIBUTE_OF.get(name.upper())):
-            assigns = "=" in match[2] and not self.entry and self.section != "verify"
-            alone = assigns and name.isupper() and not rest.strip() and " " not in value
-            misspelt = (
-                len(name) < 40 and "_" in name and get_close_matches(name.upper(), ATTRIBUTE_OF, cutoff=0.85)
-            )
-            if (assigns and self.section == "limits") or alone or (misspelt and not _FOOTER.match(name)):
-                self.remark(number, "error", unknown_setting(name))
-            return False
-        if DECLARED[attribute].parse is not words:
-            value = re.sub(r"\s+[#(—–].*", "", value).strip("`*")
-            value += unit[0] if (unit := _UNIT.match(rest)) else ""
-        if re.fullmatch(r"""(['"]).*\1""", value) and len(quoted := _shell_words(value)) == 1:
-            value = quoted[0]
-        self.goal.settings.append(Assignment(attribute, value, f"{self.file_name}:{number}"))
-        self.goal.setting_lines.add(number)
-        return True
+        return line.is_bare or (line.assigns and self.section == "limits")
 
 
-def _shell_words(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:
-        return []
+def _announces_command(label: str) -> bool:
+    return bool(INTRODUCES.search(label if ":" in label else f"{label}:"))

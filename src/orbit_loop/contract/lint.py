@@ -1,16 +1,15 @@
-"""What is wrong with a goal. `run` refuses only what is unverifiable or unbounded; `--strict` holds the rest."""
+"""What is wrong with a goal. `run` refuses what is unverifiable or unbounded; `--strict` holds the rest."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from orbit_loop.contract.commands import invocations, programs, words_of
+from orbit_loop.contract.commands import MAX_COMMAND_BYTES, invocations, names_a_file, programs, words_of
 from orbit_loop.contract.goal import Goal, Remark
 from orbit_loop.contract.plan import VERIFY_SCRIPT, Checks
+from orbit_loop.contract.setting_lines import setting_line
 from orbit_loop.contract.settings import Settings
 from orbit_loop.core.text import code
-
-MAX_COMMAND_BYTES = 100_000  # Linux refuses a longer argument
 
 _VAGUE = re.compile(
     r"\b(clean(er)?|better|nicer?|good|improved?|elegant|readable|maintainable|robust|intuitive|user-friendly"
@@ -20,28 +19,60 @@ _VAGUE = re.compile(
 _PLACEHOLDER = re.compile(
     r"(?<!\$)\{\{\s*[A-Z_]+\s*\}\}|\bTBD\b|^\W*(\w+:\s*)?TODO\b|<(?:your|describe|insert|fill) [^>\n]{0,80}>"
 )
+_CLAIM_OF_OUTPUT = re.compile(r"`([^`]+)` (?:prints|outputs|shows|is empty|returns nothing)\b", re.IGNORECASE)
 _ALWAYS_SUCCEEDS = frozenset({"tail", "head", "tee", "cat", "sort", "wc", "true", ":", "echo"})
 
 
 def lint(goal: Goal, checks: Checks, settings: Settings, folder: Path) -> list[Remark]:
-    remarks = [*goal.remarks, *_contract(goal, checks, settings), *_criteria(goal, checks)]
+    remarks = [
+        *goal.remarks,
+        *_contract(goal, checks, settings),
+        *_criteria(goal, checks),
+        *_lines(goal, checks),
+    ]
     lines = {command: entry.line for entry in goal.entries for command in entry.commands} | goal.general
     for command, line in lines.items():
         remarks += _command(command, line)
+    for command, line in goal.misplaced.items():
+        if command not in lines:
+            message = f"{code(command)} is not run. To run it, list it under “## Acceptance criteria”."
+            remarks.append(Remark(line, "warning", message))
     if any(VERIFY_SCRIPT in command for command in checks.commands) and (folder / VERIFY_SCRIPT).is_file():
-        script = (folder / VERIFY_SCRIPT).read_bytes()
-        if b"\r\n" in script:
-            remarks.append(
-                Remark(1, "error", "verify.sh has CRLF line ends, which sh cannot run. Save it with LF.")
-            )
-        if any(_starts_a_loop(line) for line in script.decode(errors="replace").splitlines()):
-            remarks.append(
-                Remark(1, "error", "verify.sh starts a loop of its own. Let it only test the work.")
-            )
+        remarks += _script((folder / VERIFY_SCRIPT).read_bytes())
+    if settings.isolated:
+        remarks += _paths_of_checkout(lines, folder)
+    return sorted(remarks)
+
+
+def _lines(goal: Goal, checks: Checks) -> Iterator[Remark]:
+    commands = set(checks.commands)
     for number, text in enumerate(goal.source.split("\n"), start=1):
         if placeholder := _PLACEHOLDER.search(text[:2000]):
-            remarks.append(Remark(number, "strict", f"A placeholder is left: {placeholder[0].strip()}"))
-    return sorted(remarks)
+            yield Remark(number, "strict", f"A placeholder is left: {placeholder[0].strip()}")
+        if (claim := _CLAIM_OF_OUTPUT.search(text[:2000])) and claim[1] in commands:
+            message = "is judged by its exit status alone. To judge its output, pipe it into grep."
+            yield Remark(number, "warning", f"{code(claim[1])} {message}")
+        line = None if number in goal.setting_lines else setting_line(text)
+        if line and line.attribute and " " not in line.written:  # as in a code block or front matter
+            yield Remark(number, "warning", f"{line.name} is not read here. Put it under “## Limits”.")
+
+
+def _script(script: bytes) -> Iterator[Remark]:
+    if b"\r\n" in script:
+        yield Remark(1, "error", "verify.sh has CRLF line ends, which sh cannot run. Save it with LF.")
+    if any(_starts_a_loop(line) for line in script.decode(errors="replace").splitlines()):
+        yield Remark(1, "error", "verify.sh starts a loop of its own. Let it only test the work.")
+
+
+def _paths_of_checkout(lines: dict[str, int], folder: Path) -> Iterator[Remark]:
+    checkout = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    if not checkout:
+        return
+    mention = re.compile(rf"(?<![\w./-]){re.escape(str(checkout))}(?![\w.-])")
+    for command, line in lines.items():
+        if mention.search(command):
+            message = "names your checkout, which has none of the agent's work. Use a relative path."
+            yield Remark(line, "warning", f"{code(command)} {message}")
 
 
 def _contract(goal: Goal, checks: Checks, settings: Settings) -> Iterator[Remark]:
@@ -49,7 +80,8 @@ def _contract(goal: Goal, checks: Checks, settings: Settings) -> Iterator[Remark
         yield Remark(
             1,
             "error",
-            "No command verifies this goal. Under “## Acceptance criteria”, add a line such as: - `pytest -q` passes.",
+            "No command verifies this goal."
+            " Under “## Acceptance criteria”, add a line such as: - `pytest -q` passes.",
         )
     if settings.budget is None and settings.timeout is None:
         yield Remark(
@@ -96,6 +128,8 @@ def _command(command: str, line: int) -> Iterator[Remark]:
         yield Remark(line, "error", f"{code(command)} starts a loop of its own. A check only tests the work.")
     elif not command.strip() or (not words_of(command) and "\n" not in command and "#" not in command):
         yield Remark(line, "error", f"{code(command)} is empty or has an unclosed quote.")
+    elif names_a_file(command):
+        yield Remark(line, "warning", f"{code(command)} is run as a program. If it is none, name its runner.")
     elif (
         {"|", "||", ";"} & set(words_of(command))
         and (last := programs(command)[-1:])

@@ -22,27 +22,28 @@ class Checks(NamedTuple):
 
 
 def checks_of(goal: Goal, folder: Path, folder_from_checks: str) -> Checks:
-    """`folder` holds goal.md; `folder_from_checks` leads to the worktree's copy of it from where checks run."""
+    """`folder` holds goal.md; `folder_from_checks` leads from where checks run to the worktree's copy."""
     script = folder / VERIFY_SCRIPT
+    has_script = script.is_file()
     path = shlex.quote(os.path.join(".", os.path.normpath(os.path.join(folder_from_checks, VERIFY_SCRIPT))))
 
     def resolve(command: str) -> str:
-        if not script.is_file():
+        if not has_script:
             return command
         return _BARE_SCRIPT.sub(
             lambda use: use["before"] + (use["shell"] or _interpreter(script)) + path, command
         )
 
-    general = [resolve(command) for command in goal.general]
+    general = tuple(map(resolve, goal.general))
     uncovered = not goal.entries or any(not entry.commands for entry in goal.entries)
-    if uncovered and script.is_file() and not any(VERIFY_SCRIPT in command for command in general):
-        general.append(resolve(VERIFY_SCRIPT))
+    if uncovered and has_script and not any(VERIFY_SCRIPT in command for command in general):
+        general += (resolve(VERIFY_SCRIPT),)
     criteria = tuple(
-        Criterion(entry.id, entry.text, tuple(dict.fromkeys(map(resolve, entry.commands))) or tuple(general))
+        Criterion(entry.id, entry.text, tuple(dict.fromkeys(map(resolve, entry.commands))) or general)
         for entry in goal.entries
     )
     own = [command for entry in goal.entries for command in map(resolve, entry.commands)]
-    covered = {command for criterion in criteria for command in criterion.commands}
+    covered = {*own, *general} if uncovered and goal.entries else set(own)
     extra = [command for command in general if command not in covered]
     criteria += tuple(
         Criterion(f"V{n}", f"`{command}` passes.", (command,)) for n, command in enumerate(extra, 1)

@@ -33,7 +33,8 @@ class Resolved(NamedTuple):
 
 
 def unknown_setting(name: str, known: Iterable[str] = ATTRIBUTE_OF) -> str:
-    close = get_close_matches(name.upper(), list(known), n=1)
+    flagged = _TOML_KEYS.get(name.upper())  # BUDGET means the cap, however like TOKEN_BUDGET it looks
+    close = [DECLARED[flagged].name] if flagged else get_close_matches(name.upper(), list(known), n=1)
     return f"{name} is not a setting. " + (f"Did you mean {close[0]}?" if close else "See docs/settings.md.")
 
 
@@ -86,11 +87,8 @@ def resolve(
         ]
         for rank, (source, texts) in reversed(list(enumerate(candidates))):
             if texts:
-                values[attribute], sources[attribute], ranks[attribute] = (
-                    parse(attribute, texts, source),
-                    source,
-                    rank,
-                )
+                values[attribute] = parse(attribute, texts, source)
+                sources[attribute], ranks[attribute] = source, rank
     for first, second in (("engine", "command"), ("critic", "critic_command")):
         _choose_one(first, second, values, ranks, flags)
     return Resolved(Settings(**values), sources, flags)
@@ -100,9 +98,7 @@ def parse(attribute: str, texts: Sequence[str], source: str) -> object:
     declaration = DECLARED[attribute]
     where = source if source.startswith("--") else f"{declaration.name} ({source})"
     if attribute == "protect" and not source.endswith(declaration.flag):
-        texts = [
-            pattern for text in texts for pattern in text.split()
-        ]  # the contract's form is a list on one line
+        texts = " ".join(texts).split()  # the contract's form is a list on one line
     parsed = []
     for text in texts:
         try:
