@@ -46,7 +46,7 @@ def trespass(project):
 
 
 def as_ordinary_user(project, arguments):
-    """Python and Orbit may lie in a folder that only root can enter, so that is opened in a private namespace."""
+    """Python and Orbit may lie in a folder that only root can enter, so a private namespace opens it."""
     subprocess.run(["chown", "-R", str(NOBODY), project.folder], check=True)
     needed = {Path(sys.base_prefix), Path(sys.prefix), Path(orbit_loop.__file__).parent}
     closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}

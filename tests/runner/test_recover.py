@@ -60,7 +60,8 @@ def test_files_that_drifted_from_the_journal_are_named_by_line_and_rewritten(pro
     project.run(*SCRIPTS, flags=["--max-iterations", "2"])
     folder = project.root / ".orbit/loop"
     project.sh(
-        "sed -i s/=CONTINUE/=DONE/ state.env; echo oops > .cost-usd; rm progress.md; git branch -qD orbit/loop",
+        "sed -i s/=CONTINUE/=DONE/ state.env; echo oops > .cost-usd; rm progress.md;"
+        " git branch -qD orbit/loop",
         folder,
     )
     drifted = project.loop_file("state.env")
@@ -83,14 +84,16 @@ def test_files_that_drifted_from_the_journal_are_named_by_line_and_rewritten(pro
 @pytest.mark.parametrize(
     "progress",
     [
-        "## Iteration 1 - 2026-03-01T10:00:00Z\n## Recovery\nIteration 9 was planned\n## Iteration 3 — 2026-03-01T11:00:00Z\n",
+        "## Iteration 1 - 2026-03-01T10:00:00Z\n## Recovery\nIteration 9 was planned\n"
+        "## Iteration 3 — 2026-03-01T11:00:00Z\n",
         "\ufeff## Iteration 2\r\n\r\n## iteration 3 - CONTINUE\r\n```\r\n## Iteration 7\r\n```\r\n",
         "| Iteration | Status |\n|---|---|\n| 2 | CONTINUE |\n| 3 | CONTINUE |\n",
     ],
     ids=["headings", "as Windows saves it", "table"],
 )
 def test_another_runners_folder_is_repaired_from_its_progress_and_then_runs(project, progress):
-    state = "export NEXT_ITERATION=\"9\"\nLAST_STATUS='DONE'\nTHEIR_KEY='a $(touch pwned)'\nESTIMATED_COST_USD=1.5\n"
+    state = "export NEXT_ITERATION=\"9\"\nLAST_STATUS='DONE'\n"
+    state += "THEIR_KEY='a $(touch pwned)'\nESTIMATED_COST_USD=1.5\n"
     project.write({"old/goal.md": GOAL, "old/progress.md": progress, "old/state.env": state})
 
     assert findings(project, "old")[0] == ("VERIFY_GAP", "state.env:2")
@@ -108,7 +111,8 @@ def test_another_runners_folder_is_repaired_from_its_progress_and_then_runs(proj
 
 
 def test_with_no_progress_file_the_log_is_trusted_over_the_state(project):
-    log = "[10:00] Iteration 4 status=CONTINUE\n[10:05] Iteration 5 status=FAILED\n[10:06] CIRCUIT_OPEN after 3 failures\n"
+    log = "[10:00] Iteration 4 status=CONTINUE\n[10:05] Iteration 5 status=FAILED\n"
+    log += "[10:06] CIRCUIT_OPEN after 3 failures\n"
     project.write(
         {
             "old/goal.md": GOAL,

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import sysconfig
+import zipfile
 
 import pytest
 
@@ -18,7 +19,7 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
     with zipfile.ZipFile(os.path.join(wheel_directory, "calc-1-py3-none-any.whl"), "w") as wheel:
         wheel.writestr("calc.pth", os.path.abspath("src"))
         wheel.writestr("calc-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: calc\\nVersion: 1\\n")
-        wheel.writestr("calc-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("calc-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
         wheel.writestr("calc-1.dist-info/entry_points.txt", "[console_scripts]\\ncalc = calc:main\\n")
         wheel.writestr("calc-1.dist-info/RECORD", "")
     return "calc-1-py3-none-any.whl"
@@ -131,3 +132,49 @@ def test_checks_import_the_worktree_and_an_editable_install_leaves_the_users_env
     assert (result["status"], project.calls) == ("DONE", [1, 2]), result
     assert "calc`: PASS" in project.loop_file("progress.md").partition("## Iteration 2")[0]
     assert project.fingerprint() == before
+
+
+def test_an_environment_named_venv_is_used_without_being_active(project):
+    project.commit({".gitignore": "venv\n", "src/calc.py": "value = 1\n"})
+    project.sh(f"'{sys.executable}' -m venv --without-pip venv")
+    (site,) = project.root.glob("venv/lib/*/site-packages")
+    (site / "calc.pth").write_text(str(project.root / "src"))
+    check = "venv/bin/python -c 'import calc; assert calc.value == 22'"
+
+    result = project.run(f"echo 'value = 22' > src/calc.py; {DONE}", check=check)
+
+    assert result["status"] == "DONE", result
+    assert project.on_branch() == [".gitignore", "readme.txt", "src/calc.py"]
+
+
+def test_an_ignored_module_that_a_build_made_is_refused_with_the_fix(project):
+    project.commit({".gitignore": "_version.py\n", "calc/__init__.py": "", "calc/_version.py": ""})
+
+    refused = project.run(FINISH, check="python -c 'import calc._version' && test -f done.txt")
+
+    assert (refused.code, project.calls) == (2, [])
+    assert "Add the line `calc/_version.py` to .worktreeinclude" in refused.err
+
+
+def test_a_requirement_that_the_user_lacks_is_installed_and_may_fail_to_be(project):
+    with zipfile.ZipFile(project.outside / "lacking-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("lacking.py", "")
+        wheel.writestr("lacking-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: lacking\nVersion: 1\n")
+        wheel.writestr("lacking-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("lacking-1.dist-info/RECORD", "")
+    project.commit({"requirements.txt": "lacking>=1\n", "requirements-dev.txt": "unobtainable\n"})
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(project.outside)}
+
+    result = project.run(FINISH, check="python -c 'import lacking' && test -f done.txt", env=offline)
+
+    assert result["status"] == "DONE", result
+
+
+def test_set_up_runs_again_in_a_worktree_that_was_deleted(project):
+    flags = ["--setup", "touch installed", "--max-iterations", "1"]
+    project.run("touch one", FINISH, check="test -f installed && test -f done.txt", flags=flags)
+    (files,) = project.home.rglob("work/files")
+    shutil.rmtree(files)
+
+    assert (project.resume("--max-iterations", "3")["status"], project.calls) == ("DONE", [1, 2])
+    assert "FAIL" not in project.loop_file("progress.md").partition("## Iteration 2")[2]

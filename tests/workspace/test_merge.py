@@ -186,7 +186,9 @@ def test_a_rename_that_meets_uncommitted_work_is_no_conflict(project, before, wo
     assert project.orbit("merge").code == 0
 
     assert project.git("status", "-s", "-uall").splitlines() == status
-    assert all((project.root / path).read_text().strip() == project.on_branch(path) for path in project.on_branch())
+    assert all(
+        (project.root / path).read_text().strip() == project.on_branch(path) for path in project.on_branch()
+    )
 
 
 def test_a_loop_that_went_on_after_a_merge_merges_what_is_new(project):

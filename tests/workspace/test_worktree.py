@@ -1,4 +1,4 @@
-"""Whatever the agent does in its worktree, its files are what counts and the user's repository is unharmed."""
+"""Whatever the agent does in its worktree, its files count and the user's repository is unharmed."""
 
 import shutil
 
@@ -148,7 +148,8 @@ def test_cleaning_up_never_follows_a_link(project):
     (project.outside / "precious").mkdir()
     (project.outside / "precious" / "file").write_text("keep")
     project.commit({".worktreeinclude": "conf/.env\n", ".gitignore": ".env\n", "conf/.env": "A=1"})
-    links = 'ln -s "$OUTSIDE/precious" link; rm -rf .git conf; ln -s "$OUTSIDE/precious" .git; ln -s "$OUTSIDE/precious" conf'
+    links = 'ln -s "$OUTSIDE/precious" link; rm -rf .git conf; ln -s "$OUTSIDE/precious" .git'
+    links += '; ln -s "$OUTSIDE/precious" conf'
 
     assert project.run(f"{links}; {FINISH}")["status"] == "DONE"
     assert project.orbit("clean", "loop", "--force").code == 0
@@ -210,3 +211,12 @@ def test_unusual_repositories_run_and_merge(tmp_path, arrange):
     assert project.git("show", "--format=", "--name-only", "HEAD") == "done.txt"
     assert project.git("status", "--short") in ("", "?? readme.txt")
     assert (project.root / "done.txt").exists() and not (project.root / "out").exists()
+
+
+def test_an_agent_whose_work_lies_in_a_checks_folder_is_told_how_to_keep_it(project):
+    scripts = ("touch out/mine.txt", f"echo '!/out/' > .gitignore; {DONE}")
+
+    result = project.run(*scripts, check="mkdir -p out; touch out/log; test -f out/mine.txt")
+
+    assert "What the checks created is never committed: out/" in project.prompt(2)
+    assert (result["status"], "out/mine.txt" in project.on_branch()) == ("DONE", True)

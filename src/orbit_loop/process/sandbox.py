@@ -13,9 +13,9 @@ from typing import NamedTuple
 # Caches only: folders such as ~/.cargo/bin hold programs that the user runs unconfined.
 _CACHES = (
     ".cache .npm .pnpm-store .local/share/pnpm/store .yarn/berry .bun/install/cache .node-gyp .cargo/registry"
-    " .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate .cargo/.global-cache go/pkg .m2/repository"
-    " .gradle/caches .gradle/daemon .gradle/native .gradle/wrapper .ivy2/cache .nuget/packages .bundle/cache"
-    " .local/share/uv/python Library/Caches"
+    " .cargo/git .cargo/.package-cache .cargo/.package-cache-mutate .cargo/.global-cache go/pkg"
+    " .m2/repository .gradle/caches .gradle/daemon .gradle/native .gradle/wrapper"
+    " .ivy2/cache .nuget/packages .bundle/cache .local/share/uv/python Library/Caches"
 ).split()
 # A first install needs its cache to exist, since the home folder is read-only.
 _CACHE_OF = {

@@ -218,7 +218,8 @@ def _without_journal(loop: Loop, recover: str) -> Iterator[Problem]:
             yield Problem("CONTRACT_MISSING", "medium", name, f"{name} is missing.", recover)
     status = values.get("LAST_STATUS", "").upper()
     if values and values.get("NEXT_ITERATION") != str(position.iteration + 1):
-        message = f"NEXT_ITERATION is {one_line(values.get('NEXT_ITERATION', 'missing'), 20)}, but {position.where} has iteration {position.iteration} last."
+        stated = one_line(values.get("NEXT_ITERATION", "missing"), 20)
+        message = f"NEXT_ITERATION is {stated}, but {position.where} has iteration {position.iteration} last."
         yield Problem(
             "STATE_DRIFT", "medium", line_of(folder, files.STATE, "NEXT_ITERATION"), message, recover
         )

@@ -182,18 +182,16 @@ def _follow_evidence(folder: Path) -> Iterator[str]:
     if (missing := evidence.known_cost(folder) - cost_file.total(folder / files.COST)) > 1e-5:
         cost_file.append(folder / files.COST, missing)
         yield f"Added {usd(missing)} to {files.COST}, which only {files.STATE} knew of."
+    if status not in ("DONE", "BLOCKED"):
+        status = "CONTINUE" if position.iteration else "READY"
     wanted = {
         "CONTRACT_VERSION": files.CONTRACT_VERSION,
         "NEXT_ITERATION": str(position.iteration + 1),
-        "LAST_STATUS": status
-        if status in ("DONE", "BLOCKED")
-        else "CONTINUE"
-        if position.iteration
-        else "READY",
+        "LAST_STATUS": status,
         "ESTIMATED_COST_USD": f"{evidence.known_cost(folder):.6f}",
     }
     if not (folder / files.PROGRESS).exists():
-        entry = f"\n## Iteration {position.iteration} - {wanted['LAST_STATUS']}\n" * bool(position.iteration)
+        entry = f"\n## Iteration {position.iteration} - {status}\n" * bool(position.iteration)
         files.replace(folder / files.PROGRESS, progress.HEADING + entry)
     if wanted.items() - values.items():
         state_env.write(folder / files.STATE, values | wanted | {"LAST_UPDATED_AT": utc(time.time())})

@@ -51,6 +51,8 @@ class Saver:
         notices = [f"{path} was kept out of the commit: {why}." for path, why in list(kept_out.items())[:5]]
         if kept_out and self._job.settings.isolated:
             notices.append(f"What was kept out has been moved to {self._left_out}.")
+        if tree == state.tree:
+            notices += self._explain_litter()
         self._recorder.record(
             replace(saved, notices=(*saved.notices, *(one_line(notice, 400) for notice in notices)))
         )
@@ -61,7 +63,7 @@ class Saver:
             self._aligned = True
 
     def resume(self) -> Finding | None:
-        """Make the journal, the branch and the worktree agree. Returns what needs a person, if anything does."""
+        """Make the journal, the branch and the worktree agree. Returns what needs a person, if any."""
         state = self._state
         tree, kept_out = (
             self._snapshot() if self._worktree.exists and state.calls_started else (state.tree, {})
@@ -85,7 +87,8 @@ class Saver:
 
     def roll_back(self, step: RollBack) -> None:
         state = self._state
-        cause = f"`{one_line(step.command)}` passed at {step.commit[:7]} and has failed for {count(state.limits.window, 'iteration')}."
+        window = count(state.limits.window, "iteration")
+        cause = f"`{one_line(step.command)}` passed at {step.commit[:7]} and has failed for {window}."
         if not self._job.settings.isolated:
             return self._recorder.record(
                 TipMoved(state.tip, state.tree, "rollback", f"{cause} Undo what broke it.")
@@ -104,15 +107,31 @@ class Saver:
             kept = self.branch.keep(f"{state.iteration.number}-failed", state.tip)
             self._recorder.record(Noted(f"The failed iteration is kept in {kept}"))
 
+    def _explain_litter(self) -> list[str]:
+        """An agent whose work lies where a check once wrote would otherwise never learn why none is saved."""
+        root = self._worktree.path
+        paths = [
+            path
+            for path in self._worktree.tree.ignored_litter()
+            if path not in self._worktree.included and not (root / path).is_symlink()
+        ]
+        if not paths or all(result.passed for result in self._state.results or ()):
+            return []
+        return [
+            f"What the checks created is never committed: {some(paths)}."
+            " If your work lies there, name it in .gitignore as `!/PATH`."
+        ]
+
     def _snapshot(self) -> tuple[str, Mapping[str, str]]:
         tree, kept_out = self._worktree.tree.snapshot(self._never)
-        return tree or (
-            self._state.tree if self._aligned else self._worktree.tree.git("write-tree")
-        ), kept_out
+        if tree is None:
+            tree = self._state.tree if self._aligned else self._worktree.tree.git("write-tree")
+        return tree, kept_out
 
     def _new_commit(self, tree: str, parent: str) -> str:
         state = self._state
-        subject = f"Iteration {state.iteration.number}: {one_line(state.iteration.report.summary, 60) or 'work in progress'}"
+        summary = one_line(state.iteration.report.summary, 60) or "work in progress"
+        subject = f"Iteration {state.iteration.number}: {summary}"
         return self._repository.commit(tree, parent, f"{subject}\n\n{KEY_TRAILER}: {state.spend.key}")
 
     def _commit(self, tree: str) -> Saved:
@@ -141,7 +160,7 @@ class Saver:
         return self._commit_on_moved_branch(replace(saved, commit=commit))
 
     def _commit_on_moved_branch(self, saved: Saved) -> Saved:
-        """Ask git what happened: this very commit may have landed just before a crash, or the user committed."""
+        """Ask git what happened: this very commit landed just before a crash, or the user committed."""
         state, repository = self._state, self._repository
         if not (theirs := self.branch.tip()) and self.branch.move(saved.commit, ""):
             return saved
@@ -160,7 +179,7 @@ class Saver:
         ):
             return replace(saved, commit=commit, tree=tree)
         kept = self.branch.keep(f"{state.iteration.number}-overtaken", saved.commit)
-        notice = f"The user's commit on the branch conflicts with the last iteration, whose work is kept in {kept}."
+        notice = f"The user's commit conflicts with the last iteration, whose work is kept in {kept}."
         return replace(
             saved, commit=theirs, tree=repository.tree_of(theirs), notices=(*saved.notices, notice)
         )

@@ -76,6 +76,10 @@ def needed_by(candidates: list[str], root: Path, command: str, output: str) -> I
         mention = re.compile(rf"(?<![\w.-]){re.escape(name)}" + ("/" if is_folder else r"(?![\w-]|\.\w)"))
         if mention.search(complaints) or (not is_folder and mention.search(command)):
             yield path
+        elif name.endswith((".py", ".so")):  # such as the _version.py or the extension that a build makes
+            module = re.escape(name.partition(".")[0])
+            if re.search(rf"(No module named|cannot import name) '([\w.]+\.)?{module}'", output):
+                yield path
         elif name.startswith(".env") and not is_folder:
             variables = re.findall(r"(?m)^(?:export )?([A-Z][A-Z0-9_]{3,})=", files.read(root / path))
             if any(re.search(rf"\b{variable}\b", output) for variable in variables):
@@ -83,7 +87,7 @@ def needed_by(candidates: list[str], root: Path, command: str, output: str) -> I
 
 
 def fill_submodules(repository: Repository, commit: str, target: Path) -> list[str]:
-    """Write each submodule's files from the user's copy of it. Returns those that the user has not fetched."""
+    """Write each submodule's files from the user's copy. Returns those that the user has not fetched."""
     if not (target / ".gitmodules").exists():
         return []
     unavailable = []

@@ -1,6 +1,7 @@
 """Which commands install a project's dependencies."""
 
 import json
+import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ _LOCK_FILES = (
     {"composer.lock": "composer install --no-interaction"},
 )
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt")
+_UNCONDITIONAL_REQUIREMENT = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*)(?=[\s\[<>=!~]|$)[^;\n]*$")
 PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", *_REQUIREMENTS, *_LOCK_FILES[0])
 
 
@@ -43,8 +45,17 @@ def folders_up(root: Path, directory: str) -> list[Path]:
     return [root / folder for folder in (Path(directory), *Path(directory).parents)]
 
 
-def installs(root: Path, directory: str, chosen: str, at_start: Callable[[Path], bytes]) -> list[Install]:
-    """`chosen` is --setup. `at_start` gives a file as it was before the agent's work."""
+def installs(
+    root: Path,
+    directory: str,
+    chosen: str,
+    at_start: Callable[[Path], bytes],
+    user_has: Callable[[str], bool] = lambda _: True,
+) -> list[Install]:
+    """`chosen` is --setup. `at_start` gives a file as it was before the agent's work.
+
+    `user_has` says whether the user's Python has a package.
+    """
     folders = folders_up(root, directory)
     locked = [install for table in _LOCK_FILES if (install := _nearest(table, folders))]
     if chosen:
@@ -53,7 +64,7 @@ def installs(root: Path, directory: str, chosen: str, at_start: Callable[[Path],
         return [] if chosen.lower() == "none" else [Install(chosen, folders[0], inputs)]
     if any(install.inputs[0].name in _LOCK_FILES[0] for install in locked):
         return locked
-    return [*locked, *(install for folder in folders for install in _new_python_packages(folder, at_start))]
+    return [*locked, *(each for folder in folders for each in _python_packages(folder, at_start, user_has))]
 
 
 def _nearest(table: dict[str, str], folders: list[Path]) -> Install | None:
@@ -71,12 +82,19 @@ def _has_dependencies(manifest: Path) -> bool:
     return False
 
 
-def _new_python_packages(folder: Path, at_start: Callable[[Path], bytes]) -> Iterator[Install]:
-    """With no lock file, the user's environment has what the project needed. Add what it needs now."""
-    for name in _REQUIREMENTS:
-        path = folder / name
-        if path.is_file() and disk.read_regular(path) != at_start(path):
-            yield Install(_pip(["-r", name]), folder, (path,))
+def _python_packages(
+    folder: Path, at_start: Callable[[Path], bytes], user_has: Callable[[str], bool]
+) -> Iterator[Install]:
+    """With no lock file, the user's environment is the base. Add what the project needs beyond it."""
+    for path in (folder / name for name in _REQUIREMENTS if (folder / name).is_file()):
+        content, command = disk.read_regular(path), _pip(["-r", path.name])
+        if content != at_start(path):
+            yield Install(command, folder, (path,))
+        elif not all(
+            map(user_has, _UNCONDITIONAL_REQUIREMENT.findall(content.decode("utf-8-sig", "replace")))
+        ):
+            # The user gets by without that package, so the checks may as well.
+            yield Install(f"{command} || true", folder, (path,))
     path = folder / "pyproject.toml"
     if path.is_file() and (added := _requirements(disk.read_regular(path)) - _requirements(at_start(path))):
         yield Install(_pip(["--", *sorted(added)]), folder, ())
@@ -84,7 +102,8 @@ def _new_python_packages(folder: Path, at_start: Callable[[Path], bytes]) -> Ite
 
 def _pip(arguments: list[str]) -> str:
     words = shlex.join(arguments)
-    return f"if python -c 'import pip' 2>/dev/null; then python -m pip install -q {words}; else uv pip install {words}; fi"
+    has_pip = "python -c 'import pip' 2>/dev/null"
+    return f"if {has_pip}; then python -m pip install -q {words}; else uv pip install {words}; fi"
 
 
 def _requirements(pyproject: bytes) -> set[str]:

@@ -47,13 +47,21 @@ class Site:
         self._checkout = worktree.repository.root
         self._venv = worktree.folder / "environment" / "venv"
         self._at_start = cache(self._read_at_start)
-        self._users_python: tuple[Path, ...] = ()  # read-only even where it lies in a cache, as Poetry's does
         self.cwd = worktree.path / settings.directory
 
     @property
     def access(self) -> Access:
-        _ = self.environment  # which finds the user's Python
-        return self._host.access.plus(Access((self.worktree.path, self._venv.parent), self._users_python))
+        _ = self.environment  # the folders must exist before a sandbox can name them
+        # The user's Python is read-only even where it lies in a cache, as Poetry's does.
+        read_only = (Path(self._python.prefix),) if self._python else ()
+        return self._host.access.plus(Access((self.worktree.path, self._venv.parent), read_only))
+
+    @cached_property
+    def _python(self) -> venv.Python | None:
+        """The user's Python, if the loop needs an environment over it."""
+        if self.worktree.path == self._checkout or not self._is_python():
+            return None
+        return venv.users_python(self._checkout, self._settings.directory, scrubbed_environment())
 
     @cached_property
     def environment(self) -> dict[str, str]:
@@ -69,11 +77,8 @@ class Site:
                 environment[name] = os.pathsep.join(
                     map(self._in_worktree, environment[name].split(os.pathsep))
                 )
-        if self._is_python() and (
-            python := venv.users_python(self._checkout, self._settings.directory, environment)
-        ):
-            self._layer(python, environment)
-            self._users_python = (Path(python.prefix),)
+        if self._python:
+            self._layer(self._python, environment)
             environment["PATH"] = f"{self._venv}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
             environment |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(self._venv))
         return environment
@@ -86,11 +91,11 @@ class Site:
 
     def set_up(self, commit: str, log: Path) -> None:
         """Install dependencies, unless what that depends on is as it was the last time."""
-        shell, stamp_file = self.shell, self.worktree.folder / "installed"
+        shell, stamp_file = self.shell, self.worktree.set_up_stamp
         if self.worktree.path == self._checkout and not self._settings.setup:
             return  # the user's checkout has what they installed
         installs = setup.installs(
-            self.worktree.path, self._settings.directory, self._settings.setup, self._at_start
+            self.worktree.path, self._settings.directory, self._settings.setup, self._at_start, self._user_has
         )
         inputs = [
             (install.command, [disk.read_regular(path) for path in install.inputs]) for install in installs
@@ -110,6 +115,9 @@ class Site:
         finally:
             self.worktree.tidy(commit)
         files.replace(stamp_file, stamp)
+
+    def _user_has(self, package: str) -> bool:
+        return self._python is None or self._python.has(package)
 
     def _read_at_start(self, path: Path) -> bytes:
         name = f"{self._base}:{path.relative_to(self.worktree.path)}"
@@ -131,7 +139,7 @@ class Site:
         stamp_file = self.worktree.folder / "layered"
         stamp = repr((python, [os.stat(site).st_mtime_ns for site in python.sites if os.path.isdir(site)]))
         if files.read(stamp_file) != stamp or not shutil.which(self._venv / "bin" / "python"):
-            (self.worktree.folder / "installed").unlink(missing_ok=True)
+            self.worktree.set_up_stamp.unlink(missing_ok=True)
             venv.layer(python, self._venv, self._checkout, self.worktree.path, environment)
             files.replace(stamp_file, stamp)
         # Checks such as `.venv/bin/pytest` name the environment by its place in the checkout.

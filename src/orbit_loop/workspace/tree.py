@@ -17,8 +17,8 @@ from orbit_loop.workspace.repository import Repository
 MAX_FILE_BYTES = 100 << 20  # what GitHub accepts
 # Never anyone's work, whether or not the repository ignores them.
 CACHES = (
-    "__pycache__ *.pyc .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox *.egg-info .coverage .coverage.*"
-    " .venv node_modules .nyc_output .DS_Store"
+    "__pycache__ *.pyc .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox *.egg-info"
+    " .coverage .coverage.* .venv node_modules .nyc_output .DS_Store"
 ).split()
 
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+[\w+/:-]{6}")

@@ -31,15 +31,21 @@ class Python(NamedTuple):
     scripts: str
     sites: list[str]
 
+    def has(self, distribution: str) -> bool:
+        from importlib import metadata
+
+        return any(metadata.distributions(name=distribution, path=self.sites))
+
 
 def users_python(checkout: Path, directory: str, environment: Mapping[str, str]) -> Python | None:
     """The active environment, or the project's own, or whichever Python is first on PATH."""
-    homes = [environment.get("VIRTUAL_ENV"), checkout / directory / ".venv", checkout / ".venv"]
+    own = [folder / name for folder in (checkout / directory, checkout) for name in (".venv", "venv")]
+    homes = [environment.get("VIRTUAL_ENV"), *own]
     candidates = [f"{home}/bin/python" for home in homes if home] + ["python3", "python"]
     found = (shutil.which(candidate, path=environment.get("PATH")) for candidate in candidates)
     if not (python := next(filter(None, found), None)):
         return None
-    # From the checkout, so that a version manager picks the project's Python; `-c` must not import from there.
+    # Run in the checkout, so that a version manager picks the project's Python, but import nothing from it.
     script = f"import sys; del sys.path[0]{_DESCRIBE}"
     return Python(
         *json.loads(_run([python, "-B", "-c", script], checkout / directory, environment).splitlines()[-1])

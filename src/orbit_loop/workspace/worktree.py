@@ -14,7 +14,7 @@ from orbit_loop.workspace.tree import CACHES, Tree
 
 
 class Worktree:
-    """`folder` holds the files, under the checkout's own name since some builds depend on it, and their index."""
+    """`folder` holds the files and their index. They keep the checkout's name, which some builds read."""
 
     def __init__(
         self, repository: Repository, folder: Path, branch: str, included: Mapping[str, Path]
@@ -22,6 +22,7 @@ class Worktree:
         self.repository, self.folder, self.branch, self.included = repository, folder, branch, included
         self.path = folder / "files" / repository.root.name
         self.tree = Tree(repository, self.path, folder / "index")
+        self.set_up_stamp = folder / "installed"
         self.missing_submodules: list[str] = []
 
     @property
@@ -31,6 +32,7 @@ class Worktree:
     def reset(self, commit: str) -> None:
         if not self.exists:
             self.tree.index.unlink(missing_ok=True)
+            self.set_up_stamp.unlink(missing_ok=True)  # what was installed went with the files
         self.tree.reset(commit)
         self.missing_submodules = fill_submodules(self.repository, commit, self.path)
         for relative, source in self.included.items():
@@ -39,7 +41,7 @@ class Worktree:
         self.show(commit)
 
     def show(self, commit: str) -> None:
-        """Make `git` inside the worktree see a clean checkout of `commit`, whatever was done to `.git` before.
+        """Make `git` in the worktree see a clean checkout of `commit`, whatever was done to `.git`.
 
         A linked worktree would share the user's config, hooks and stash. This one only borrows objects.
         """
@@ -85,7 +87,7 @@ class Worktree:
 
 
 class Checkout(Worktree):
-    """With WORKTREE_ISOLATION=false, the user's checkout stands in for the worktree. It is never reset or cleaned."""
+    """With WORKTREE_ISOLATION=false, the user's checkout is the worktree. It is never reset or cleaned."""
 
     def __init__(self, repository: Repository, folder: Path, branch: str) -> None:
         super().__init__(repository, folder, branch, {})
