@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -92,8 +94,9 @@ def commands(checks):
         lambda text: text.replace("\n\n", "\n\n\n").replace("\n", " \n"),
         lambda text: "\n".join(line.upper() if line.startswith("#") else line for line in text.split("\n")),
         lambda text: text.replace("Verify", "VERIFY").replace("LOOP_TIMEOUT", "loop_timeout"),
+        lambda text: re.sub("(?m)^#.*", lambda heading: heading[0].replace(" ", "\xa0"), text),
     ],
-    ids=["clean", "CRLF", "BOM", "blank lines", "upper-case headings", "other case"],
+    ids=["clean", "CRLF", "BOM", "blank lines", "upper-case headings", "other case", "no-break spaces"],
 )
 def test_numbered_criteria_with_a_general_command(tmp_path, save):
     goal, checks, chosen, remarks = read(tmp_path, save(NUMBERED))
@@ -196,6 +199,7 @@ def test_settings_as_people_write_them(tmp_path, line, attribute, value):
     ("text", "line", "cause"),
     [
         ("## Limits\n- USD_PER_RUN_CAPS=5", 2, "Did you mean USD_PER_RUN_CAP?"),
+        ("", 1, "goal is empty"),
         ("## Limits\nbudget=5", 2, "Did you mean USD_PER_RUN_CAP?"),
         ("## Limits\n| Name | Value |\n|-|-|\n| LOOP_TIMEOUTS | 2h |", 4, "Did you mean LOOP_TIMEOUT?"),
         ("## Criteria\n- `orbit run other` passes.", 2, "starts a loop"),

@@ -91,7 +91,9 @@ def _contract(goal: Goal, checks: Checks, settings: Settings) -> Iterator[Remark
         )
     if _PLACEHOLDER.fullmatch(goal.statement) or any(map(_PLACEHOLDER.fullmatch, checks.commands)):
         yield Remark(1, "error", "The goal or its check is still a placeholder. Write your own in its place.")
-    if not goal.statement:
+    if not goal.source.strip():
+        yield Remark(1, "error", "The goal is empty. Write what the agent is to do.")
+    elif not goal.statement:
         yield Remark(1, "strict", "No goal statement. Add a section “## Goal”.")
     if "why" not in goal.prose:
         yield Remark(1, "strict", "No reason is given. Add a section “## Why”.")

@@ -9,6 +9,8 @@ from markdown_it.token import Token
 
 MAX_NESTING = 40  # a level of a list takes two
 
+# Text pasted from a web page has no-break spaces, after which Markdown sees no heading and no item.
+_MARKER_BEFORE_NO_BREAK = re.compile(r"(?m)^( *(?:#{1,6}|[-*+]|\d{1,9}[.)]))\xa0")
 _CHECKBOX = re.compile(r"\[[ xX]?\]\s+")
 _BOLD_LABEL = re.compile(r"(\*\*|__)([^*_`\n]{1,60})\1[:：]?|([^`\n.:]{1,40})[:：]")
 
@@ -49,7 +51,7 @@ def outline(markdown: str) -> Iterator[Block]:
     tokens = (
         MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 4})
         .enable(["table", "strikethrough"])
-        .parse(markdown)
+        .parse(_MARKER_BEFORE_NO_BREAK.sub(r"\1 ", markdown))
     )
     depth = quotes = line = 0
     opens_item = False
@@ -103,7 +105,7 @@ def _spans(inline: Token) -> tuple[Span, ...]:
         elif child.type.endswith("break") or child.content.lower().startswith("<br"):
             words.append("\n")
         elif not child.content.startswith("<!--"):
-            words.append(child.content)
+            words.append(child.content.replace("\xa0", " "))
     spans.append(Span("".join(words), False))
     if checkbox := _CHECKBOX.match(spans[0].text):
         spans[0] = Span(spans[0].text[checkbox.end() :], False)
