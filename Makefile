@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The real components that `make test-real` drives. Change a version here and nowhere else.
-NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 
 .PHONY: demo test test-real soak lint bench
 

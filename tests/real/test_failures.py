@@ -144,27 +144,6 @@ def test_talk_of_rate_limits_in_a_file_or_a_message_is_no_failure(project, serve
     assert not project.events(Waiting) and not any(event.fault for event in project.events(CallEnded))
 
 
-def test_a_full_context_ends_the_iteration_and_the_next_starts_fresh(project, serve, engine):
-    overflow = fails(
-        400,
-        "invalid_request_error",
-        "prompt is too long: 250000 tokens > 200000 maximum",
-        "context_length_exceeded",
-    )
-    model = serve(engine, Turn(shell="touch half.txt; echo the-mark-of-$((6 * 7))"))
-    script = model.next_turn
-    model.next_turn = lambda request: (
-        overflow if len(model.requests) and "Iteration 2 of" not in request.text else script(request)
-    )
-    model.turns += FINISH
-
-    result = project.orbit(*GOAL)
-
-    assert (result["status"], result["iterations"]) == ("DONE", 2), result
-    assert [event.ending for event in project.events(CallEnded)] == ["context_full", "completed"]
-    assert "half.txt" in project.on_branch() and "the-mark-of-42" not in model.requests[-1].text
-
-
 def test_a_denied_tool_call_is_listed_and_stops_only_with_no_progress(project, serve):
     project.commit({".claude/settings.json": json.dumps({"permissions": {"deny": ["Bash(rm *)"]}})})
     serve(

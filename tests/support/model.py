@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks Anthropic's Messages API and OpenAI's Responses API.
+"""A scripted model on loopback that speaks Anthropic's Messages API, OpenAI's Responses API and Gemini's.
 
 A script is a list of turns, served in order whichever session asks. A request that carries a reviewer's
 system prompt gets the verdict instead.
@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import gemini_api
 
 FOOTER = "NEXUS_LOOP_STATUS: {}\nNEXUS_LOOP_SUMMARY: {}"
 
@@ -48,6 +50,14 @@ class Request:
     @property
     def text(self):
         return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def is_gemini(self):
+        return "/models/" in self.path
+
+    @property
+    def model(self):
+        return self.path.rpartition("/")[2].partition(":")[0] if self.is_gemini else self.body["model"]
 
     @property
     def is_review(self):
@@ -119,7 +129,8 @@ class Model:
         handler.send_header("content-type", "text/event-stream" if turn.status == 200 else "application/json")
         handler.end_headers()
         if turn.status != 200:
-            handler.wfile.write(json.dumps({"type": "error", "error": turn.error}).encode())
+            error = gemini_api.error(turn) if request.is_gemini else {"type": "error", "error": turn.error}
+            handler.wfile.write(json.dumps(error).encode())
             return
         for event in self.events(request, identifier):
             name = f"event: {event['type']}\n" if "type" in event else ""
@@ -130,6 +141,8 @@ class Model:
                 return
 
     def events(self, request, identifier):
+        if request.is_gemini:
+            return gemini_api.events(request, identifier)
         return (_messages if "/messages" in request.path else _responses)(request, identifier)
 
 

@@ -17,6 +17,8 @@ from orbit_loop.core.values import Fault, Role
 
 Signal = Spent | SessionOpened | Acted
 
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+
 
 class Task(NamedTuple):
     role: Role

@@ -9,7 +9,13 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.command import CommandEngine
 
-_BUILT_IN = {"claude": "claude:Claude", "codex": "codex:Codex"}
+_BUILT_IN = {
+    "claude": "claude:Claude",
+    "codex": "codex:Codex",
+    "gemini": "gemini:Gemini",
+    "opencode": "opencode:Opencode",
+    "agy": "agy:Agy",
+}
 _DEFAULTS = ("claude", "codex")
 _CLAUDE_MODEL = re.compile(r"claude|haiku|sonnet|opus|fable")
 

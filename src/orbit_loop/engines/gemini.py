@@ -1,0 +1,254 @@
+"""Gemini CLI, through its JSON stream. That has no live usage, so its chat file is the meter."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from orbit_loop.contract import files
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Acted, SessionOpened, Spent
+from orbit_loop.core.values import Fault, Tokens
+from orbit_loop.engines import base
+from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.prices import priced
+from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
+
+DEFAULT_MODEL = "gemini-3.8-flash"
+
+_SMALL_MODEL = "gemini-3.5-flash-lite"
+_READ_TOOLS = "read_file,list_directory,glob,grep_search"
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_CANNOT_START = (41, 42, 44, 52, 55)  # its exit codes for login, input, sandbox, settings and trust
+_QUOTA_RECHECK_SECONDS = 3600  # it does not say when a daily quota resets
+# In the order in which it looks for them.
+_LOGIN_VARIABLES = {
+    "GOOGLE_GENAI_USE_GCA": "oauth-personal",
+    "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
+    "GOOGLE_GEMINI_BASE_URL": "gateway",
+    "GEMINI_API_KEY": "gemini-api-key",
+    "GEMINI_CLI_USE_COMPUTE_ADC": "compute-default-credentials",
+}
+
+
+def _home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+
+
+def _chats(session: str) -> list[Path]:
+    pattern = f"tmp/*/chats/session-*-{session[:8]}.jsonl"
+    return sorted(_home().glob(pattern)) if re.fullmatch(r"[\w-]+", session) else []
+
+
+def _merged(below: Record, above: Record) -> Record:
+    both = (key for key in above if isinstance(above[key], dict) and isinstance(below.get(key), dict))
+    return below | above | {key: _merged(below[key], above[key]) for key in both}
+
+
+def _escaped(prompt: str) -> str:
+    """It takes `@word`, as in a decorator, for a request to attach every file with such a name."""
+    escaped, count = re.subn(r"(?<!\\)@", r"\\@", prompt)
+    return "Below, read \\@ as a plain at sign.\n\n" * bool(count) + escaped
+
+
+class Gemini(Engine):
+    name = program = "gemini"
+    install = "npm install -g @google/gemini-cli"
+    metering = "live, for each request"
+    # No subagents and no web tools: they make model requests that the chat file leaves out.
+    tools = f"run_shell_command,write_file,replace,{_READ_TOOLS}"
+
+    @cached_property
+    def _user_settings(self) -> Record:
+        path = _home() / "settings.json"
+        try:
+            return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", files.read(path)).strip() or "{}"))
+        except (ValueError, TypeError) as error:
+            raise Refusal(f"{path} is not a JSON object: {error}.") from error
+
+    @property
+    def _chosen_model(self) -> str:
+        """Never `auto`, which pays for a routing request that the chat file leaves out."""
+        usual = os.environ.get("GEMINI_MODEL") or self._user_settings.get("model", {}).get("name")
+        model: str = self.model or usual or "auto"
+        return DEFAULT_MODEL if model.startswith("auto") else model
+
+    @property
+    def _login(self) -> str:
+        selected = self._user_settings.get("security", {}).get("auth", {}).get("selectedType")
+        implied = (login for variable, login in _LOGIN_VARIABLES.items() if os.environ.get(variable))
+        return str(selected or next(implied, ""))
+
+    @property
+    def service(self) -> str:
+        return base.host_of(
+            os.environ.get("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com"
+        )
+
+    def probe(self) -> Probe:
+        version = self.version()
+        match self._login:
+            case "" if not (_home() / ".env").exists():
+                raise Refusal(
+                    "Gemini CLI is not logged in.", "Run `gemini` to log in, or set GEMINI_API_KEY."
+                )
+            case "oauth-personal":
+                return Probe(
+                    version, "your Google account's plan will be used; costs are estimates", subscription=True
+                )
+            case "gemini-api-key":
+                return Probe(version, "your Gemini API key will be billed")
+        return Probe(version, "the provider that Gemini CLI is set up for will be billed")
+
+    def critic_model(self) -> str:
+        return DEFAULT_MODEL if "lite" in self._chosen_model else _SMALL_MODEL
+
+    def can_continue(self, session: str) -> bool:
+        """It refuses to resume a session in which the model never answered."""
+        lines = (line for path in _chats(session) for line in GrowingFile(path).new_lines())
+        return any(record(line).get("type") == "gemini" for line in lines)
+
+    def state_paths(self) -> tuple[Path, ...]:
+        (_home() / "tmp").mkdir(parents=True, exist_ok=True)
+        return (_home() / "tmp", _home() / "oauth_creds.json")  # a login renews its token
+
+    def settings_paths(self) -> tuple[Path, ...]:
+        cloud = [Path.home() / ".config/gcloud"] if self._login == "vertex-ai" else []
+        return (_home(), _home() / "settings.json", _home() / "tmp/bin", *cloud)
+
+    def launch(self, task: Task) -> Launch:
+        argv = ["gemini", "--output-format", "stream-json", "--skip-trust", "--model", self._chosen_model]
+        argv += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
+        argv += ["--approval-mode", "default" if task.schema else "yolo"]
+        argv += ["--include-directories", str(task.root)] if task.schema or task.cwd != task.root else []
+        argv += ["--resume", task.session] if task.session else []
+        env = {"GEMINI_CLI_HOME": str(self._private_home(task)), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        if task.confined:
+            env["GEMINI_SANDBOX"] = "false"  # its own needs a container runtime, which Orbit's hides
+        if task.schema:
+            env["GEMINI_SYSTEM_MD"] = str(task.write("instructions.md", task.instructions))
+        prompt = task.message if task.schema or task.session else f"{task.instructions}\n{task.message}"
+        return Launch(
+            [*argv, *self.arguments], task.folder if task.schema else task.cwd, _escaped(prompt), env
+        )
+
+    def _private_home(self, task: Task) -> Path:
+        """Links to all that the user has, beside a copy of their settings with Orbit's on top.
+
+        Settings have no flags, and a file of system settings is ignored unless root owns it.
+        """
+        self.state_paths()  # they must exist to be linked
+        folder = task.folder / "home" / ".gemini"
+        folder.mkdir(parents=True)
+        (folder / "settings.json").write_text(json.dumps(_merged(self._user_settings, self._overrides(task))))
+        for path in _home().iterdir():
+            if path.name not in (
+                "settings.json",
+                "projects.json",
+                "history",
+            ):  # it rewrites these at each start
+                (folder / path.name).symlink_to(path)
+        return folder.parent
+
+    def _overrides(self, task: Task) -> Record:
+        overrides: Record = {
+            "general": {"maxAttempts": 1, "enableAutoUpdate": False},  # Orbit is the one retry layer
+            # Each of these would make requests that the chat file leaves out.
+            "model": {"compressionThreshold": 1, "disableLoopDetection": True, "skipNextSpeakerCheck": True},
+            "experimental": {"enableAgents": False, "autoMemory": False},
+            "tools": {
+                "core": (_READ_TOOLS if task.schema else self.tools).split(","),
+                "shell": {"inactivityTimeout": task.tool_timeout, "enableInteractiveShell": False},
+            },
+        }
+        if not task.schema and "fileName" not in self._user_settings.get("context", {}):
+            overrides["context"] = {"fileName": base.INSTRUCTION_FILES}
+        return overrides
+
+    def reader(self, task: Task) -> Reader:
+        return _Reader(task)
+
+
+class _Reader(JsonReader):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._session = self._message = self._error = ""
+        self._chat: GrowingFile | None = None
+        self._seen: set[str] = set()
+        self._tokens: dict[str, int] = {}  # by request
+        self._awaiting_model = True
+        self._result: Record = {}
+
+    def read(self, event: Record) -> Iterable[Signal]:
+        match event.get("type"):
+            case "init":
+                self._session = event["session_id"]
+                yield SessionOpened(self._session)
+            case "message" if event["role"] == "assistant":
+                self._message += event["content"]
+            case "tool_use":
+                self._message = ""
+                yield Acted(event["tool_name"], describe(event.get("parameters") or {}))
+            case "error" if event.get("severity") == "error":
+                self._error = event["message"]
+            case "result":
+                self._result, self.has_result = event, True
+
+    def poll(self) -> Iterable[Signal]:
+        if not self._chat and (paths := _chats(self._session)):
+            self._chat = GrowingFile(paths[-1])
+        return self._meter(self._chat) if self._chat else ()
+
+    def finish(self) -> Iterable[Signal]:
+        for path in _chats(self._session or self.task.session):
+            yield from self._meter(GrowingFile(path))
+
+    def _meter(self, chat: GrowingFile) -> Iterator[Spent]:
+        """A message is written again each time that it changes."""
+        for entry in map(record, chat.new_lines()):
+            if entry.get("type") not in ("user", "gemini") or not (identifier := entry.get("id")):
+                continue
+            if identifier not in self._seen:
+                self._seen.add(identifier)
+                self._awaiting_model = entry["type"] == "user"
+            if (usage := entry.get("tokens")) and identifier not in self._tokens:
+                self._tokens[identifier] = usage.get("total", 0)
+                yield priced(identifier, entry.get("model", ""), _tokens(usage), like=DEFAULT_MODEL)
+
+    def outcome(self, exit_code: int | None, errors: str) -> Outcome:
+        if not self._result:
+            fault = None if exit_code is None else base.crash(exit_code, errors)
+            if fault and (exit_code in _CANNOT_START or "Unknown argument" in errors):
+                fault = Fault("permanent", fault.message)
+            answer = self._message if self.task.schema else ""
+            return Outcome(answer, fault, metered=not (self._session and self._awaiting_model))
+        metered = (self._result.get("stats") or {}).get("total_tokens", 0) <= sum(self._tokens.values())
+        if self._result.get("status") == "success":
+            # Where it foresees an overflow it leaves a tool's result unanswered, and calls that success.
+            return Outcome(self._message, context_full=not self._message, metered=metered)
+        message = (self._result.get("error") or {}).get("message") or self._error
+        if re.search(r"input token count.*exceeds", message):
+            return Outcome(context_full=True, metered=metered)
+        if "exhausted your daily quota" in message:
+            return Outcome(
+                fault=Fault("usage_limit", message, time.time() + _QUOTA_RECHECK_SECONDS), metered=metered
+            )
+        if exit_code in _CANNOT_START:
+            return Outcome(fault=Fault("permanent", message), metered=metered)
+        status = _http_status(exit_code)
+        # With no status the stream broke off, and what it cost until then is unknown.
+        return Outcome(fault=base.http_fault(status, message), metered=metered and status is not None)
+
+
+def _http_status(exit_code: int | None) -> int | None:
+    """It exits with the status, of which only the low byte survives."""
+    return next((status for status in range(400, 512) if status % 256 == exit_code), None)
+
+
+def _tokens(usage: Record) -> Tokens:
+    cached = usage.get("cached", 0)
+    uncached = max(usage.get("input", 0) - cached, 0) + usage.get("tool", 0)
+    return Tokens(uncached, cached, 0, usage.get("output", 0) + usage.get("thoughts", 0))
