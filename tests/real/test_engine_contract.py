@@ -72,7 +72,7 @@ def test_a_cap_stops_it_with_the_partial_work_on_the_branch(project, serve, engi
 
     result = project.orbit(*goal(engine, "--budget", "0.45"))
 
-    paid = costs(project)
+    paid = list({event.request: event.usd for event in project.events(Spent)}.values())
     assert (result.code, result["reason"]) == (3, "USD_PER_RUN_CAP"), result
     assert result["cost_usd"] - max(paid) < 0.45 <= result["cost_usd"]
     assert len(model.requests) - len(paid) <= ENGINES[engine].late_requests

@@ -47,7 +47,8 @@ def test_the_agent_has_no_subagents_and_the_critic_only_reads(project, serve, en
     assert "the mark of this file" not in critic.text
     assert "the mark of this file" in informed_critic.text
     assert [name for name in rules if f"The rule of {name}" in agent.text] == list(rules)
-    assert "The rule of" not in informed_critic.text
+    unavoidable = ["GEMINI.md"] if engine == "gemini" else []  # it has no switch for that
+    assert [name for name in rules if f"The rule of {name}" in informed_critic.text] == unavoidable
     assert "will be billed" in result.err and "dummy-" not in result.err
 
 
@@ -75,3 +76,12 @@ def test_settings_that_opencode_would_rewrite_are_refused_before_any_request(pro
     result = project.orbit(*goal("opencode"))
 
     assert (result.code, '"$schema"' in result.err, model.requests) == (2, True, []), result
+
+
+@both
+def test_a_stream_that_breaks_off_leaves_the_cost_incomplete(project, serve, engine):
+    serve(engine, Turn(shell="touch half.txt"), Turn(text="never ends", cut=True), *FINISH)
+
+    result = project.orbit(*goal(engine))
+
+    assert (result["status"], result["cost_complete"]) == ("DONE", False), result
