@@ -180,5 +180,9 @@ class Project:
         """Every byte that is the user's: files, index, HEAD, branches, stash, config and hooks."""
         ours = (".orbit/", ".git/orbit/", ".git/objects/", ".git/refs/orbit/")
         ours += (".git/refs/heads/orbit/", ".git/logs/refs/heads/orbit/")
-        paths = {str(path.relative_to(self.root)): path for path in self.root.rglob("*") if path.is_file()}
-        return {name: path.read_bytes() for name, path in paths.items() if not name.startswith(ours)}
+        contents = {}
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = [name for name in folders if not f"{Path(folder, name).relative_to(self.root)}/".startswith(ours)]
+            paths = (Path(folder, name) for name in names)
+            contents |= {str(path.relative_to(self.root)): path.read_bytes() for path in paths if path.is_file()}
+        return contents

@@ -201,3 +201,11 @@ def test_a_loop_that_went_on_after_a_merge_merges_what_is_new(project):
 
     assert project.git("show", "--format=", "--name-only") == "version"
     assert (project.git("show", "HEAD:version"), project.git("status", "-s")) == ("2", "")
+
+
+def test_work_after_a_merge_is_not_reported_as_merged(project):
+    project.run(FINISH, f"touch more.txt; {DONE}", flags=["--merge"])
+    goal = project.root / ".orbit/loop/goal.md"
+    goal.write_text(goal.read_text().replace("done.txt", "more.txt"))
+
+    assert project.resume().err.endswith("orbit merge loop\n")

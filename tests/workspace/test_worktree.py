@@ -220,3 +220,12 @@ def test_an_agent_whose_work_lies_in_a_checks_folder_is_told_how_to_keep_it(proj
 
     assert "What the checks created is never committed: out/" in project.prompt(2)
     assert (result["status"], "out/mine.txt" in project.on_branch()) == ("DONE", True)
+
+
+def test_an_edit_of_the_same_size_and_second_is_not_hidden_by_bytecode(project):
+    project.commit({"calc.py": "N = 1\n"})
+    edit = "cp -p calc.py $OUTSIDE/was; echo 'N = 2' > calc.py; touch -r $OUTSIDE/was calc.py"
+
+    result = project.run(f"{edit}; {DONE}", check="python -c 'import calc; assert calc.N == 2'")
+
+    assert (result["status"], result["iterations"]) == ("DONE", 1)

@@ -1,5 +1,6 @@
 """`done.md`: the evidence, for whoever reviews the branch."""
 
+import re
 from collections.abc import Iterator
 
 from orbit_loop.contract.progress import outcome
@@ -45,7 +46,7 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
     results = {result.command: result for result in proof.results}
     before = {result.command: result.counts for result in state.baseline or ()}
     for criterion in state.plan.criteria:
-        yield f"- [{'x' if criterion.commands else ' '}] {prose(criterion.id)}: {prose(criterion.text)}"
+        yield f"- [{'x' if criterion.commands else ' '}] {prose(criterion.id)}: {_with_code(criterion.text)}"
         if not criterion.commands:
             yield "  - SKIP: it has no command"
         for command in criterion.commands:
@@ -54,6 +55,11 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
             yield f"  - {code(command)}: {outcome(results[command])}{tests}"
     approved = any(approval.finding.fingerprint.startswith("placeholders") for approval in state.approvals)
     yield f"- [x] Changed source is placeholder-clean{', apart from what was approved below' * approved}."
+
+
+def _with_code(text: str) -> str:
+    parts = re.split("`([^`]+)`", text)
+    return " ".join(filter(None, (code(part) if n % 2 else prose(part) for n, part in enumerate(parts))))
 
 
 def _protected(proof: GateRan) -> Iterator[str]:
@@ -101,7 +107,7 @@ def _usage(state: State) -> Iterator[str]:
 
 
 def _rollback(state: State) -> Iterator[str]:
-    if state.merged and state.merged.commit:
+    if state.merged and state.is_merged and state.merged.commit:
         yield f"Merged as {state.merged.commit}. To undo it: `git revert {state.merged.commit}`."
         return
     yield f"- Before a merge: `orbit clean {state.name} --force` deletes the branch and its worktrees."

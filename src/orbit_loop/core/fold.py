@@ -72,6 +72,8 @@ def fold(state: State, event: ev.Event) -> None:
                 state.stop = None
         case ev.Cleaned():
             state.cleaned = True
+            if not state.is_merged and state.tip != state.base:
+                state.done, state.stop = None, None  # its work was thrown away
         case ev.Recovered():
             _recovered(state)
 
@@ -293,7 +295,7 @@ def _recovered(state: State) -> None:
     """A DONE that was read back from a file is proved again."""
     has_work = state.tip != state.base
     state.calls_started = max(state.calls_started, int(has_work))
-    if not state.merged:
+    if not state.is_merged:
         state.gate_requested |= state.done is not None or (has_work and not state.plan.commands)
         state.done, state.proof = None, None
 

@@ -150,6 +150,11 @@ class State(Struct):
         return self.tree != self.iteration.start_tree
 
     @property
+    def is_merged(self) -> bool:
+        """A loop can go on after a merge."""
+        return self.merged is not None and self.merged.tip == self.tip
+
+    @property
     def approved(self) -> frozenset[str]:
         return frozenset(approval.finding.fingerprint for approval in self.approvals)
 

@@ -13,7 +13,14 @@ from orbit_loop.engines.command import CommandEngine
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
-_BUILT_IN = {"claude": "claude:Claude", "codex": "codex:Codex", "api": "api.engine:Api"}
+_BUILT_IN = {
+    "claude": "claude:Claude",
+    "codex": "codex:Codex",
+    "api": "api.engine:Api",
+    "gemini": "gemini:Gemini",
+    "opencode": "opencode:Opencode",
+    "agy": "agy:Agy",
+}
 _DEFAULTS = ("claude", "codex", "api")
 ENTRY_POINTS = "orbit_loop.engines"
 _CLAUDE_MODEL = re.compile(r"claude|haiku|sonnet|opus|fable")
@@ -86,8 +93,8 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
         if (chosen := model or engine.critic_model()) and (engine is agent or _works(engine)):
             return type(engine)(chosen)
     raise Refusal(
-        f"No critic is at hand{f' for {model}' if model else ''}: it needs Claude Code, Codex or an API key.",
-        "Give your own with --critic-exec CMD, or go without: --critic none",
+        f"No critic is at hand{f' for {model}' if model else ''}.",
+        "Name a model with --critic MODEL, give your own with --critic-exec CMD, or go without: --critic none",
     )
 
 

@@ -160,7 +160,7 @@ def _against_journal(loop: Loop, state: State, recover: str) -> Iterator[Problem
             f"The branch is at {tip[:7]}, which was never checked.",
             run,
         )
-    if not tip and state.calls_started and not (state.cleaned or state.merged):
+    if not tip and state.calls_started and not (state.cleaned or state.is_merged):
         yield Problem("STATE_DRIFT", "high", state.branch, "The branch is gone.", recover)
     for name in (files.PROGRESS, files.STATE, *[files.DONE] * bool(state.done)):
         if state.calls_started and not (folder / name).exists():

@@ -21,7 +21,7 @@ from orbit_loop.workspace.site import Host
 
 def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
     loop, state = job.loop, journal.state
-    if state.merged and state.merged.tip == state.tip:
+    if state.is_merged:
         return
     if state.cleaned or state.tip == state.base:
         raise Refusal(
@@ -68,7 +68,7 @@ def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
 class MergeWhenDone(Observer):
     def stopped(self, job: Job, journal: Journal) -> None:
         state = journal.state
-        if not state.done or state.merged or state.tip == state.base:
+        if not state.done or state.is_merged or state.tip == state.base:
             return
         try:
             if job.loop.repository.current_branch() != state.loop.origin_branch:

@@ -161,7 +161,7 @@ def _inferred_events(loop: Loop, branch: Branch) -> Iterator[ev.Event]:
 def _follow_journal(loop: Loop, branch: Branch) -> Iterator[str]:
     with Journal(loop.journal_file) as journal:
         state: State = journal.state
-        if state.calls_started and not (state.cleaned or state.merged) and not branch.tip():
+        if state.calls_started and not (state.cleaned or state.is_merged) and not branch.tip():
             branch.move(state.tip, "")
             yield f"Put {branch.name} back at {state.tip[:7]}."
         LoopFolder(loop.folder, Settings()).repair(state, journal.replay(), thorough=True)

@@ -65,11 +65,14 @@ def _valid_job(loop: Loop, typed: Typed) -> Job:
     job = load_job(loop, typed)
     job.require_valid()
     state_env.require_writable(state_env.read(loop.folder / files.STATE), loop.argument)
+    if loop.folder == loop.repository.root and not (loop.journal_file.exists() or (loop.folder / files.STATE).exists()):
+        if taken := [name for name in (files.PROGRESS, files.DONE) if (loop.folder / name).exists()]:
+            raise Refusal(f"The loop would write to your {taken[0]}.", "Move goal.md into a folder of its own, such as loops/NAME/.")
     return job
 
 
 def _is_finished(job: Job, state: State) -> bool:
-    if not state.done or state.plan.goal_digest != job.goal_digest or (state.cleaned and not state.merged):
+    if not state.done or state.plan.goal_digest != job.goal_digest or (state.cleaned and not state.is_merged):
         return False
     return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
 

@@ -23,7 +23,7 @@ def headline(state: State, *, running: bool) -> str:
             " (STOPPED)"
         )
     if state.done:
-        return "DONE, merged" if state.merged else "DONE"
+        return "DONE, merged" if state.is_merged else "DONE"
     return (
         "INTERRUPTED"
         if state.status == "CONTINUE" and not (state.approvals or state.steered)
@@ -34,28 +34,38 @@ def headline(state: State, *, running: bool) -> str:
 def next_command(state: State, loop: str) -> str:
     run, steer = f"orbit run {loop}", f'orbit steer {loop} "your advice"'
     limits, spent = state.limits, state.spend.usd
+    more_iterations = f"{run} --max-iterations {max(state.iteration.number, limits.max_iterations) * 2}"
     if not state.stop:
         if state.done and not state.cleaned:
-            return f"orbit clean {loop}" if state.merged or state.tip == state.base else f"orbit merge {loop}"
-        return "" if state.merged else run
+            return f"orbit clean {loop}" if state.is_merged or state.tip == state.base else f"orbit merge {loop}"
+        none_left = state.iteration.phase == "closed" and 0 < limits.max_iterations <= state.iteration.number
+        return "" if state.is_merged else more_iterations if none_left and not state.gate_requested else run
     if state.stop.reason in NEEDS_A_PERSON:
-        can_steer = state.stop.reason not in (Reason.BURN_RATE_ANOMALY, Reason.PREMISE_CHANGED)
-        return f"orbit approve {loop}" + f"   (or: {steer})" * can_steer if state.approvable else steer
+        return f"orbit approve {loop}" if state.approvable else steer
     commands = {
         Reason.USD_PER_RUN_CAP: f"{run} --budget {math.ceil(max(spent, limits.budget or 0) * 2)}",
         Reason.USD_PER_ITER_CAP: f"{run} --iteration-budget {(limits.iteration_budget or 0) * 2:g}",
         Reason.TOKEN_BUDGET: f"TOKEN_BUDGET={math.ceil(spent * 2)} {run}",
         Reason.LOOP_TIMEOUT: f"{run} --timeout {duration(math.ceil(max(state.elapsed, limits.timeout or 0) * 2))}",
-        Reason.MAX_ITERATIONS: f"{run} --max-iterations {max(state.iteration.number, limits.max_iterations) * 2}",
+        Reason.MAX_ITERATIONS: more_iterations,
         Reason.CONVERGENCE_STALL: steer,
         Reason.OSCILLATION_LOOP: steer,
-        Reason.AGENT_BLOCKED: steer
-        + f"   (or accept the finding above: orbit approve {loop})" * bool(state.approvable),
-        Reason.COMMIT_SCOPE_RISK: f"{run} --scope 'A WIDER GLOB'",
+        Reason.AGENT_BLOCKED: steer,
+        Reason.COMMIT_SCOPE_RISK: steer,
         Reason.TOOL_FAILURE: run + " --pr" * bool(state.done),
         Reason.MERGE_FAILED: f"orbit merge {loop}",
     }
     return commands.get(state.stop.reason, run)
+
+
+def alternative(state: State, loop: str) -> str:
+    """Another answer to a block than `next_command`."""
+    reason = state.stop.reason if state.stop else None
+    if reason is Reason.COMMIT_SCOPE_RISK:
+        return f"widen the scope, by giving `orbit run {loop}` a --scope for each glob"
+    if not state.approvable or reason in (Reason.BURN_RATE_ANOMALY, Reason.PREMISE_CHANGED):
+        return ""
+    return f'orbit steer {loop} "your advice"' if reason in NEEDS_A_PERSON else f"orbit approve {loop}"
 
 
 def standing(loop: Loop, state: State, *, running: bool = False) -> Iterator[tuple[str, str]]:
@@ -89,7 +99,7 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
         )
     if running and state.activity:
         yield "Now", state.activity
-    if state.merged and state.merged.commit:
+    if state.merged and state.is_merged and state.merged.commit:
         yield "Work", f"merged into {state.merged.into} as {state.merged.commit[:7]}"
     elif state.tip != state.base and not state.cleaned:
         yield "Work", f"branch {state.branch}   (orbit diff {loop.name})"
@@ -105,3 +115,5 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
         )
     if command := f"orbit logs {loop.argument} -f" if running else next_command(state, loop.argument):
         yield "Next", command
+    if not running and (other := alternative(state, loop.argument)):
+        yield "Or", other

@@ -179,4 +179,4 @@ def _obvious(repository: Repository, cwd: Path) -> Loop:
 
 
 def _is_over(state: State) -> bool:
-    return state.merged is not None or state.cleaned
+    return state.is_merged or state.cleaned

@@ -3,6 +3,7 @@
 The folder's own `.git` is never read: an agent may have changed or removed it. What counts is the files.
 """
 
+import glob
 import os
 import re
 import shutil
@@ -60,6 +61,7 @@ class Tree:
         wanted = [path for path in (*scan.touched, *scan.new) if path not in kept_out and path not in never]
         if not wanted:
             return None, kept_out
+        self._drop_bytecode(scan.touched)
         gone = {path for path in scan.touched if not self._is_file(path)}
         for paths, options in ((gone, ("--force-remove",)), (set(wanted) - gone, ("--add", "--replace"))):
             if paths := paths.difference(never):
@@ -69,6 +71,8 @@ class Tree:
     def reset(self, commit: str) -> None:
         """Make the files equal to a commit. Ignored ones stay."""
         self.path.mkdir(parents=True, exist_ok=True)
+        if self.index.exists():
+            self._drop_bytecode(self.git.start("diff-index", "-z", "--name-only", "--ignore-submodules=all", commit, "--").fields())
         self.git("read-tree", "--reset", "-u", commit)
         for path in self.scan(whole_folders=True).new:
             disk.remove(self.path / path)
@@ -87,6 +91,14 @@ class Tree:
         self.index.unlink(missing_ok=True)
         if source.exists():
             shutil.copy2(source, self.index)
+
+    def _drop_bytecode(self, changed: Iterable[str]) -> None:
+        """Python trusts its cache if a file has the same size and the same second, as after a quick edit."""
+        for path in changed if self.path != self.repository.root else ():
+            folder, name = os.path.split(path)
+            if name.endswith(".py") and (cache := disk.inside(self.path, os.path.join(folder, "__pycache__", name))):
+                for stale in cache.parent.glob(f"{glob.escape(cache.stem)}.*.pyc"):
+                    disk.remove(stale)
 
     def _is_file(self, path: str) -> bool:
         target = disk.inside(self.path, path)
