@@ -11,6 +11,7 @@ from orbit_loop.core.events import Event
 from orbit_loop.core.state import State
 from orbit_loop.integrations import observers_for
 from orbit_loop.journal.lock import is_running
+from orbit_loop.recipes import recipe_for
 from orbit_loop.runner.job import state_of, write_goal
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.start import run_loop
@@ -51,7 +52,9 @@ def run(
         if goal or checks:
             write_goal(found, goal, _texts(checks), typed, folder)
 
-    state = run_loop(found, typed, [callback, *observers_for(callback.event, merge=merge)], prepare)
+    state = run_loop(
+        found, typed, recipe_for, [callback, *observers_for(callback.event, merge=merge)], prepare
+    )
     return result_of(state, found.folder, running=False)
 
 

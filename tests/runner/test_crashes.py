@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -102,10 +103,14 @@ def test_kills_at_random_instants(tmp_path, seed):
     while landed < (500 // SHARES if SOAK else 5):
         project, kills, runs = fresh(tmp_path / str(runs)), 0, runs + 1
         command = arguments(project, "--autonomy", chance.choice(["gated", "full"]))
-        for _ in range(chance.randint(1, 3)):
+        for attempt in range(chance.randint(1, 3)):
             with project.start(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as orbit:
-                time.sleep(chance.uniform(0.2, 1) * length)
+                started = time.monotonic()
+                with suppress(subprocess.TimeoutExpired):
+                    orbit.wait(chance.uniform(0.2, 1) * length)
                 orbit.kill()
+            if attempt == 0 and orbit.returncode == 0:
+                length = time.monotonic() - started  # the machine has become less busy
             kills += orbit.returncode == -signal.SIGKILL
         assert_carries_on(project, command, kills, f"seed {seed}, run {runs}")
         landed += kills

@@ -182,7 +182,13 @@ class Project:
         ours += (".git/refs/heads/orbit/", ".git/logs/refs/heads/orbit/")
         contents = {}
         for folder, folders, names in os.walk(self.root):
-            folders[:] = [name for name in folders if not f"{Path(folder, name).relative_to(self.root)}/".startswith(ours)]
+            folders[:] = [
+                name
+                for name in folders
+                if not f"{Path(folder, name).relative_to(self.root)}/".startswith(ours)
+            ]
             paths = (Path(folder, name) for name in names)
-            contents |= {str(path.relative_to(self.root)): path.read_bytes() for path in paths if path.is_file()}
+            contents |= {
+                str(path.relative_to(self.root)): path.read_bytes() for path in paths if path.is_file()
+            }
         return contents

@@ -25,6 +25,7 @@ def _loop_names(_context: click.Context, _parameter: click.Parameter, start: str
 
 
 loop_argument = click.argument("name", metavar="[LOOP]", required=False, shell_complete=_loop_names)
+loops_argument = click.argument("names", metavar="[LOOP]...", nargs=-1, shell_complete=_loop_names)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
 
 

@@ -10,6 +10,7 @@ from orbit_loop.cli.main import EXIT_BLOCKED, EXIT_LIMIT
 
 if TYPE_CHECKING:
     from orbit_loop.core.state import State
+    from orbit_loop.runner.job import Membership
     from orbit_loop.workspace.loops import Loop
 
 
@@ -19,6 +20,7 @@ class Switches(NamedTuple):
     merge: bool = False
     pull_request: bool = False
     detach: bool = False
+    step_complete: bool = False
     as_json: bool = False
 
 
@@ -31,6 +33,9 @@ def run_flags(function: options.Function) -> options.Function:
             "--pr", "pull_request", is_flag=True, help="Push the result and open a pull request, with gh."
         ),
         click.option("--detach", is_flag=True, help="Go into the background once the loop is under way."),
+        click.option(
+            "--step-complete", is_flag=True, help="Print the block for an outer loop before the footer."
+        ),
         options.json_option,
     ]
     for flag in reversed(flags):
@@ -43,7 +48,7 @@ def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, .
 
 
 @click.command("run")
-@options.loop_argument
+@options.loops_argument
 @click.option(
     "-g",
     "--goal",
@@ -55,30 +60,67 @@ def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, .
 @click.option(
     "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
 )
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="With several loops, how many run at once. By default all.",
+)
+@click.option("--member", is_flag=True, hidden=True)
+@click.option("--pool", hidden=True)
+@click.option("--rivals", is_flag=True, hidden=True)
 @run_flags
-def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
+def command(
+    names: tuple[str, ...],
+    statement: str,
+    checks: tuple[str, ...],
+    jobs: int | None,
+    member: bool,
+    pool: str | None,
+    rivals: bool,
+    **flags: Any,
+) -> None:
     """Start a loop, or resume it.
 
-    LOOP is a name, a folder or a goal.md. The same command typed again resumes.
+    LOOP is a name, a folder or a goal.md. The same command typed again resumes. With several loops, --budget is one
+    cap over all of them.
     """
-    from orbit_loop.runner.job import write_goal
+    from orbit_loop.journal.pools import Pool
+    from orbit_loop.recipes.several import stop_with_parent
+    from orbit_loop.runner.job import Membership, write_goal
 
-    loop = options.the_loop(name, statement)
     switches, typed = split_flags(flags)
+    if len(names) > 1:
+        from orbit_loop.cli.several import run_several
+
+        if statement or checks:
+            raise click.UsageError("-g and -c are for one loop. Put a goal of several words in quotes.")
+        run_several(names, jobs, typed, switches, rivals=rivals)
+    if member:
+        stop_with_parent()
+    pool_id, _, shared_budget = (pool or "").partition(":")
+    membership = Membership(Pool(pool_id, float(shared_budget)) if pool else None, rivals)
+    loop = options.the_loop(names[0] if names else None, statement)
 
     def prepare() -> None:
         if statement or checks:
             write_goal(loop, statement, checks, typed, Path.cwd())
 
-    run_and_exit(loop, typed, switches, prepare)
+    run_and_exit(loop, typed, switches, prepare, membership)
 
 
 def run_and_exit(
-    loop: "Loop", typed: dict[str, tuple[str, ...]], switches: Switches, prepare: Callable[[], None]
+    loop: "Loop",
+    typed: dict[str, tuple[str, ...]],
+    switches: Switches,
+    prepare: Callable[[], None],
+    membership: "Membership | None" = None,
 ) -> NoReturn:
     from orbit_loop.cli.detach import Detached
     from orbit_loop.contract import footer
     from orbit_loop.integrations import observers_for
+    from orbit_loop.recipes import recipe_for
+    from orbit_loop.runner.job import Membership
     from orbit_loop.runner.start import run_loop
     from orbit_loop.views.progress import progress_view
     from orbit_loop.views.standing import standing
@@ -90,7 +132,7 @@ def run_and_exit(
         observers.append(
             Detached(f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f")
         )
-    state = run_loop(loop, typed, observers, prepare)
+    state = run_loop(loop, typed, recipe_for, observers, prepare, membership or Membership())
 
     say(err=True)
     for text, tone in standing(loop, state):
@@ -99,7 +141,7 @@ def run_and_exit(
         options.print_json(footer.as_json(state, loop.folder, running=False))
     else:
         say(err=True)
-        say(footer.footer(state))
+        say(footer.step_complete(state) * switches.step_complete + footer.footer(state))
     sys.exit(exit_code(state))
 
 

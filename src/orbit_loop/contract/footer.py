@@ -17,16 +17,54 @@ def cost(state: State) -> str:
     return f"{'' if spend.complete else 'at least '}{usd(spend.usd)}{' (estimate)' * state.run.subscription}"
 
 
-def footer(state: State) -> str:
-    status = "CONTINUE" if state.status == "BLOCKED" else state.status
+def _summary(state: State) -> str:
     passing = sum(state.result_of(criterion) == "PASS" for criterion in state.plan.criteria)
-    summary = (
-        f"{passing} of {len(state.plan.criteria)} criteria pass on {state.branch}; "
+    agenda = state.agenda
+    items = f"{agenda.done} of {count(agenda.done + agenda.open, 'item')} done; " * bool(
+        agenda.done or agenda.open
+    )
+    return (
+        f"{items}{passing} of {len(state.plan.criteria)} criteria pass on {state.branch}; "
         f"{count(state.iteration.number, 'iteration')}, {cost(state)}"
     )
-    if state.stop:
-        summary = f"{state.stop.reason}: {summary}"
+
+
+def lines(status: str, summary: str) -> str:
     return f"NEXUS_LOOP_STATUS: {status}\nNEXUS_LOOP_SUMMARY: {one_line(summary, 400)}"
+
+
+def footer(state: State) -> str:
+    reason = f"{state.stop.reason}: " if state.stop else ""
+    return lines("CONTINUE" if state.status == "BLOCKED" else state.status, reason + _summary(state))
+
+
+def step_complete(state: State) -> str:
+    """All that an outer loop may read of an inner one."""
+    stop, is_blocked = state.stop, state.status == "BLOCKED"
+    has_failed = stop and stop.reason in (Reason.TOOL_FAILURE, Reason.CIRCUIT_OPEN)
+    is_done = state.status == "DONE"
+    fields = {
+        "Agent": "Orbit",
+        "Task_Type": "LOOP_OPS",
+        "Status": "SUCCESS"
+        if is_done
+        else "FAILED"
+        if has_failed
+        else "BLOCKED"
+        if is_blocked
+        else "PARTIAL",
+        "Output": _summary(state),
+        "Handoff": "USER" if is_blocked else "NONE",
+        "Next": "DONE" if is_done else "VERIFY" if is_blocked and state.approvable else "CONTINUE",
+        "Reason": f"{stop.reason}: {stop.detail}"
+        if stop
+        else "The gate passed."
+        if is_done
+        else "It has not finished.",
+    }
+    return "_STEP_COMPLETE:\n" + "".join(
+        f"- {name}: {one_line(text, 400)}\n" for name, text in fields.items()
+    )
 
 
 class CriterionResult(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from orbit_loop.contract.footer import cost
 from orbit_loop.contract.progress import outcome
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
-from orbit_loop.core.text import duration, one_line, plain, some, utc
+from orbit_loop.core.text import count, duration, one_line, plain, some, utc
 from orbit_loop.core.values import CheckResult
 
 Tone = Literal["heading", "plain", "quiet", "good", "bad", "warning"]
@@ -63,6 +63,13 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.GateRan() if not event.finding:
             originals = ", and with your original tests" * bool(event.originals)
             return [("good", f"The checks pass in a fresh checkout{originals}; no placeholders")]
+        case ev.Surveyed() if event.done or event.open:
+            too_early = ". DONE refused" * bool(event.open and state.iteration.report.done and state.green)
+            return [("plain", f"{event.done} of {count(event.done + event.open, 'item')} done{too_early}")]
+        case ev.Corrected():
+            return [("warning", event.notice)]
+        case ev.Directed() if event.why:
+            return [("warning", f"Next is {event.mode} mode. {event.why}")]
         case ev.Rejected():
             return [("warning", f"DONE refused: {gist(event.finding.detail)}")]
         case ev.IterationClosed():

@@ -84,6 +84,12 @@ class Settings:
         "ORBIT_REMOTE", "--remote NAME", words, "origin", "The git remote to push to.")
     push_uncommitted: bool = _setting(
         "ORBIT_PUSH_UNCOMMITTED", "", boolean, False, "Allow a push of a branch that starts with your uncommitted files.")
+    recipe: str = _setting(
+        "ORBIT_RECIPE", "", one_of("ralph", "apex", "summit", "enact"), "", "Set by the command of that name.")
+    recipe_input: str = _setting(
+        "ORBIT_RECIPE_INPUT", "", words, "", "Where the recipe's own files are. Set by its command.")
+    brownfield: bool = _setting(
+        "RALPH_BROWNFIELD_ACK", "", boolean, False, "Let `orbit ralph` run on a project that is not new.")
     directory: str = _setting(
         "ORBIT_DIRECTORY", "", words, ".", "The folder of the repository in which the checks run.")
     soft_budget: float | None = _setting(

@@ -39,6 +39,14 @@ class Prove(Struct, frozen=True):
     pass
 
 
+class Survey(Struct, frozen=True):
+    pass
+
+
+class Direct(Struct, frozen=True):
+    pass
+
+
 class RollBack(Struct, frozen=True):
     command: str
     commit: str
@@ -55,7 +63,7 @@ class Wait(Struct, frozen=True):
 
 # An event stands for the step of recording it.
 Conclusion = ev.Rejected | ev.IterationClosed | ev.Done | ev.Stopped
-Step = Call | Settle | Save | Check | Prove | RollBack | Adopt | Wait | Conclusion
+Step = Call | Settle | Save | Check | Survey | Direct | Prove | RollBack | Adopt | Wait | Conclusion
 
 
 def decide(state: State, now: float, elapsed: float) -> Step | None:
@@ -81,6 +89,8 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
             return step
     if state.results is None:
         return Check()
+    if state.plan.steered and state.agenda.tree != state.tree:
+        return Survey()
     if _gate_is_open(state):
         return _gate(state, now, elapsed)
     if iteration.phase != "closed":
@@ -92,13 +102,15 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
         )
     if regression := convergence.lasting_regression(state):
         return RollBack(*regression)
+    if state.plan.steered and state.direction.iteration <= iteration.number:
+        return Direct()
     stop = convergence.going_nowhere(state) or limits.no_iteration_left(state)
     return stop or _call(state, Call("agent", iteration.number + 1), now, elapsed)
 
 
 def _gate_is_open(state: State) -> bool:
     iteration = state.iteration
-    if state.alarm:
+    if state.alarm or state.agenda.open:
         return False
     if state.gate_requested:
         return state.green

@@ -118,6 +118,7 @@ class Saved(Stamped, frozen=True):
     changed_count: int = 0
     notices: tuple[str, ...] = ()  # for the agent: what was kept out of the commit, and why
     finding: Finding | None = None
+    clash: Finding | None = None  # with a loop that runs beside this one
     rebuilt_on: str = ""  # the user's commit, if they moved the branch meanwhile
     reference: str = ""
 
@@ -134,6 +135,35 @@ class TipMoved(Stamped, frozen=True):
 class Checked(Stamped, frozen=True):
     tree: str
     results: tuple[CheckResult, ...]
+
+
+class Surveyed(Stamped, frozen=True):
+    """A recipe's items of work, at one tree."""
+
+    tree: str
+    done: int = 0
+    open: int = 0
+    next: str = ""
+
+
+class Corrected(Stamped, frozen=True):
+    """A recipe has edited the worktree, which must be saved again."""
+
+    notice: str
+
+
+class Directed(Stamped, frozen=True):
+    """What a recipe wants of the next iteration."""
+
+    iteration: int
+    mode: str = ""
+    why: str = ""
+    done_at_last_plan: int = -1
+    fresh_start: bool = False  # the lack of progress so far is not held against it
+
+
+class PoolRead(Stamped, frozen=True):
+    others_usd: float  # spent by the other loops under the shared cap
 
 
 class GateRan(Stamped, frozen=True):
@@ -216,7 +246,7 @@ class Heartbeat(Stamped, frozen=True):
 
 
 # Limits, permissions and breakers. The journal marks them apart from the record of the work.
-SystemEvent = RunStarted | ServiceDown | Approved | StopRequested
+SystemEvent = RunStarted | PoolRead | ServiceDown | Approved | StopRequested
 
 Event = (
     SystemEvent
@@ -231,6 +261,9 @@ Event = (
     | Saved
     | TipMoved
     | Checked
+    | Surveyed
+    | Corrected
+    | Directed
     | GateRan
     | Rejected
     | IterationClosed

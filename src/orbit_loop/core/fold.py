@@ -45,6 +45,16 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.Checked():
             _checked(state, event.tree, event.results)
             state.tool_executions += len(event.results)
+        case ev.Surveyed():
+            state.agenda = event
+        case ev.Corrected():
+            state.iteration.unsaved, state.notices = True, [*state.notices[-9:], event.notice]
+        case ev.Directed():
+            state.direction = event
+            if event.fresh_start:
+                state.trend = Trend(regressions=state.trend.regressions, strikes=state.trend.strikes)
+        case ev.PoolRead():
+            state.others_usd = event.others_usd
         case ev.GateRan():
             _gate_ran(state, event)
         case ev.Rejected():
@@ -212,6 +222,8 @@ def _saved(state: State, event: ev.Saved) -> None:
     iteration.parent = event.rebuilt_on or iteration.parent
     iteration.changed, iteration.changed_count = event.changed, event.changed_count
     state.notices = list(dict.fromkeys([*state.notices, *event.notices]))[-10:]
+    if event.clash:
+        state.alarm, iteration.phase = event.clash, "worked"
     if finding := event.finding:
         iteration.rejected = True
         if finding.reason is Reason.COMMIT_SCOPE_RISK:

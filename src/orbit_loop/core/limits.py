@@ -21,6 +21,8 @@ def allowance(state: State, role: Role, *, new_iteration: bool = False) -> float
     limits, left = state.limits, []
     if limits.budget is not None:
         left.append(limits.budget - state.spend.usd - (held_back(state) if role == "agent" else 0))
+    if limits.shared_budget is not None:
+        left.append(limits.shared_budget - state.others_usd - state.spend.usd)
     if limits.iteration_budget is not None and role == "agent":
         left.append(limits.iteration_budget - (0 if new_iteration else state.iteration.usd))
     return round(min(left), 9) if left else None
@@ -36,6 +38,12 @@ def out_of_money(state: State, role: Role) -> Stopped | None:
         return Stopped(
             Reason.USD_PER_RUN_CAP, f"Spent {usd(spent)} of the {usd(limits.budget)} budget.{rest}"
         )
+    if (
+        limits.shared_budget is not None
+        and round(spent + state.others_usd + needs, 9) >= limits.shared_budget
+    ):
+        detail = f"The loops have spent {usd(spent + state.others_usd)} of their shared {usd(limits.shared_budget)}."
+        return Stopped(Reason.USD_PER_RUN_CAP, detail + next_request)
     iteration, cap = state.iteration, limits.iteration_budget
     if role == "agent" and cap is not None and iteration.usd + needs >= cap:
         detail = (

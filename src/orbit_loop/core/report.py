@@ -6,6 +6,7 @@ from orbit_loop.core.text import one_line, plain, tail
 from orbit_loop.core.values import Report
 
 NOTES_LIMIT = 2000
+PROMISE = "<promise>COMPLETE</promise>"  # Ralph's way to say DONE
 
 _FOOTER_LINE = re.compile(r"[*`_]*(NEXUS_LOOP_STATUS|NEXUS_LOOP_SUMMARY|ORBIT_BLOCKED)[*`_]*:[*`_]*\s*(.*)")
 _PADDING = re.compile(r"(```\w*|---+)?")
@@ -20,6 +21,8 @@ def split_footer(message: str) -> tuple[str, dict[str, str]]:
             if match[1] in footer:
                 break
             footer[match[1]] = match[2].strip("* ")
+        elif line.strip("*`") == PROMISE:
+            footer[PROMISE] = ""
         elif not _PADDING.fullmatch(line):
             break
         lines.pop()
@@ -30,7 +33,7 @@ def read_report(message: str) -> Report:
     body, footer = split_footer(message)
     blocked = footer.get("ORBIT_BLOCKED")
     return Report(
-        done=footer.get("NEXUS_LOOP_STATUS", "").strip("`_") == "DONE",
+        done=footer.get("NEXUS_LOOP_STATUS", "DONE" * (PROMISE in footer)).strip("`_") == "DONE",
         summary=one_line(footer.get("NEXUS_LOOP_SUMMARY") or body.rpartition("\n")[2]),
         blocked="" if blocked is None else one_line(blocked, 1000) or "(no reason given)",
         notes=tail(body, NOTES_LIMIT),

@@ -84,6 +84,9 @@ class State(Struct):
     green_from_start: bool = False
     judged: dict[str, tuple[CheckResult, ...]] = {}  # by tree, the most recent only
 
+    agenda: ev.Surveyed = ev.Surveyed("")
+    direction: ev.Directed = ev.Directed(0)
+
     iteration: Iteration = field(default_factory=Iteration)
     call: ev.CallStarted | None = None  # an intent with no result yet
     calls_started: int = 0
@@ -91,6 +94,7 @@ class State(Struct):
     trouble: Trouble = field(default_factory=Trouble)
     trend: Trend = field(default_factory=Trend)
     spend: Spend = field(default_factory=Spend)
+    others_usd: float = 0  # under the shared cap
     critic_usd: float = 0  # of the latest review
     needs: dict[Role, float] = {}  # for a request that an engine held back, as it could pass a cap
     scope_breaches: int = 0

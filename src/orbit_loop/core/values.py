@@ -26,8 +26,10 @@ class Plan(Value, frozen=True):
     criteria: tuple[Criterion, ...] = ()
     commands: tuple[str, ...] = ()
     critic: str = ""  # empty when there is none
+    steered: bool = False  # by a recipe
     goal_digest: str = ""  # changes with what the goal asks for
     gate_digest: str = ""  # changes with how the work is judged
+    directory: str = "."  # where the commands run
 
 
 class Limits(Value, frozen=True):
@@ -36,6 +38,7 @@ class Limits(Value, frozen=True):
     budget: float | None = None
     iteration_budget: float | None = None
     soft_budget: float | None = None
+    shared_budget: float | None = None  # over this loop and those that run with it
     critic_reserve: float = 0
     timeout: float | None = None
     iteration_timeout: float | None = None

@@ -27,8 +27,12 @@ def instructions(brief: str, plan: Plan, directory: str, scope: Sequence[str]) -
     )
 
 
-def message(state: State, number: int) -> str:
-    sections = "\n\n".join(f"## {title}\n\n{body}" for title, body in _sections(state) if body)
+def message(state: State, number: int, task: str = "") -> str:
+    sections = "\n\n".join(
+        f"## {title}\n\n{body}"
+        for title, body in [*_sections(state), ("This iteration's task", task)]
+        if body
+    )
     return render("iteration", number=number, most=state.limits.max_iterations, sections=sections)
 
 

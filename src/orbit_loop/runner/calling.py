@@ -20,10 +20,10 @@ from orbit_loop.process.sandbox import Access
 from orbit_loop.prompts import agent as agent_prompt
 from orbit_loop.prompts import render
 from orbit_loop.runner import circuit
-from orbit_loop.runner.job import Job
 from orbit_loop.runner.metering import Meter
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.site import Site
 
@@ -31,12 +31,15 @@ CALLS_KEPT = 20
 
 
 class Caller:
-    def __init__(self, recorder: Recorder, job: Job, ready: Ready, site: Site, pins: Pins) -> None:
+    def __init__(self, recorder: Recorder, recipe: Recipe, ready: Ready, site: Site, pins: Pins) -> None:
+        job, self._recipe = recipe.job, recipe
         self._recorder, self._job, self._ready, self._site, self._pins = recorder, job, ready, site, pins
         self._home = job.loop.home
         self._prefix = cache(self._sandbox_prefix)
 
     def call(self, step: Call) -> None:
+        if step.role == "agent" and self._recipe.works_itself(self._recorder, self._site, step):
+            return None
         state, record = self._recorder.state, self._recorder.record
         engine = self._ready.critic if step.role == "critic" and self._ready.critic else self._ready.agent
         breaker = circuit.Circuit(engine, self._job.settings)
@@ -138,16 +141,17 @@ class Caller:
 
     def _briefed(self, task: Task) -> Task:
         state, job = self._recorder.state, self._job
+        brief = self._recipe.brief(state, task.role)
         if task.role == "critic":
-            message = dossier(job.loop.repository, state, job.goal.brief, task.root, task.folder)
+            message = dossier(job.loop.repository, state, brief, task.root, task.folder)
             return task._replace(instructions=render("critic"), message=message)
         return task._replace(
             instructions=agent_prompt.instructions(
-                job.goal.brief, state.plan, job.settings.directory, job.settings.scope
+                brief, state.plan, job.settings.directory, job.settings.scope
             ),
             message=agent_prompt.continuation(state)
             if task.session
-            else agent_prompt.message(state, task.iteration),
+            else agent_prompt.message(state, task.iteration, self._recipe.task(state)),
         )
 
     def _sandbox_prefix(self, engine: Engine, role: Role) -> list[str]:

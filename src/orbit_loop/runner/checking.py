@@ -1,15 +1,18 @@
 """The free steps that judge the work: the checks in the worktree, and the gate in fresh checkouts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Checked
 from orbit_loop.core.state import State
+from orbit_loop.core.text import one_line
 from orbit_loop.core.values import CheckResult
 from orbit_loop.gate.checks import require_runnable, run_checks
 from orbit_loop.process import disk
 from orbit_loop.runner.job import Job
+from orbit_loop.runner.neighbours import finished_prerequisites
 from orbit_loop.workspace.extras import included_files
 from orbit_loop.workspace.site import Host, Site
 from orbit_loop.workspace.worktree import Checkout, Worktree
@@ -32,6 +35,8 @@ class Checker:
     def check(self) -> Checked:
         state, before_any_spend = self._state, not self._state.calls_started
         disk.remove(self._job.loop.home / "logs" / str(state.iteration.number - ITERATION_LOGS_KEPT))
+        if before_any_spend:
+            self._require_prerequisites()
         results = self.in_worktree(state.plan.commands, "", strict=before_any_spend)
         if before_any_spend:
             require_runnable(self.site, results)
@@ -62,6 +67,17 @@ class Checker:
             return run_checks(self._site_of(worktree), commit, commands, self._logs(label))
         finally:
             worktree.remove()
+
+    def _require_prerequisites(self) -> None:
+        for earlier in finished_prerequisites(self._job):
+            settings = replace(self._job.settings, directory=earlier.plan.directory)
+            site = Site(self.site.worktree, self._host, settings, earlier.plan.commands, self._state.base)
+            for result in run_checks(
+                site, self._state.tip, earlier.plan.commands, self._logs(earlier.name), strict=True
+            ):
+                if not result.passed:
+                    cause = f"`{one_line(result.command)}` of the prerequisite {earlier.name} fails here:\n{result.excerpt}"
+                    raise Refusal(cause, "Mend that first.")
 
     def _site_of(self, worktree: Worktree) -> Site:
         return Site(worktree, self._host, self._job.settings, self._job.checks.commands, self._state.base)

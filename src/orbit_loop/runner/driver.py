@@ -1,19 +1,21 @@
 """The local driver: ask the core for a step, carry it out, and ask again."""
 
+import os
 import time
 
 from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.core import decide as steps
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Spent, Stopped
+from orbit_loop.core.events import Corrected, Spent, Stopped
 from orbit_loop.core.reasons import Reason
+from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.shell import Interrupted
 from orbit_loop.runner.calling import Caller
 from orbit_loop.runner.checking import Checker
-from orbit_loop.runner.job import Job
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.recipe import Correction, Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.saving import Saver
 from orbit_loop.workspace.site import Host
@@ -21,15 +23,18 @@ from orbit_loop.workspace.site import Host
 
 class Driver:
     def __init__(
-        self, recorder: Recorder, job: Job, ready: Ready, guardian: Guardian, folder: LoopFolder
+        self, recorder: Recorder, recipe: Recipe, ready: Ready, guardian: Guardian, folder: LoopFolder
     ) -> None:
-        self._recorder, self._job, self._folder = recorder, job, folder
+        job = recipe.job
+        self._recorder, self._job, self._recipe, self._folder = recorder, job, recipe, folder
         self.checker = Checker(job, recorder.state, Host(guardian, *ready.confinement, recorder.must_stop))
         site = self.checker.site
         engines = filter(None, (ready.agent, ready.critic))
-        pins = Pins(job, site.worktree.path, engines, confined=bool(ready.confinement.sandbox.tool))
-        self.caller = Caller(recorder, job, ready, site, pins)
-        self.saver = Saver(recorder, job, site.worktree, pins)
+        pins = Pins(
+            job, site.worktree.path, engines, recipe.pinned(), confined=bool(ready.confinement.sandbox.tool)
+        )
+        self.caller = Caller(recorder, recipe, ready, site, pins)
+        self.saver = Saver(recorder, recipe, site.worktree, pins)
 
     def run(self) -> None:
         while self.advance():
@@ -41,6 +46,7 @@ class Driver:
         recorder.pulse()
         try:
             self._count_outside_spend()
+            recorder.read_pool()
             if (step := steps.decide(state, time.time(), recorder.elapsed)) is None:
                 return False
             self._perform(step)
@@ -68,6 +74,10 @@ class Driver:
                 self.saver.adopt(step.commit)
             case steps.Check():
                 self._recorder.record(self.checker.check())
+            case steps.Survey():
+                self._survey()
+            case steps.Direct():
+                self._recorder.record(self._recipe.direct(self._recorder.state))
             case steps.Prove():
                 from orbit_loop.gate.prove import prove  # its parsers are slow to import, and needed last
 
@@ -78,6 +88,17 @@ class Driver:
                 self._recorder.record(step)
             case _:
                 self._recorder.record(step)
+
+    def _survey(self) -> None:
+        found = self._recipe.survey(self._recorder.state)
+        if not isinstance(found, Correction):
+            return self._recorder.record(found)
+        for relative, text in found.files.items():
+            if path := disk.inside(self.checker.site.worktree.path, relative):
+                disk.remove(path)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(os.fsencode(text))
+        return self._recorder.record(Corrected(found.notice))
 
     def _count_outside_spend(self) -> None:
         """A cap holds on the larger of the journal and `.cost-usd`."""

@@ -1,5 +1,6 @@
 """A loop as its files and flags describe it, before anything runs."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from hashlib import sha256
@@ -19,6 +20,7 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Criterion, Flag, Limits, Plan
+from orbit_loop.journal.pools import Pool
 from orbit_loop.workspace.loops import Loop
 
 CONFIG_FILE = "orbit.toml"
@@ -28,6 +30,13 @@ def digest(*parts: object) -> str:
     return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
+class Membership(NamedTuple):
+    """For a loop that runs as one of several."""
+
+    pool: Pool | None = None
+    rivals: bool = False  # they are meant to change the same files, and only one will be taken
+
+
 class Job(NamedTuple):
     loop: Loop
     goal: Goal
@@ -35,10 +44,17 @@ class Job(NamedTuple):
     settings: Settings
     sources: Mapping[str, str]
     flags: dict[str, Flag]
+    membership: Membership = Membership()
 
     @property
     def remarks(self) -> list[Remark]:
-        return lint(self.goal, self.checks, self.settings, self.loop.goal_file.parent)
+        pool = self.membership.pool
+        bounded = (
+            dataclasses.replace(self.settings, budget=self.settings.budget or pool.budget)
+            if pool
+            else self.settings
+        )
+        return lint(self.goal, self.checks, bounded, self.loop.goal_file.parent)
 
     @property
     def goal_digest(self) -> str:
@@ -49,7 +65,7 @@ class Job(NamedTuple):
             path = os.path.relpath(self.loop.goal_file)
             raise Refusal("\n".join(f"{path}:{error.line}: {error.message}" for error in errors[:20]))
 
-    def plan(self, critic: str) -> Plan:
+    def plan(self, critic: str, *, steered: bool = False) -> Plan:
         settings = self.settings
         return Plan(
             one_line(self.goal.statement, 500),
@@ -58,8 +74,10 @@ class Job(NamedTuple):
             ),
             self.checks.commands,
             critic,
+            steered,
             self.goal_digest,
             digest(self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup),
+            settings.directory,
         )
 
     def limits(self, *, paid_critic: bool) -> Limits:
@@ -68,6 +86,7 @@ class Job(NamedTuple):
             budget=settings.budget,
             iteration_budget=settings.iteration_budget,
             soft_budget=settings.soft_budget if settings.cost_tracking else None,
+            shared_budget=self.membership.pool.budget if self.membership.pool else None,
             critic_reserve=min((settings.budget or 0) * 0.05, 0.5) if paid_critic else 0,
             timeout=settings.timeout,
             iteration_timeout=settings.iteration_timeout,

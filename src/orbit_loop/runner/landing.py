@@ -11,6 +11,7 @@ from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.runner.checking import Checker
 from orbit_loop.runner.job import Job
+from orbit_loop.runner.neighbours import prerequisites
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import confine
 from orbit_loop.workspace.branch import Branch
@@ -36,6 +37,11 @@ def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
             f"{loop.name} is not DONE.",
             f"Go on with it: orbit run {loop.name}\nOr take the work as it is: orbit merge {loop.name} --unfinished",
         )
+    for earlier in prerequisites(job):
+        if (theirs := earlier.state()).tip != theirs.base and not theirs.is_merged:
+            raise Refusal(
+                f"{loop.name} builds on {earlier.name}.", f"Merge that first: orbit merge {earlier.name}"
+            )
     Branch(loop.repository, loop.name, loop.home).require_free()
 
     def verify(commit: str) -> None:

@@ -1,7 +1,7 @@
 """Files that must not change during an iteration: the goal, and what gives an agent permissions or hooks."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -42,7 +42,15 @@ def _digest(path: str) -> str:
 
 
 class Pins:
-    def __init__(self, job: Job, worktree: Path, engines: Iterable[Engine], *, confined: bool) -> None:
+    def __init__(
+        self,
+        job: Job,
+        worktree: Path,
+        engines: Iterable[Engine],
+        of_the_goal: Sequence[str],
+        *,
+        confined: bool,
+    ) -> None:
         loop, unprotected = job.loop, GitIgnoreSpec.from_lines(job.settings.unprotect)
         folders = {".", job.settings.directory}
         relative = {os.path.normpath(f"{folder}/{name}") for folder in folders for name in _PROJECT_SETTINGS}
@@ -55,9 +63,12 @@ class Pins:
             # What the sandbox has made read-only can have been changed only by the user.
             open_to_it = (path for path in engine.settings_paths() if not (confined and path.exists()))
             elsewhere.update(path for path in open_to_it if path.name.startswith(_USER_SETTINGS))
-        self.in_worktree = sorted(path for path in relative if not unprotected.match_file(path))
+        self.in_worktree = sorted(
+            {*of_the_goal, *(path for path in relative if not unprotected.match_file(path))}
+        )
         self.goal_file = str(loop.goal_file)
         self._goals = {self.goal_file, str(worktree / loop.goal_folder_in_tree / loop.goal_file.name)}
+        self._goals.update(str(worktree / path) for path in of_the_goal)
         self._paths = sorted(
             {*self._goals, *map(str, elsewhere), *(str(worktree / path) for path in self.in_worktree)}
         )

@@ -13,7 +13,7 @@ from orbit_loop.core.events import RunStarted
 from orbit_loop.core.text import one_line, tail
 from orbit_loop.core.values import Premises
 from orbit_loop.engines.base import Engine
-from orbit_loop.engines.registry import choose_agent, choose_critic
+from orbit_loop.engines.registry import choose_critic
 from orbit_loop.journal.home import user_state
 from orbit_loop.process.sandbox import Access, Sandbox, find_sandbox
 from orbit_loop.runner.job import Job, digest
@@ -67,10 +67,9 @@ def confine(loop: Loop, settings: Settings) -> Confinement:
     )
 
 
-def preflight(job: Job) -> Ready:
+def preflight(job: Job, agent: Engine, *, steered: bool) -> Ready:
     settings, repository = job.settings, job.loop.repository
     require_git()
-    agent = choose_agent(settings, repository.root)
     probe = agent.probe()
     if settings.timeout is None and not probe.meters:
         raise Refusal(
@@ -97,7 +96,7 @@ def preflight(job: Job) -> Ready:
         sandbox=confinement.sandbox.tool,
         writable=tuple(map(str, confinement.access.writable)),
     )
-    plan = job.plan(one_line(critic.label) if critic else "")
+    plan = job.plan(one_line(critic.label) if critic else "", steered=steered)
     limits = job.limits(paid_critic=bool(critic and critic.calls_a_service))
     return Ready(
         agent,

@@ -3,8 +3,9 @@
 import time
 
 from orbit_loop.core import limits
-from orbit_loop.core.events import Event, Heartbeat, StopRequested
+from orbit_loop.core.events import Event, Heartbeat, PoolRead, Spent, StopRequested
 from orbit_loop.core.state import State
+from orbit_loop.journal.pools import Pool
 from orbit_loop.journal.store import Journal
 
 _LOOK_EVERY = 0.1  # for what `orbit stop` and `orbit steer` append
@@ -12,8 +13,8 @@ _HEARTBEAT_EVERY = 5
 
 
 class Recorder:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, pool: Pool | None = None) -> None:
+        self._journal, self._pool = journal, pool
         # Monotonic, so the hours that a laptop sleeps are not running time.
         self._origin = time.monotonic() - journal.state.elapsed
         self._looked = 0.0
@@ -29,6 +30,16 @@ class Recorder:
 
     def record(self, event: Event) -> None:
         self._journal.append(event, self.elapsed)
+        if isinstance(event, Spent):
+            self.read_pool()
+
+    def read_pool(self) -> None:
+        """After each request and before each step, so the shared cap is passed by one request a loop at most."""
+        if (
+            self._pool
+            and (others := self._pool.share(self.state.name, self.state.spend.usd)) != self.state.others_usd
+        ):
+            self.record(PoolRead(others))
 
     def pulse(self) -> None:
         """To be called often while a step takes time."""

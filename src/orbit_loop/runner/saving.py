@@ -13,8 +13,9 @@ from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import Finding
 from orbit_loop.process import disk
-from orbit_loop.runner.job import Job
+from orbit_loop.runner.neighbours import clash
 from orbit_loop.runner.pins import Pins
+from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.branch import KEY_TRAILER, Branch
 from orbit_loop.workspace.checkout import contract_paths
@@ -24,12 +25,12 @@ CHANGED_LISTED = 30
 
 
 class Saver:
-    def __init__(self, recorder: Recorder, job: Job, worktree: Worktree, pins: Pins) -> None:
+    def __init__(self, recorder: Recorder, recipe: Recipe, worktree: Worktree, pins: Pins) -> None:
+        job, self._recipe = recipe.job, recipe
         self._recorder, self._job, self._worktree, self._pins = recorder, job, worktree, pins
         self._state = recorder.state
         self._repository = job.loop.repository
         self._never = contract_paths(job.loop)
-        self._scope = GitIgnoreSpec.from_lines(job.settings.scope or ["*"])
         self._aligned = False  # the worktree's index is known to hold the tip
         self.branch = Branch(self._repository, job.loop.name, job.loop.home)
 
@@ -138,10 +139,8 @@ class Saver:
         state, repository = self._state, self._repository
         parent = state.iteration.parent
         changes = repository.changes(parent, tree)
-        saved = Saved("", tree)
-        if outside := {
-            change.path: change.old for change in changes if not self._scope.match_file(change.path)
-        }:
+        saved, scope = Saved("", tree), GitIgnoreSpec.from_lines(self._recipe.scope(state) or ["*"])
+        if outside := {change.path: change.old for change in changes if not scope.match_file(change.path)}:
             kept = self.branch.keep(f"{state.iteration.number}-out-of-scope", self._new_commit(tree, parent))
             detail = (
                 f"Changes outside the scope were left out: {some(list(outside))}. They are kept in {kept}."
@@ -154,6 +153,8 @@ class Saver:
             )
         paths = [change.path for change in changes if change.path not in outside]
         saved = replace(saved, changed=tuple(map(one_line, paths[:CHANGED_LISTED])), changed_count=len(paths))
+        if not self._job.membership.rivals:
+            saved = replace(saved, clash=clash(self._job.loop, paths))
         commit = self._new_commit(saved.tree, parent) if paths else parent
         if self.branch.move(commit, state.tip):
             return replace(saved, commit=commit)

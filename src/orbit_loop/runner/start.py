@@ -21,12 +21,13 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.runner.driver import Driver
-from orbit_loop.runner.job import Job, load_job
+from orbit_loop.runner.job import Job, Membership, load_job
+from orbit_loop.runner.neighbours import forget_changes, starting_point
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import Ready, preflight
+from orbit_loop.runner.recipe import Cookbook, Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.branch import Branch
-from orbit_loop.workspace.checkout import find_start
 from orbit_loop.workspace.loops import Loop, remember_location
 
 _KEEP_AWAKE = (
@@ -36,13 +37,21 @@ _KEEP_AWAKE = (
 
 
 def run_loop(
-    loop: Loop, typed: Typed, observers: Sequence[Observer], prepare: Callable[[], None] = lambda: None
+    loop: Loop,
+    typed: Typed,
+    cookbook: Cookbook,
+    observers: Sequence[Observer],
+    prepare: Callable[[], None] = lambda: None,
+    membership: Membership = Membership(),  # noqa: B008 - immutable
 ) -> State:
     """`prepare` may write goal.md; it is called once no other run can be reading it."""
     with ExitStack() as stack:
         stack.enter_context(lock.hold(loop.records))
         prepare()
-        job = _valid_job(loop, typed)
+        job = load_job(loop, typed)._replace(membership=membership)
+        _require_valid(job)
+        recipe = cookbook(job)
+        observers = [recipe, *observers]
         journal = stack.enter_context(Journal(loop.journal_file))
         state, folder = journal.state, LoopFolder(loop.folder, job.settings)
         loop.make_folder()
@@ -55,20 +64,21 @@ def run_loop(
         if _is_finished(job, state):
             folder.repair(state, journal.replay())
         else:
-            _run(job, typed, journal, folder, observers)
+            _run(recipe, typed, journal, folder, observers)
         for observer in observers:
             observer.stopped(job, journal)
         return state
 
 
-def _valid_job(loop: Loop, typed: Typed) -> Job:
-    job = load_job(loop, typed)
+def _require_valid(job: Job) -> None:
+    loop = job.loop
     job.require_valid()
     state_env.require_writable(state_env.read(loop.folder / files.STATE), loop.argument)
-    if loop.folder == loop.repository.root and not (loop.journal_file.exists() or (loop.folder / files.STATE).exists()):
-        if taken := [name for name in (files.PROGRESS, files.DONE) if (loop.folder / name).exists()]:
-            raise Refusal(f"The loop would write to your {taken[0]}.", "Move goal.md into a folder of its own, such as loops/NAME/.")
-    return job
+    is_new = not (loop.journal_file.exists() or (loop.folder / files.STATE).exists())
+    taken = [name for name in (files.PROGRESS, files.DONE) if (loop.folder / name).exists()]
+    if loop.folder == loop.repository.root and is_new and taken:
+        fix = "Move goal.md into a folder of its own, such as loops/NAME/."
+        raise Refusal(f"The loop would write to your {taken[0]}.", fix)
 
 
 def _is_finished(job: Job, state: State) -> bool:
@@ -77,24 +87,26 @@ def _is_finished(job: Job, state: State) -> bool:
     return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
 
 
-def _run(job: Job, typed: Typed, journal: Journal, folder: LoopFolder, observers: Sequence[Observer]) -> None:
-    loop, state = job.loop, journal.state
+def _run(
+    recipe: Recipe, typed: Typed, journal: Journal, folder: LoopFolder, observers: Sequence[Observer]
+) -> None:
+    job, loop, state = recipe.job, recipe.job.loop, journal.state
     loop.home.mkdir(parents=True, exist_ok=True)
     branch = Branch(loop.repository, loop.name, loop.home)
     with Guardian(loop.home) as guardian:
         disk.require_space(loop.home, loop.records)
         folder.cost()  # refuses a file that cannot be read
-        ready = preflight(job)
+        ready = preflight(job, recipe.agent(), steered=recipe.steers)
         branch.require_free()
         branch.clear_stale_locks()
         for observer in observers:
             observer.starting(job, ready, state)
-        recorder = Recorder(journal)
+        recorder = Recorder(journal, job.membership.pool)
         with _catching_signals(recorder), _staying_awake():
             if state.cleaned or not state.calls_started:
                 _create(job, recorder, branch)
             try:
-                driver = Driver(recorder, job, ready, guardian, folder)
+                driver = Driver(recorder, recipe, ready, guardian, folder)
                 _resume(driver, recorder, ready, typed)
                 folder.repair(state, journal.replay())
                 driver.run()
@@ -117,7 +129,8 @@ def _create(job: Job, recorder: Recorder, branch: Branch) -> None:
         raise Refusal(
             "A branch named orbit leaves no room for orbit/NAME.", "Rename it: git branch -m orbit NEW_NAME"
         )
-    start = find_start(loop, job.settings.start)
+    start = starting_point(job)
+    forget_changes(loop)
     if existing:
         branch.delete()
     # Iterations and spend of another runner, or from before `orbit clean`, count.

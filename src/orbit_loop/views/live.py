@@ -126,14 +126,17 @@ class LiveView(Progress):
         table.add_column(style="dim")
         table.add_column(ratio=1)
         table.add_column(justify="right", no_wrap=True, min_width=18)
+        if total := state.agenda.done + state.agenda.open:
+            bar = ProgressBar(total, state.agenda.done, complete_style="green", finished_style="green")
+            table.add_row("Items done", bar, Text.assemble(str(state.agenda.done), (f" of {total}", "dim")))
         for label, used, limit, used_text, limit_text in meters:
             colour = "yellow" if limit and used > 0.8 * limit else "cyan"
-            bar = (
+            meter = (
                 ProgressBar(limit, used, complete_style=colour, finished_style="red")
                 if limit
                 else Text("no limit", "dim")
             )
-            table.add_row(label, bar, Text.assemble(used_text, (f" of {limit_text}" * bool(limit), "dim")))
+            table.add_row(label, meter, Text.assemble(used_text, (f" of {limit_text}" * bool(limit), "dim")))
         return table
 
     def _activity(self) -> Text:

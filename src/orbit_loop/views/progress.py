@@ -19,6 +19,7 @@ def limits_of(job: Job) -> Iterator[str]:
     settings = job.settings
     shown = {
         "budget": settings.budget and f"{usd(settings.budget)} in all",
+        "shared": job.membership.pool and f"{usd(job.membership.pool.budget)} with the other loops",
         "timeout": settings.timeout and f"{duration(settings.timeout)} in all",
         "max_iterations": f"{settings.max_iterations} iterations",
         "iteration_budget": settings.iteration_budget and f"{usd(settings.iteration_budget)} an iteration",
@@ -28,7 +29,9 @@ def limits_of(job: Job) -> Iterator[str]:
         and settings.soft_budget
         and f"{usd(settings.soft_budget)} soft",
     }
-    yield from (f"{text} ({job.sources[attribute]})" for attribute, text in shown.items() if text)
+    yield from (
+        f"{text} ({job.sources.get(attribute, '--budget')})" for attribute, text in shown.items() if text
+    )
 
 
 class Progress(Observer):

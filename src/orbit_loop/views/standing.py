@@ -37,7 +37,9 @@ def next_command(state: State, loop: str) -> str:
     more_iterations = f"{run} --max-iterations {max(state.iteration.number, limits.max_iterations) * 2}"
     if not state.stop:
         if state.done and not state.cleaned:
-            return f"orbit clean {loop}" if state.is_merged or state.tip == state.base else f"orbit merge {loop}"
+            return (
+                f"orbit clean {loop}" if state.is_merged or state.tip == state.base else f"orbit merge {loop}"
+            )
         none_left = state.iteration.phase == "closed" and 0 < limits.max_iterations <= state.iteration.number
         return "" if state.is_merged else more_iterations if none_left and not state.gate_requested else run
     if state.stop.reason in NEEDS_A_PERSON:
@@ -51,7 +53,7 @@ def next_command(state: State, loop: str) -> str:
         Reason.CONVERGENCE_STALL: steer,
         Reason.OSCILLATION_LOOP: steer,
         Reason.AGENT_BLOCKED: steer,
-        Reason.COMMIT_SCOPE_RISK: steer,
+        Reason.COMMIT_SCOPE_RISK: steer if state.scope_breaches > 1 else run,
         Reason.TOOL_FAILURE: run + " --pr" * bool(state.done),
         Reason.MERGE_FAILED: f"orbit merge {loop}",
     }
@@ -61,7 +63,7 @@ def next_command(state: State, loop: str) -> str:
 def alternative(state: State, loop: str) -> str:
     """Another answer to a block than `next_command`."""
     reason = state.stop.reason if state.stop else None
-    if reason is Reason.COMMIT_SCOPE_RISK:
+    if reason is Reason.COMMIT_SCOPE_RISK and state.scope_breaches > 1:
         return f"widen the scope, by giving `orbit run {loop}` a --scope for each glob"
     if not state.approvable or reason in (Reason.BURN_RATE_ANOMALY, Reason.PREMISE_CHANGED):
         return ""
@@ -96,6 +98,12 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
         yield (
             "Used",
             f"{count(state.iteration.number, 'iteration')} of {limits.max_iterations}, {cost(state)}{budget}, {time}",
+        )
+    if total := state.agenda.done + state.agenda.open:
+        yield (
+            "Items",
+            f"{state.agenda.done} of {total} done"
+            + f"; next: {one_line(state.agenda.next, 70)}" * bool(state.agenda.next),
         )
     if running and state.activity:
         yield "Now", state.activity

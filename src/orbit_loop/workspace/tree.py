@@ -72,7 +72,11 @@ class Tree:
         """Make the files equal to a commit. Ignored ones stay."""
         self.path.mkdir(parents=True, exist_ok=True)
         if self.index.exists():
-            self._drop_bytecode(self.git.start("diff-index", "-z", "--name-only", "--ignore-submodules=all", commit, "--").fields())
+            self._drop_bytecode(
+                self.git.start(
+                    "diff-index", "-z", "--name-only", "--ignore-submodules=all", commit, "--"
+                ).fields()
+            )
         self.git("read-tree", "--reset", "-u", commit)
         for path in self.scan(whole_folders=True).new:
             disk.remove(self.path / path)
@@ -96,7 +100,9 @@ class Tree:
         """Python trusts its cache if a file has the same size and the same second, as after a quick edit."""
         for path in changed if self.path != self.repository.root else ():
             folder, name = os.path.split(path)
-            if name.endswith(".py") and (cache := disk.inside(self.path, os.path.join(folder, "__pycache__", name))):
+            if name.endswith(".py") and (
+                cache := disk.inside(self.path, os.path.join(folder, "__pycache__", name))
+            ):
                 for stale in cache.parent.glob(f"{glob.escape(cache.stem)}.*.pyc"):
                     disk.remove(stale)
 

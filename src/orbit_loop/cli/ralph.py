@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orbit_loop.cli import options
+from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
+
+
+@click.command("ralph")
+@options.loop_argument
+@click.option(
+    "--init", is_flag=True, help="Write a starter PROMPT.md, fix_plan.md and AGENTS.md here, and stop."
+)
+@click.option(
+    "-c",
+    "--check",
+    "checks",
+    metavar="CMD",
+    multiple=True,
+    help="A command that must pass. By default those that the project suggests.",
+)
+@run_flags
+def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any) -> None:
+    """Run a Ralph loop from PROMPT.md, fix_plan.md or prd.json."""
+    from orbit_loop.contract.proposals import propose_checks
+    from orbit_loop.core.errors import Refusal
+    from orbit_loop.recipes.ralph.layout import find_layout, write_starter_set
+    from orbit_loop.runner.job import write_goal
+    from orbit_loop.views.terminal import say
+
+    loop, here = options.the_loop(name or "ralph"), Path.cwd().resolve()
+    if init:
+        for path in write_starter_set(here):
+            say(f"Wrote {os.path.relpath(path)}", "good")
+        say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
+        return
+    switches, typed = split_flags(flags)
+    layout = find_layout(loop.repository.root, loop.stored(here))
+    typed |= {"recipe": ("ralph",), "recipe_input": (layout.folder,)}
+
+    def prepare() -> None:
+        if checks or not loop.goal_file.exists():
+            if not (commands := checks or tuple(check for _, check in propose_checks(here))):
+                raise Refusal(
+                    "A promise is not believed, so Ralph needs a check.",
+                    'Give one: orbit ralph -c "your test command"',
+                )
+            write_goal(loop, f"Carry out {layout.build_prompt or layout.plan}", commands, typed, here)
+
+    run_and_exit(loop, typed, switches, prepare)

@@ -1,0 +1,65 @@
+"""`orbit run A B C`."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from orbit_loop.cli import options
+from orbit_loop.cli.run import Switches
+from orbit_loop.contract import footer
+from orbit_loop.contract.resolve import Typed
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.text import usd
+from orbit_loop.recipes.several import Several, worst
+from orbit_loop.runner.job import state_of
+from orbit_loop.views.standing import headline, next_command
+from orbit_loop.views.terminal import say, table
+
+
+def run_several(
+    names: Sequence[str], at_once: int | None, typed: Typed, switches: Switches, *, rivals: bool
+) -> NoReturn:
+    if switches.detach or switches.merge:
+        raise Refusal(
+            "--detach and --merge are for one loop at a time.", "Merge each when it is DONE: orbit merge NAME"
+        )
+    loops = list({loop.goal_file: loop for loop in map(options.the_loop, names)}.values())
+    if len({loop.name for loop in loops}) < len(loops):
+        raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
+    several = Several(loops, typed, ["--pr"] * switches.pull_request + ["--rivals"] * rivals)
+    width = max(len(loop.name) for loop in loops)
+    several.run(at_once or len(loops), lambda name, line: say(f"{name:<{width}} | {line}", err=True))
+
+    states = [state_of(loop) for loop in loops]
+    if switches.as_json:
+        options.print_json(
+            [
+                footer.as_json(state, loop.folder, running=False)
+                for loop, state in zip(loops, states, strict=True)
+            ]
+        )
+    else:
+        rows = [
+            (
+                state.name,
+                headline(state, running=False),
+                footer.cost(state),
+                next_command(state, loop.argument),
+            )
+            for loop, state in zip(loops, states, strict=True)
+        ]
+        say()
+        table(("LOOP", "STATUS", "COST", "NEXT"), rows)
+        done, spent = (
+            sum(state.status == "DONE" for state in states),
+            usd(sum(state.spend.usd for state in states)),
+        )
+        say(
+            "\n"
+            + "".join(map(footer.step_complete, states if switches.step_complete else ()))
+            + footer.lines(
+                "DONE" if done == len(states) else "CONTINUE",
+                f"{done} of {len(states)} loops are DONE; {spent}",
+            )
+        )
+    sys.exit(128 + several.signal if several.signal else worst(several.exit_codes))

@@ -1,0 +1,135 @@
+"""Ralph: one item of a plan an iteration, and a new plan when the old one leads nowhere."""
+
+from functools import cache
+
+from orbit_loop.contract import files
+from orbit_loop.core import convergence
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Directed, Surveyed
+from orbit_loop.core.state import State
+from orbit_loop.core.text import code, count, fenced, one_line, some
+from orbit_loop.core.values import Role
+from orbit_loop.prompts import read, render
+from orbit_loop.recipes.ralph import layout
+from orbit_loop.recipes.ralph.items import Item, read_items, untick
+from orbit_loop.runner.job import Job
+from orbit_loop.runner.recipe import Correction, Recipe
+
+PLAN_MODE, BUILD_MODE = "plan", "build"
+_SHOWN_TO_THE_CRITIC = 30_000
+
+
+class Ralph(Recipe):
+    steers = True
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._files = layout.layout_at(job.loop.repository.root, job.settings.recipe_input or ".")
+        self._text = cache(self.read)
+
+    def vet(self, job: Job) -> None:
+        if not job.loop.state().calls_started:
+            layout.require_sound(job.loop.repository, self._files)
+            if "<describe " in files.read(job.loop.repository.root / self._files.build_prompt):
+                raise Refusal(
+                    f"{self._files.build_prompt} still has its placeholder.", "Say in it what to build."
+                )
+            if not job.settings.brownfield:
+                layout.require_green_field(job.loop.repository)
+
+    def pinned(self) -> list[str]:
+        return list(filter(None, (self._files.build_prompt, self._files.plan_prompt)))
+
+    def brief(self, state: State, role: Role) -> str:
+        path = self._files.plan_prompt if role == "agent" and self._is_planning(state) else ""
+        path = path or self._files.build_prompt
+        # The user's copy, so that an edit between two runs takes effect.
+        prompt = files.read(self.job.loop.repository.root / path) if path else read("ralph-stories")
+        if role == "critic":
+            wanted = self._text(state.reference, self._files.plan) or self._text(state.tip, self._files.plan)
+            return f"{prompt}\n\n# The plan, all of which must be done\n\n{wanted[:_SHOWN_TO_THE_CRITIC]}"
+        return f"{prompt}\n\n{render('ralph', agents_lines=layout.AGENTS_LINES)}"
+
+    def task(self, state: State) -> str:
+        plan = code(self._files.plan)
+        if self._is_planning(state):
+            return render("ralph-plan", plan=plan, why=state.direction.why)
+        if not (waiting := [item for item in self._items(state, state.tip) if not item.done]):
+            return (
+                f"Every item of {plan} is ticked. Finish what is left, if anything is."
+                if self._files.plan
+                else ""
+            )
+        tick = "set its `passes` to true" if self._files.has_stories else "tick its box"
+        text = f"Do this one item of {plan}, and no other. When it is done and the checks pass, {tick}.\n\n{fenced(waiting[0].text)}"
+        if state.iteration.report.done:
+            text += f"\n\nThe last iteration claimed completion, but {count(len(waiting), 'item')} of the plan must still be done."
+        if len(self._text(state.tip, self._files.agents).splitlines()) > layout.AGENTS_LINES:
+            text += f"\n\nAlso cut {code(self._files.agents)} back to {layout.AGENTS_LINES} lines."
+        return text
+
+    def scope(self, state: State) -> list[str]:
+        return [f"/{self._files.plan}"] if self._is_planning(state) else list(self.job.settings.scope)
+
+    def survey(self, state: State) -> Surveyed | Correction:
+        plan, iteration = self._files.plan, state.iteration
+        is_agents_work = iteration.phase != "closed"
+        try:
+            items = self._items(state, state.tip)
+        except Refusal as refusal:
+            if not is_agents_work:
+                raise
+            return Correction(
+                {plan: self._text(iteration.start_tree, plan)}, f"Your edit was undone. {refusal.cause}"
+            )
+        if is_agents_work and not state.green:
+            earlier = self._items(state, iteration.start_tree)
+            done_before = {item.key for item in earlier if item.done}
+            early = [item for item in items if item.done and item.key not in done_before]
+            # A plan may reword what was done long ago, but the number that is done may not rise.
+            if len(early) > len(done_before - {item.key for item in items}):
+                names = some([one_line(item.text, 60) for item in early])
+                unticked = untick(plan, self._text(state.tip, plan), {item.key for item in early})
+                return Correction({plan: unticked}, f"Not ticked, because a check fails: {names}")
+        waiting = [item for item in items if not item.done]
+        return Surveyed(
+            state.tree, len(items) - len(waiting), len(waiting), one_line(waiting[0].text if waiting else "")
+        )
+
+    def direct(self, state: State) -> Directed:
+        number, last, agenda = state.iteration.number + 1, state.direction, state.agenda
+        stuck = convergence.going_nowhere(state)
+        can_plan = self._files.plan and not self._files.has_stories and not self._is_planning(state)
+        # A second new plan with nothing done in between would only go round in a wider circle.
+        if stuck and can_plan and last.done_at_last_plan != agenda.done:
+            why = f"The last plan led nowhere. {one_line(stuck.detail, 300)}"
+        elif can_plan and not agenda.open and state.green:
+            why = (
+                "The plan is used up, but the goal is not accepted as met."
+                if agenda.done
+                else "There is no plan yet."
+            )
+        elif can_plan and not agenda.open and not agenda.done:
+            why = "There is no plan yet."
+        else:
+            return Directed(number, BUILD_MODE, done_at_last_plan=last.done_at_last_plan)
+        if old := self._text(state.tip, self._files.plan):
+            archive = self.job.loop.folder / ".plans"
+            archive.mkdir(exist_ok=True)
+            files.replace(archive / f"before-iteration-{number}.md", old)
+        return Directed(number, PLAN_MODE, why, agenda.done, fresh_start=why.startswith("The last plan"))
+
+    def _is_planning(self, state: State) -> bool:
+        return state.direction.mode == PLAN_MODE
+
+    def _items(self, state: State, commit: str) -> list[Item]:
+        plan = self._files.plan
+        items = read_items(plan, self._text(commit, plan)) if plan else []
+        if not self._files.has_stories:
+            return items
+        # The user's stories decide, so deleting or rewording one does not finish it.
+        now = {item.key: item for item in items}
+        wanted = read_items(plan, self._text(state.reference, plan))
+        kept = [story._replace(done=story.key in now and now[story.key].done) for story in wanted]
+        keys = {story.key for story in wanted}
+        return [*kept, *(item for item in items if item.key not in keys)]
