@@ -30,7 +30,8 @@ def scopes_overlap(first: Sequence[str], second: Sequence[str], existing: Sequen
     examples = [
         re.sub(r"\*+|\?", "x", re.sub(r"\[(.)[^]]*]", r"\1", glob)).strip("/") for glob in (*first, *second)
     ]
-    folders = [*examples, *map(os.path.dirname, examples)]
+    folders = [os.path.dirname(name) if "." in os.path.basename(name) else name for name in examples]
+    folders += map(os.path.dirname, examples)
     candidates = {
         *existing,
         *examples,
