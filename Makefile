@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The real components that `make test-real` drives. Change a version here and nowhere else.
 NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+CONDA_TOOLS := temporalio-cli=1.7.0
 
 .PHONY: demo test test-real soak lint bench
 
@@ -33,5 +34,6 @@ bench: .venv/installed .tools/installed
 	touch $@
 
 .tools/installed: Makefile
+	micromamba create -q -y -p $(CURDIR)/.tools/temporal -c conda-forge $(CONDA_TOOLS)
 	npm install --prefix .tools --no-audit --no-fund --no-package-lock $(NPM_TOOLS)
 	touch $@

@@ -21,6 +21,7 @@ def command(as_json: bool) -> None:
 
     rows, objects = [], []
     for loop in all_loops(Repository(Path.cwd())):
+        options.catch_up(loop)
         try:
             running, state = is_running(loop.records), state_of(loop)
         except Refusal as refusal:

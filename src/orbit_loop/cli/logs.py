@@ -13,6 +13,7 @@ def command(name: str | None, follow: bool) -> None:
     from orbit_loop.contract import files
     from orbit_loop.core.errors import Refusal
     from orbit_loop.core.text import plain
+    from orbit_loop.journal import away
     from orbit_loop.journal.lock import is_running
     from orbit_loop.process.disk import read_regular
 
@@ -29,4 +30,5 @@ def command(name: str | None, follow: bool) -> None:
         click.echo(plain(chunk.decode(errors="replace")), nl=False)
         if not more_to_come:
             return
-        time.sleep(0.2)
+        time.sleep(2 if away.marker(loop.records).exists() else 0.2)
+        options.catch_up(loop)

@@ -32,7 +32,19 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 def the_loop(name: str | None, statement: str = "") -> "Loop":
     from orbit_loop.workspace.loops import find_loop
 
-    return find_loop(name, Path.cwd(), statement=statement)
+    loop = find_loop(name, Path.cwd(), statement=statement)
+    catch_up(loop)
+    return loop
+
+
+def catch_up(loop: "Loop") -> None:
+    """With a loop that runs on a worker: fetch its news, and post what a person has told it."""
+    from orbit_loop.journal import away
+
+    if away.marker(loop.records).exists():
+        from orbit_loop.cli.remote import refresh
+
+        refresh(loop)
 
 
 def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:

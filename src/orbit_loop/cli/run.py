@@ -20,6 +20,7 @@ class Switches(NamedTuple):
     merge: bool = False
     pull_request: bool = False
     detach: bool = False
+    temporal: str | None = None
     step_complete: bool = False
     as_json: bool = False
 
@@ -35,6 +36,11 @@ def run_flags(function: options.Function) -> options.Function:
         click.option("--detach", is_flag=True, help="Go into the background once the loop is under way."),
         click.option(
             "--step-complete", is_flag=True, help="Print the block for an outer loop before the footer."
+        ),
+        click.option(
+            "--temporal",
+            metavar="HOST:PORT",
+            help="Run it on a worker of this Temporal server, and follow it.",
         ),
         options.json_option,
     ]
@@ -126,13 +132,18 @@ def run_and_exit(
     from orbit_loop.views.standing import standing
     from orbit_loop.views.terminal import say
 
-    view = progress_view(live=not switches.detach)
+    view = progress_view(live=not (switches.detach or switches.temporal))
     observers = [view, *observers_for(view.event, merge=switches.merge, pull_request=switches.pull_request)]
-    if switches.detach:
-        observers.append(
-            Detached(f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f")
-        )
-    state = run_loop(loop, typed, recipe_for, observers, prepare, membership or Membership())
+    if switches.temporal:
+        from orbit_loop.cli.remote import run_remotely
+
+        state = run_remotely(loop, typed, switches.temporal, observers, prepare, detach=switches.detach)
+    else:
+        if switches.detach:
+            observers.append(
+                Detached(f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f")
+            )
+        state = run_loop(loop, typed, recipe_for, observers, prepare, membership or Membership())
 
     say(err=True)
     for text, tone in standing(loop, state):

@@ -19,9 +19,9 @@ from orbit_loop.views.terminal import say, table
 def run_several(
     names: Sequence[str], at_once: int | None, typed: Typed, switches: Switches, *, rivals: bool
 ) -> NoReturn:
-    if switches.detach or switches.merge:
+    if switches.detach or switches.merge or switches.temporal:
         raise Refusal(
-            "--detach and --merge are for one loop at a time.", "Merge each when it is DONE: orbit merge NAME"
+            "--detach, --merge and --temporal are for one loop at a time.", "Run each loop by itself."
         )
     loops = list({loop.goal_file: loop for loop in map(options.the_loop, names)}.values())
     if len({loop.name for loop in loops}) < len(loops):

@@ -18,6 +18,7 @@ def command(words: tuple[str, ...]) -> None:
     if words == (loop.name,):
         raise click.UsageError("The text is missing.")
     state = steer(loop, words[-1])
+    options.catch_up(loop)
     say("The agent gets this in its next prompt.")
     if not is_running(loop.records):
         say(f"Next: {next_command(state, loop.name)}")

@@ -14,6 +14,7 @@ def command(name: str | None, now: bool) -> None:
     loop = options.the_loop(name)
     if not stop(loop, now=now):
         return say(f"{loop.name} is not running.")
+    options.catch_up(loop)
     return say(
         f"{loop.name} stops {'now' if now else 'after this iteration'}. To resume: orbit run {loop.name}"
     )

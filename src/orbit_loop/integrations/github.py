@@ -10,13 +10,13 @@ from orbit_loop.contract.done import render_done
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Stopped
 from orbit_loop.core.reasons import Reason
-from orbit_loop.core.text import one_line, some
+from orbit_loop.core.text import one_line
 from orbit_loop.integrations import ledger
 from orbit_loop.journal.store import Journal
 from orbit_loop.process.secrets import mask
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.workspace.checkout import find_start
+from orbit_loop.runner.start import require_publishable
 
 BODY_LIMIT = 65_000  # GitHub refuses a longer one
 _PATIENCE = 120
@@ -55,15 +55,13 @@ def read_issue(cwd: Path, number: int) -> Issue:
 
 class OpenPullRequest(Observer):
     def vet(self, job: Job) -> None:
-        loop, state = job.loop, job.loop.state()
+        loop = job.loop
         if not loop.repository.git.attempt("remote", "get-url", "--", job.settings.remote):
             raise Refusal(
                 f"--pr needs the remote “{job.settings.remote}”.", "Add it, or name another with --remote."
             )
         _gh(loop.repository.root, "auth", "status")
-        require_publishable(
-            job, state.loop.uncommitted if state.calls_started and not state.cleaned else None
-        )
+        require_publishable(job)
 
     def stopped(self, job: Job, journal: Journal) -> None:
         state = journal.state
@@ -82,16 +80,6 @@ class OpenPullRequest(Observer):
                     Reason.TOOL_FAILURE, f"The work is DONE, but it is not published. {mask(str(refusal))}"
                 )
             )
-
-
-def require_publishable(job: Job, uncommitted: tuple[str, ...] | None) -> None:
-    """`uncommitted` is None for a loop that has yet to start."""
-    names = list(find_start(job.loop, job.settings.start).uncommitted if uncommitted is None else uncommitted)
-    if names and not job.settings.push_uncommitted:
-        raise Refusal(
-            f"A push would publish files that you have not committed: {some(names)}",
-            "Commit them first, start from HEAD with --from HEAD, or allow it with ORBIT_PUSH_UNCOMMITTED=true.",
-        )
 
 
 def _pushed(job: Job, journal: Journal) -> str:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -63,6 +63,29 @@ def create_journal(path: Path, events: Iterable[Event]) -> None:
     """With events that have their stamps already: all of them, or none."""
     with Journal(path), closing(connect(path)) as database, transaction(database):
         database.executemany(_INSERT, map(_row, events))
+
+
+def read_bodies(path: Path, after: int) -> list[str]:
+    with closing(connect(path)) as database:
+        return [
+            body
+            for (body,) in database.execute("SELECT body FROM events WHERE seq > ? ORDER BY seq", (after,))
+        ]
+
+
+def add_bodies(path: Path, after: int, bodies: Sequence[str]) -> None:
+    """Events from a copy of the journal, the first of which is number `after` + 1. Those that it has are skipped."""
+    with Journal(path), closing(connect(path)) as database, transaction(database):
+        (length,) = database.execute("SELECT count(*) FROM events").fetchone()
+        database.executemany(_INSERT, (_row(_events.decode(body)) for body in bodies[length - after :]))
+
+
+def add_unless_present(path: Path, body: str, *, again: bool = False) -> None:
+    """An event that was stamped elsewhere, and may arrive twice."""
+    row = _row(_events.decode(body))
+    with closing(connect(path)) as database, transaction(database):
+        if again or not database.execute("SELECT 1 FROM events WHERE scope = ? AND body = ?", row).fetchone():
+            database.execute(_INSERT, row)
 
 
 class Journal:

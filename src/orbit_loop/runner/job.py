@@ -35,6 +35,7 @@ class Membership(NamedTuple):
 
     pool: Pool | None = None
     rivals: bool = False  # they are meant to change the same files, and only one will be taken
+    placed: bool = False  # a client has chosen its starting commit
 
 
 class Job(NamedTuple):

@@ -15,7 +15,7 @@ from orbit_loop.core import events as ev
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.premises import routine_changes, weaker_containment
 from orbit_loop.core.state import State
-from orbit_loop.core.text import one_line
+from orbit_loop.core.text import one_line, some
 from orbit_loop.journal import lock
 from orbit_loop.journal.store import Journal
 from orbit_loop.process import disk
@@ -49,7 +49,7 @@ def run_loop(
         stack.enter_context(lock.hold(loop.records))
         prepare()
         job = load_job(loop, typed)._replace(membership=membership)
-        _require_valid(job)
+        require_valid(job)
         recipe = cookbook(job)
         observers = [recipe, *observers]
         journal = stack.enter_context(Journal(loop.journal_file))
@@ -61,7 +61,7 @@ def run_loop(
             stack.callback(observer.close)
             observer.vet(job)
             journal.listeners.append(observer.event)
-        if _is_finished(job, state):
+        if is_finished(job, state):
             folder.repair(state, journal.replay())
         else:
             _run(recipe, typed, journal, folder, observers)
@@ -70,7 +70,7 @@ def run_loop(
         return state
 
 
-def _require_valid(job: Job) -> None:
+def require_valid(job: Job) -> None:
     loop = job.loop
     job.require_valid()
     state_env.require_writable(state_env.read(loop.folder / files.STATE), loop.argument)
@@ -81,7 +81,7 @@ def _require_valid(job: Job) -> None:
         raise Refusal(f"The loop would write to your {taken[0]}.", fix)
 
 
-def _is_finished(job: Job, state: State) -> bool:
+def is_finished(job: Job, state: State) -> bool:
     if not state.done or state.plan.goal_digest != job.goal_digest or (state.cleaned and not state.is_merged):
         return False
     return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
@@ -103,8 +103,8 @@ def _run(
             observer.starting(job, ready, state)
         recorder = Recorder(journal, job.membership.pool)
         with _catching_signals(recorder), _staying_awake():
-            if state.cleaned or not state.calls_started:
-                _create(job, recorder, branch)
+            if (state.cleaned or not state.calls_started) and not job.membership.placed:
+                create_loop(job, recorder, branch)
             try:
                 driver = Driver(recorder, recipe, ready, guardian, folder)
                 _resume(driver, recorder, ready, typed)
@@ -116,7 +116,7 @@ def _run(
                 raise
 
 
-def _create(job: Job, recorder: Recorder, branch: Branch) -> None:
+def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
     loop, state = job.loop, recorder.state
     if (existing := branch.tip()) and existing != state.tip:
         if state.tip and not state.cleaned:
@@ -154,6 +154,17 @@ def _create(job: Job, recorder: Recorder, branch: Branch) -> None:
         recorder.record(ev.Spent("before this loop", cost - state.spend.usd, calls=0))
     for path, why in list(start.kept_out.items())[:10]:
         recorder.record(ev.Noted(f"{one_line(path)} is left out of the loop: {why}."))
+
+
+def require_publishable(job: Job) -> None:
+    state = job.loop.state()
+    has_started = state.calls_started and not state.cleaned
+    names = state.loop.uncommitted if has_started else starting_point(job).uncommitted
+    if names and not job.settings.push_uncommitted:
+        raise Refusal(
+            f"A push would publish files that you have not committed: {some(names)}",
+            "Commit them first, start from HEAD with --from HEAD, or allow it with ORBIT_PUSH_UNCOMMITTED=true.",
+        )
 
 
 def _resume(driver: Driver, recorder: Recorder, ready: Ready, typed: Typed) -> None:

@@ -6,7 +6,7 @@ from orbit_loop.core.events import Approved, Event, Steered, StopRequested
 from orbit_loop.core.state import State
 from orbit_loop.core.text import plain
 from orbit_loop.core.values import Finding
-from orbit_loop.journal import lock
+from orbit_loop.journal import away, lock
 from orbit_loop.runner.job import load_job
 from orbit_loop.workspace.loops import Loop
 
@@ -52,6 +52,9 @@ def approve(loop: Loop) -> Finding:
 
 
 def _append(loop: Loop, event: Event) -> State:
+    if away.marker(loop.records).exists():
+        away.post(loop.records, event)
+        return loop.state()
     with loop.open_journal() as journal:
         if not lock.is_running(loop.records):  # or its runner writes the files
             journal.listeners.append(LoopFolder(loop.folder, load_job(loop, {}).settings).project)

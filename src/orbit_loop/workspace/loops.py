@@ -89,7 +89,7 @@ def slug(text: str) -> str:
     return f"{start or 'goal'}-{sha256(os.fsencode(text)).hexdigest()[:6]}"
 
 
-def _name(text: str) -> str:
+def safe_name(text: str) -> str:
     is_safe = (
         re.fullmatch(r"\w+([.-]\w+)*", text, re.ASCII) and not text.endswith(".lock") and len(text) <= 80
     )
@@ -119,12 +119,12 @@ def remember_location(loop: Loop) -> None:
 
 def _at(repository: Repository, path: Path) -> Loop:
     if path.name.lower() == files.GOAL:
-        loop = Loop(repository, _name(path.parent.name), path.parent, path)
+        loop = Loop(repository, safe_name(path.parent.name), path.parent, path)
     elif path.is_file():
-        name = _name(path.stem)
+        name = safe_name(path.stem)
         loop = Loop(repository, name, repository.root / LOOPS_FOLDER / name, path)
     else:
-        loop = Loop(repository, _name(path.name), path, _goal_in(path))
+        loop = Loop(repository, safe_name(path.name), path, _goal_in(path))
     other = _named(repository, loop.name)
     if other.journal_file.exists() and other.goal_file != loop.goal_file and other.goal_file.exists():
         raise Refusal(f"The name {loop.name} belongs to the loop of {other.goal_file}.", f"Rename {path}.")
@@ -156,7 +156,7 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "") -> Loop:
         or (path.is_file() and path.suffix.lower() == ".md")
     ):
         return _at(repository, path)
-    return _named(repository, _name(argument))
+    return _named(repository, safe_name(argument))
 
 
 def _obvious(repository: Repository, cwd: Path) -> Loop:

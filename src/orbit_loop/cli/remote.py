@@ -1,0 +1,105 @@
+"""`orbit run --temporal`, and keeping up with a loop that is away."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Sequence
+
+from orbit_loop.contract.folder import LoopFolder
+from orbit_loop.contract.resolve import Typed
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.state import State
+from orbit_loop.journal import away, lock
+from orbit_loop.journal.store import Journal
+from orbit_loop.process.optional import require_extra
+from orbit_loop.recipes import recipe_for
+from orbit_loop.runner.job import load_job
+from orbit_loop.runner.observer import Observer
+from orbit_loop.runner.start import is_finished, require_valid
+from orbit_loop.views.progress import limits_of
+from orbit_loop.views.terminal import say
+from orbit_loop.workspace.loops import Loop, remember_location
+
+
+def refresh(loop: Loop) -> None:
+    try:
+        require_extra("temporal", "temporalio", "A loop on Temporal")
+        from orbit_loop.fleet.client import Link
+
+        asyncio.run(Link(loop).refresh())
+    except FileNotFoundError:
+        pass  # another command has just brought it home
+    except Refusal as refusal:
+        say(
+            f"{loop.name} may have moved on, and what you tell it waits here. {refusal.cause}",
+            "warning",
+            err=True,
+        )
+
+
+def run_remotely(
+    loop: Loop,
+    typed: Typed,
+    address: str,
+    observers: Sequence[Observer],
+    prepare: Callable[[], None],
+    *,
+    detach: bool,
+) -> State:
+    require_extra("temporal", "temporalio", "--temporal")
+    from orbit_loop.fleet.client import Link
+
+    if not away.marker(loop.records).exists():
+        asyncio.run(_hand_over(loop, typed, address, observers, prepare))
+    elif typed:
+        say(
+            f"{loop.name} is on a worker already, with the settings that it was started with.",
+            "warning",
+            err=True,
+        )
+    if away.marker(loop.records).exists():
+        try:
+            if not detach:
+                asyncio.run(Link(loop).follow([observer.event for observer in observers]))
+        except KeyboardInterrupt:
+            say(f"\n{loop.name} goes on on its worker.\nTo end it: orbit stop {loop.name}", err=True)
+            raise
+        if detach:
+            say(f"{loop.name} goes on on a worker.\nNext: orbit logs {loop.name} -f", err=True)
+            sys.exit(0)
+    with lock.hold(loop.records), loop.open_journal() as journal:
+        job = load_job(loop, typed)
+        journal.listeners += [
+            LoopFolder(loop.folder, job.settings).project,
+            *(each.event for each in observers),
+        ]
+        if journal.state.stop and not journal.state.calls_started and journal.state.status == "BLOCKED":
+            raise Refusal(journal.state.stop.detail)
+        for observer in observers:
+            observer.stopped(job, journal)
+        return journal.state
+
+
+async def _hand_over(
+    loop: Loop, typed: Typed, address: str, observers: Sequence[Observer], prepare: Callable[[], None]
+) -> None:
+    from orbit_loop.fleet import client
+    from orbit_loop.fleet.connection import connect
+    from orbit_loop.fleet.submission import submit
+
+    with lock.hold(loop.records):
+        prepare()
+        job = load_job(loop, typed)
+        require_valid(job)
+        for observer in (recipe_for(job), *observers):
+            observer.vet(job)
+        if is_finished(job, loop.state()):
+            return
+        connection = await connect(address)
+        loop.make_folder()
+        remember_location(loop)
+        with Journal(loop.journal_file) as journal:
+            journal.listeners.append(LoopFolder(loop.folder, job.settings).project)
+            ticket = submit(job, journal)
+        await client.start(connection, loop, client.Whereabouts(address, ticket))
+    say(f"Handed {loop.name} to {address}. It starts when a worker is free.", "heading", err=True)
+    say(f"  Limits:   {', '.join(limits_of(job))}", err=True)
