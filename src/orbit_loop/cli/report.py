@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from orbit_loop.cli import options
+
+
+@click.command("report")
+@options.loop_argument
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    required=True,
+    help="The file to write.",
+)
+def command(name: str | None, output: Path) -> None:
+    """Write a loop's dashboard page as one HTML file."""
+    from orbit_loop.process.optional import require_extra
+
+    require_extra("ui", "jinja2", "The report")
+
+    from orbit_loop.core.errors import Refusal
+    from orbit_loop.views.terminal import say
+    from orbit_loop.views.web.report import report
+
+    loop = options.the_loop(name)
+    page = report(loop)
+    try:
+        output.write_text(page, encoding="utf-8")
+    except FileNotFoundError as error:
+        raise Refusal(f"There is no folder {output.parent}.", "Make it, or choose another file.") from error
+    say(f"Wrote {output}")

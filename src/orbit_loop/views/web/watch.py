@@ -1,0 +1,75 @@
+"""Keep loops in view. Each journal is replayed once; after that, a look reads only its new events."""
+
+import sqlite3
+from pathlib import Path
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.state import State
+from orbit_loop.journal.lock import is_running
+from orbit_loop.journal.store import Damaged, Journal
+from orbit_loop.runner.job import load_job
+from orbit_loop.views.web.history import History
+from orbit_loop.views.web.sight import Sight, Unreadable
+from orbit_loop.workspace.loops import Loop
+
+
+class _FollowedJournal(Journal):
+    """One cursor serves the replay and all that follows, so no event is missed or heard twice."""
+
+    def __init__(self, path: Path) -> None:
+        self.inode = path.stat().st_ino
+        super().__init__(path)
+        self.history = History()
+        self.state, self._seq = State(), 0
+        self.listeners.append(self.history.record)
+
+    def catch_up(self) -> None:
+        with self._reading():
+            super().catch_up()
+
+
+class Watch:
+    """For one thread, as SQLite's connections are."""
+
+    def __init__(self) -> None:
+        self._journals: dict[str, _FollowedJournal] = {}
+        self._damage: dict[str, tuple[int, Damaged]] = {}  # with the file's time of change
+
+    def look(self, loop: Loop) -> Sight:
+        running = is_running(loop.records)  # first, so that a loop that ends now never looks interrupted
+        state, history = self._read(loop)
+        plan = state.plan if state.plan.commands else load_job(loop, {}).plan("")
+        return Sight(loop, state, plan, history.chapters, running)
+
+    def survey(self, loops: list[Loop]) -> list[Sight | Unreadable]:
+        """All of them, the most urgent first."""
+        seen: list[Sight | Unreadable] = []
+        for loop in loops:
+            try:
+                seen.append(self.look(loop))
+            except (Refusal, OSError, sqlite3.Error) as error:
+                seen.append(Unreadable(loop, str(error)))
+        return sorted(seen, key=lambda each: each.group)
+
+    def _read(self, loop: Loop) -> tuple[State, History]:
+        if not loop.journal_file.exists():
+            self._forget(loop)
+            return State(), History()
+        file = loop.journal_file.stat()
+        if (damage := self._damage.get(loop.name)) and damage[0] == file.st_ctime_ns:
+            raise damage[1].with_traceback(None)
+        try:
+            journal = self._journals.get(loop.name)
+            if not journal or journal.inode != file.st_ino:  # `orbit recover` makes a new file
+                self._forget(loop)
+                journal = self._journals[loop.name] = _FollowedJournal(loop.journal_file)
+            journal.catch_up()
+        except Damaged as error:
+            self._forget(loop)
+            self._damage[loop.name] = file.st_ctime_ns, error
+            raise
+        return journal.state, journal.history
+
+    def _forget(self, loop: Loop) -> None:
+        if journal := self._journals.pop(loop.name, None):
+            journal.__exit__()
