@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+
+@click.command("ui")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="PORT", help="Default: any free one."
+)
+def command(port: int) -> None:
+    """Watch, stop, steer and approve this repository's loops in a browser.
+
+    It listens on loopback only. The address that it prints holds its token.
+    """
+    from orbit_loop.process.optional import require_extra
+
+    for module in ("jinja2", "starlette", "uvicorn"):
+        require_extra("ui", module, "The dashboard")
+
+    from orbit_loop.views.terminal import say
+    from orbit_loop.views.web.server import serve
+    from orbit_loop.workspace.repository import Repository
+
+    def announce(address: str) -> None:
+        say(address)
+        say("Open that address. Ctrl-C ends the dashboard; the loops carry on.", "quiet", err=True)
+
+    serve(Repository(Path.cwd()), port, announce)

@@ -1,0 +1,32 @@
+"""What the dashboard's forms do. Each returns a sentence for the person, or refuses."""
+
+from collections.abc import Callable, Mapping
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.runner import steering
+from orbit_loop.views.web.sight import seal
+from orbit_loop.workspace.loops import Loop
+
+Form = Mapping[str, str]
+
+
+def _stop(loop: Loop, form: Form) -> str:
+    now = form.get("when") == "now"
+    if not steering.stop(loop, now=now):
+        raise Refusal(f"{loop.name} is not running.")
+    return f"{loop.name} stops {'now' if now else 'after this iteration'}."
+
+
+def _steer(loop: Loop, form: Form) -> str:
+    steering.steer(loop, form.get("text", ""))
+    return "The agent gets this in its next prompt."
+
+
+def _approve(loop: Loop, form: Form) -> str:
+    finding = loop.state().approvable
+    if finding and seal(finding) != form.get("finding"):
+        raise Refusal("The finding has changed since the page showed it.", "Read the new one first.")
+    return f"Approved {steering.approve(loop).reason}."
+
+
+ACTIONS: Mapping[str, Callable[[Loop, Form], str]] = {"stop": _stop, "steer": _steer, "approve": _approve}
