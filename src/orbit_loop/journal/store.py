@@ -91,10 +91,10 @@ def add_unless_present(path: Path, body: str, *, again: bool = False) -> None:
 class Journal:
     """Other processes may append too (`steer`, `stop`); `catch_up` takes their events in."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, from_the_start: Listener | None = None) -> None:
         self.path = path
         self.state = State()
-        self.listeners: list[Listener] = []
+        self.listeners: list[Listener] = [from_the_start] if from_the_start else []
         self._seq = self._checkpointed = 0
         with self._reading():
             self._database = connect(path)
@@ -107,7 +107,7 @@ class Journal:
                 self._database.execute("PRAGMA journal_mode = WAL")
                 self._database.executescript(_SCHEMA)
             query = "SELECT seq, state FROM checkpoint WHERE code = ?"
-            for seq, state in self._database.execute(query, (_folding_code(),)):
+            for seq, state in () if from_the_start else self._database.execute(query, (_folding_code(),)):
                 self.state = msgspec.json.decode(state, type=State)
                 self._seq = self._checkpointed = seq
             self.catch_up()
@@ -129,8 +129,11 @@ class Journal:
 
     def catch_up(self) -> None:
         query = "SELECT seq, body FROM events WHERE seq > ? ORDER BY seq"
-        for self._seq, body in self._database.execute(query, (self._seq,)):  # noqa: B020
-            event = _events.decode(body)
+        with self._reading():
+            rows = self._database.execute(query, (self._seq,)).fetchall()
+            events = [(seq, _events.decode(body)) for seq, body in rows]
+        for seq, event in events:
+            self._seq = seq
             fold(self.state, event)
             for listener in self.listeners:
                 listener(event, self.state)

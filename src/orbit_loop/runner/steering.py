@@ -1,5 +1,7 @@
 """A person's word to a loop, which may be running: stop, steer, approve."""
 
+from collections.abc import Callable
+
 from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Approved, Event, Steered, StopRequested
@@ -33,7 +35,7 @@ def steer(loop: Loop, text: str) -> State:
     return _append(loop, Steered(text))
 
 
-def approve(loop: Loop) -> Finding:
+def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -> Finding:
     state = loop.state()
     if lock.is_running(loop.records):
         raise Refusal(
@@ -47,6 +49,8 @@ def approve(loop: Loop) -> Finding:
             else f"{loop.name} has no finding to approve."
         )
         raise Refusal(cause, f"See where it stands: orbit status {loop.name}")
+    if not was_shown(finding):
+        raise Refusal("The finding has changed since it was shown.", "Read the new one first.")
     _append(loop, Approved(finding))
     return finding
 
