@@ -146,7 +146,9 @@ def three_iterations(project, fleet, second, **options):
 
 
 def assert_done_with_nothing_twice(project, client):
-    result = json.loads(client.communicate(timeout=120)[0])
+    output, errors = client.communicate(timeout=120)
+    assert client.returncode == 0, errors
+    result = json.loads(output)
     assert (result["status"], (project.outside / "finished").read_text().split()) == ("DONE", ["1", "2", "3"])
     assert project.git("rev-list", "--count", "main..orbit/loop") == "3"
     assert len({event.commit for event in project.events(Saved)} - {result["base"]}) == 3

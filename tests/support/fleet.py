@@ -66,6 +66,6 @@ class Fleet(ExitStack):
         process = subprocess.Popen(
             [*ORBIT, "worker", *self.flags, *flags], cwd=home, env=environment, stdout=log, stderr=log
         )
-        self.callback(lambda: (process.kill(), process.wait(), print((home / "log").read_text())))
+        self.callback(lambda: (process.kill(), process.wait()))
         eventually(lambda: "Waiting for loops" in (home / "log").read_text())
         return process

@@ -229,3 +229,24 @@ def test_an_edit_of_the_same_size_and_second_is_not_hidden_by_bytecode(project):
     result = project.run(f"{edit}; {DONE}", check="python -c 'import calc; assert calc.N == 2'")
 
     assert (result["status"], result["iterations"]) == ("DONE", 1)
+
+
+def test_each_commit_holds_exactly_the_files_however_they_were_changed(project):
+    """No iteration says DONE, so each snapshot is narrowed by the watcher."""
+    project.commit({"a/b/c": "1", "a/d": "1", "e/f": "1", ".gitignore": "hidden/\n"})
+    steps = [
+        "mkdir empty hidden; echo 1 > hidden/x; echo 2 > a/b/c",
+        "echo 1 > empty/x; chmod +x a/d",
+        "echo 2 > empty/x; mv a moved",
+        "echo 3 > moved/b/c; rm -r e; mkdir -p e/g; touch e/g/h",
+        "echo 2 > e/g/h; rm -r moved; touch moved",
+        ": > .gitignore",
+        "echo 2 > hidden/x; seq 100 | xargs touch",
+        "rm -r e; ln -s hidden e; echo 2 > 50",
+    ]
+    as_git_sees_it = 'git add -A; git write-tree >> "$OUTSIDE/trees"'
+
+    project.run(*(f"{step}; {as_git_sees_it}" for step in steps), flags=["--max-iterations", str(len(steps))])
+
+    trees = project.git("log", "--reverse", "--format=%T", "main..orbit/loop")
+    assert trees.split() == (project.outside / "trees").read_text().split()

@@ -158,7 +158,7 @@ def run_and_exit(
 
 def exit_code(state: "State") -> int:
     if not state.stop:
-        return 0
+        return 0 if state.done else EXIT_LIMIT
     if state.stop.signal:
         return 128 + state.stop.signal
     return EXIT_BLOCKED if state.status == "BLOCKED" else EXIT_LIMIT

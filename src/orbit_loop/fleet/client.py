@@ -106,7 +106,8 @@ class Link:
                 letter.unlink(missing_ok=True)
             return (await workflow.describe()).status == WorkflowExecutionStatus.RUNNING
         except RPCError as error:
-            if error.status == RPCStatusCode.NOT_FOUND:
+            # A server that is starting may not know the namespace yet.
+            if error.status == RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower():
                 return False
             raise Refusal(f"Temporal does not answer: {one_line(error.message)}") from error
 

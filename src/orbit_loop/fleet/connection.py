@@ -2,6 +2,7 @@
 
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
+from temporalio.runtime import Runtime, TelemetryConfig
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line
@@ -11,7 +12,9 @@ async def connect(address: str) -> Client:
     try:
         config = ClientConfig.load_client_connect_config()
         config["target_host"] = address
-        return await Client.connect(**config)
+        # The SDK logs its retries to stdout, which is the footer's. Orbit says itself what matters.
+        quiet = Runtime(telemetry=TelemetryConfig(logging=None))
+        return await Client.connect(**config, runtime=quiet)
     except (RuntimeError, ValueError) as error:
         fix = "Check the address, and TEMPORAL_NAMESPACE, TEMPORAL_API_KEY or TEMPORAL_TLS if it needs them."
         raise Refusal(f"Temporal at {address} cannot be reached: {one_line(str(error))}", fix) from error

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from contextlib import suppress
 from typing import NoReturn
 
 from orbit_loop.core import events as ev
@@ -19,7 +20,8 @@ EXIT_RETRY = 75
 
 def give_up(why: str) -> NoReturn:
     """As a crash does, which every step survives. The guardian ends the agent, and Temporal tries again."""
-    print(why, file=sys.stderr, flush=True)
+    with suppress(OSError):  # its worker may be dead
+        print(why, file=sys.stderr, flush=True)
     os._exit(EXIT_RETRY)
 
 

@@ -12,7 +12,7 @@ from datetime import timedelta
 import msgspec
 from temporalio import activity
 from temporalio.client import Client, WorkflowUpdateRPCTimeoutOrCancelledError
-from temporalio.exceptions import ApplicationError, TemporalError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory, TemporalError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
@@ -68,7 +68,7 @@ class _Activities:
         if child.returncode:
             cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
             self._say(f"{name}: given up: {cause}")
-            raise ApplicationError(cause)
+            raise ApplicationError(cause, category=ApplicationErrorCategory.BENIGN)
         self._say(f"{name}: stopped")
         return int(delivered)
 

@@ -19,6 +19,7 @@ from orbit_loop.runner.recipe import Correction, Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.saving import Saver
 from orbit_loop.workspace.site import Host
+from orbit_loop.workspace.watcher import Watcher
 
 
 class Driver:
@@ -37,8 +38,13 @@ class Driver:
         self.saver = Saver(recorder, recipe, site.worktree, pins)
 
     def run(self) -> None:
-        while self.advance():
-            pass
+        tree = self.checker.site.worktree.tree
+        tree.watcher = Watcher() if self._job.settings.isolated else None
+        try:
+            while self.advance():
+                pass
+        finally:
+            tree.distrust_watcher()
 
     def advance(self) -> bool:
         """One step. False when this run is over."""

@@ -43,6 +43,8 @@ class Saver:
         if not self._aligned and state.run.premises.sandbox:
             # No confined agent can reach it, so the user edited it after the crash.
             broken = [path for path in broken if path != self._pins.goal_file]
+        if iteration.report.done:
+            self._worktree.tree.distrust_watcher()  # it is blind to a write through a hard link
         tree, kept_out = self._snapshot()
         saved = Saved(state.tip, state.tree, iteration.changed, iteration.changed_count)
         if broken:

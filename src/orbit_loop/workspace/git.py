@@ -35,7 +35,6 @@ HERMETIC = (
     "core.safecrlf=false",
     "core.quotePath=false",
     "core.fsync=committed,reference",
-    "core.fsyncMethod=batch",
     "merge.directoryRenames=false",  # a new file stays in the folder where it was put
     "submodule.recurse=false",
     "gc.auto=0",

@@ -8,12 +8,13 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from orbit_loop.process import disk
 from orbit_loop.workspace.git import HERMETIC
 from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.watcher import Watcher
 
 MAX_FILE_BYTES = 100 << 20  # what GitHub accepts
 # Never anyone's work, whether or not the repository ignores them.
@@ -34,6 +35,7 @@ class Scan(NamedTuple):
 class Tree:
     def __init__(self, repository: Repository, path: Path, index: Path) -> None:
         self.repository, self.path, self.index = repository, path, index
+        self.watcher: Watcher | None = None  # only where every scan is acted on, and nobody else writes
         self.litter = index.with_name(index.name + ".litter")  # what checks and set-up leave behind
         self.git = repository.git.using(
             GIT_DIR=repository.git_dir, GIT_WORK_TREE=path, GIT_INDEX_FILE=index
@@ -43,13 +45,39 @@ class Tree:
         )
 
     def scan(self, *, whole_folders: bool = False) -> Scan:
-        options = [f"--exclude={name}" for name in CACHES]
-        options += [f"--exclude-from={self.litter}"] if self.litter.exists() else []
-        options += ["--directory", "--no-empty-directory"] if whole_folders else []
-        # Two processes, because each walks the whole tree and they can do it at once.
-        touched = self.git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all")
-        new = self.git.start("ls-files", "-z", "--others", "--exclude-standard", *options)
+        suspects = self.watcher.suspects() if self.watcher else None
+        if suspects == []:
+            return Scan([], [])
+        if self.watcher and suspects is None:
+            self._watch(self.watcher)
+        git, only = self.git.using(GIT_LITERAL_PATHSPECS="1"), ["--", *(suspects or ())]
+        folders = ["--directory", "--no-empty-directory"] * whole_folders
+        # Two processes, because each walks the tree and they can do it at once.
+        touched = git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all", *only)
+        new = git.start(*self._list_untracked(), *folders, *only)
         return Scan(touched.fields(), new.fields())
+
+    def distrust_watcher(self) -> None:
+        """Make the next scan a whole one."""
+        if self.watcher:
+            self.watcher.close()
+
+    def _list_untracked(self) -> list[str]:
+        excluded = [f"--exclude={name}" for name in CACHES] + [
+            f"--exclude-from={self.litter}"
+        ] * self.litter.exists()
+        return ["ls-files", "-z", "--others", "--exclude-standard", *excluded]
+
+    def _watch(self, watcher: Watcher) -> None:
+        tracked, untracked = (
+            self.git.start("ls-files", "-z"),
+            self.git.start(*self._list_untracked(), "--directory"),
+        )
+        folders = {path.rpartition("/")[0] for path in tracked.fields()}
+        folders.update([str(parent) for folder in folders for parent in PurePosixPath(folder).parents[:-1]])
+        watcher.watch(
+            self.path, folders, (path.rstrip("/") for path in untracked.fields() if path.endswith("/"))
+        )
 
     def snapshot(self, never: Collection[str] = ()) -> tuple[str | None, dict[str, str]]:
         """The files as a git tree (None if none was touched), and the paths kept out of it, with why."""
@@ -78,6 +106,7 @@ class Tree:
                 ).fields()
             )
         self.git("read-tree", "--reset", "-u", commit)
+        self.distrust_watcher()
         for path in self.scan(whole_folders=True).new:
             disk.remove(self.path / path)
 
