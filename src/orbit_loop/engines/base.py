@@ -147,14 +147,14 @@ class Engine(ABC):
         """A command that succeeds if its tools can be kept off the network while it stays on it."""
         raise Refusal(f"{self.name} cannot keep its tools off the network.", "Use --autonomy gated.")
 
-    def ask(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+    def ask(self, *arguments: str, cwd: str = "/") -> "subprocess.CompletedProcess[str]":
         """Run the CLI for a free answer, such as its version."""
         if not self.is_installed():
             raise Refusal(f"{self.program} is not on PATH.", f"Install it: {self.install}")
         try:
             argv = [self.program, *arguments]
             return subprocess.run(
-                argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=60, cwd="/"
+                argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=60, cwd=cwd
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Refusal(

@@ -1,11 +1,11 @@
-"""Codex, through `codex exec --json`. Its stream has no live usage, so its rollout file is the meter."""
+"""Codex, through `codex exec --json`. Its stream has no live usage, so its rollout files are the meter."""
 
 import json
 import os
 import re
 import time
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,27 +13,15 @@ from pathlib import Path
 
 from orbit_loop.contract import files
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Acted, SessionOpened, Spent
-from orbit_loop.core.values import Fault, Tokens
+from orbit_loop.core.events import Acted, SessionOpened
+from orbit_loop.core.values import Fault
 from orbit_loop.engines import base
 from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
-from orbit_loop.engines.prices import priced
-from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, record
-
-DEFAULT_MODEL = "gpt-6.3-astra"
+from orbit_loop.engines.codex_rollouts import Session, codex_home, find_rollout, spent
+from orbit_loop.engines.stream import JsonReader, Record
 
 _SETTINGS = "config.toml hooks.json AGENTS.md AGENTS.override.md rules packages bin".split()
 _BUILT_IN_PROVIDERS = ("openai", "ollama", "lmstudio", "amazon-bedrock")
-
-
-def _home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-
-
-def _rollout(thread: str) -> Path | None:
-    # Ids begin with the time, so the newest days are the ones to search.
-    days = sorted(_home().glob("sessions/*/*/*"), reverse=True) if re.fullmatch(r"[\w-]+", thread) else []
-    return next((path for day in days for path in day.glob(f"rollout-*-{thread}.jsonl")), None)
 
 
 class Codex(Engine):
@@ -41,12 +29,17 @@ class Codex(Engine):
     install = "npm install -g @openai/codex"
     metering = "live, for each request"
 
+    def __init__(self, model: str = "", arguments: Sequence[str] = (), *, subagents: bool = False) -> None:
+        """With `subagents`, Codex's own config decides whether it has any."""
+        super().__init__(model, arguments)
+        self.subagents = subagents
+
     @cached_property
     def config(self) -> Record:
         try:
-            return tomllib.loads(files.read(_home() / "config.toml"))
+            return tomllib.loads(files.read(codex_home() / "config.toml"))
         except tomllib.TOMLDecodeError as error:
-            raise Refusal(f"{_home() / 'config.toml'} is not valid TOML: {error}.") from error
+            raise Refusal(f"{codex_home() / 'config.toml'} is not valid TOML: {error}.") from error
 
     @property
     def provider(self) -> str:
@@ -82,23 +75,25 @@ class Codex(Engine):
         return "gpt-6.2-sol" if (self.model or self.config.get("model")) == "gpt-6-luna" else "gpt-6-luna"
 
     def can_continue(self, session: str) -> bool:
-        return _rollout(session) is not None
+        return find_rollout(session) is not None
 
     def state_paths(self) -> tuple[Path, ...]:
-        _home().mkdir(exist_ok=True)
-        return (_home(),)
+        codex_home().mkdir(exist_ok=True)
+        return (codex_home(),)
 
     def settings_paths(self) -> tuple[Path, ...]:
-        if not (config := _home() / "config.toml").exists():
-            _home().mkdir(exist_ok=True)
+        if not (config := codex_home() / "config.toml").exists():
+            codex_home().mkdir(exist_ok=True)
             config.touch()  # only what exists can be made read-only
-        return tuple(_home() / name for name in _SETTINGS)
+        return tuple(codex_home() / name for name in _SETTINGS)
 
     def offline_probe(self) -> Sequence[str]:
         return ["codex", "sandbox", "--", "true"]
 
     def launch(self, task: Task) -> Launch:
-        config = {"approval_policy": "never", "tool_output_token_limit": 2000, **self.subagents()}
+        config: Record = {"approval_policy": "never", "tool_output_token_limit": 2000}
+        if not self.subagents:
+            config["agents.enabled"] = False
         if not self.retries_itself:
             config |= {
                 f"model_providers.{self.provider}.{kind}_max_retries": 0 for kind in ("request", "stream")
@@ -134,9 +129,6 @@ class Codex(Engine):
         prompt = task.message if task.schema or task.session else f"{task.instructions}\n{task.message}"
         return Launch(argv, task.folder if task.schema else task.cwd, prompt)
 
-    def subagents(self) -> Record:
-        return {"agents.enabled": False}
-
     def reader(self, task: Task) -> Reader:
         return CodexReader(task, retried=self.retries_itself)
 
@@ -146,11 +138,8 @@ class CodexReader(JsonReader):
         super().__init__(task)
         self._retried = retried
         self.thread = task.session
-        self._rollout: GrowingFile | None = None
-        self._message = self._failure = self._error_class = ""
-        self._resets_at = 0.0
-        self._requests = 0
-        self._awaiting_model = True
+        self._session: Session | None = None
+        self._message = self._failure = ""
         self._total: Record = {}
 
     def read(self, event: Record) -> Iterable[Signal]:
@@ -163,6 +152,8 @@ class CodexReader(JsonReader):
                 yield Acted("shell", re.sub(r"^\S*sh -l?c ", "", item["command"]))
             case "item.completed", "file_change":
                 yield Acted("edit", ", ".join(change["path"] for change in item["changes"]))
+            case "item.started", "collab_tool_call":
+                yield Acted("subagent", item["tool"])
             case "item.completed", "agent_message":
                 self._message = item["text"]
             case "turn.completed", _:
@@ -171,39 +162,32 @@ class CodexReader(JsonReader):
                 self._failure, self.has_result = event["error"]["message"], True
 
     def poll(self) -> Iterable[Signal]:
-        if not self._rollout and (path := _rollout(self.thread)):
-            self._rollout = GrowingFile(path)
-        return self.meter(self._rollout) if self._rollout else ()
-
-    def meter(self, rollout: GrowingFile) -> Iterator[Spent]:
-        for entry in map(record, rollout.new_lines()):
-            payload = entry.get("payload") or {}
-            if entry.get("type") == "token_usage_record":
-                self._requests, self._awaiting_model = self._requests + 1, False
-                yield _spent(payload["response_id"], payload.get("model", ""), payload["usage"])
-            elif str(payload.get("type")).endswith("_call_output"):
-                self._awaiting_model = True
-            elif payload.get("type") == "token_count":
-                windows = [
-                    (payload.get("rate_limits") or {}).get(name) or {} for name in ("primary", "secondary")
-                ]
-                used_up = [
-                    window.get("resets_at") or 0 for window in windows if window.get("used_percent", 0) >= 100
-                ]
-                self._resets_at = max(used_up, default=0)
-            elif payload.get("type") == "task_complete":
-                self._error_class = str((payload.get("error") or {}).get("codex_error_info"))
+        if not self._session and (path := find_rollout(self.thread)):
+            self._session = Session(self.thread, path)
+        return self._session.meter() if self._session else ()
 
     def finish(self) -> Iterable[Signal]:
         yield from self.poll()
-        if self._total and not self._requests:  # there is no rollout, as under --ephemeral
-            yield _spent(f"{self.thread}/total", "", self._total)
+        # There may be no rollout, as under --ephemeral.
+        if self._total and not (self._session and self._session.root.requests):
+            yield spent(f"{self.thread}/total", "", self._total)
 
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
+        outcome = self._outcome_of_root(exit_code, errors)
+        if self._session and any(subagent.awaiting_model for subagent in self._session.subagents):
+            return outcome._replace(metered=False)
+        return outcome
+
+    @property
+    def _error_class(self) -> str:
+        return self._session.root.error_class if self._session else ""
+
+    def _outcome_of_root(self, exit_code: int | None, errors: str) -> Outcome:
         if not self.has_result:
             fault = None if exit_code is None else base.crash(exit_code, errors)
             answer = self._message if self.task.schema else ""
-            return Outcome(answer, fault, metered=not (self.thread and self._awaiting_model))
+            awaiting_model = self._session.root.awaiting_model if self._session else bool(self.thread)
+            return Outcome(answer, fault, metered=not awaiting_model)
         if not self._failure:
             return Outcome(self._message)
         if "context_window" in self._error_class or "context window" in self._failure:
@@ -214,10 +198,9 @@ class CodexReader(JsonReader):
         if message.startswith("Quota exceeded") or "Missing environment variable" in message:
             return Fault("permanent", message)
         if "hit your usage limit" in message:
+            resets_at = self._session.root.resets_at if self._session else 0
             return Fault(
-                "usage_limit",
-                message,
-                self._resets_at if self._resets_at > time.time() else _reset_time(message),
+                "usage_limit", message, resets_at if resets_at > time.time() else _reset_time(message)
             )
         status = re.search(r"status:? (\d{3})", message)
         code = (
@@ -228,14 +211,6 @@ class CodexReader(JsonReader):
             else None
         )
         return base.http_fault(code, message, retried=self._retried)
-
-
-def _spent(request: str, model: str, usage: Record) -> Spent:
-    read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
-    tokens = Tokens(
-        max(usage.get("input_tokens", 0) - read - written, 0), read, written, usage.get("output_tokens", 0)
-    )
-    return priced(request, model, tokens, like=DEFAULT_MODEL)
 
 
 def _reset_time(message: str) -> float:

@@ -1,0 +1,93 @@
+"""Codex's rollout files: one a thread, with a record for each request. A subagent is a thread of its own."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from orbit_loop.core.events import Spent
+from orbit_loop.core.values import Tokens
+from orbit_loop.engines.prices import priced
+from orbit_loop.engines.stream import GrowingFile, Record, record
+from orbit_loop.process import disk
+
+DEFAULT_MODEL = "gpt-6.3-astra"
+
+_SESSION = re.compile(rb'"session_id": ?"([\w-]+)"')
+_HEAD_BYTES = 1 << 16  # the first record names the session
+
+
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def _days() -> list[Path]:
+    """Newest first, since that is where a running thread is."""
+    return sorted(codex_home().glob("sessions/*/*/*"), reverse=True)
+
+
+def find_rollout(thread: str) -> Path | None:
+    days = _days() if re.fullmatch(r"[\w-]+", thread) else []
+    return next((path for day in days for path in day.glob(f"rollout-*-{thread}.jsonl")), None)
+
+
+def spent(request: str, model: str, usage: Record) -> Spent:
+    read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
+    tokens = Tokens(
+        max(usage.get("input_tokens", 0) - read - written, 0), read, written, usage.get("output_tokens", 0)
+    )
+    return priced(request, model, tokens, like=DEFAULT_MODEL)
+
+
+class Rollout:
+    """What one thread's file has said so far."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = GrowingFile(path)
+        self.requests = 0
+        self.awaiting_model = True  # so a request may have been paid for and not recorded
+        self.resets_at = 0.0
+        self.error_class = ""
+
+    def meter(self) -> Iterator[Spent]:
+        for entry in map(record, self._file.new_lines()):
+            payload = entry.get("payload") or {}
+            kind = str(payload.get("type"))
+            if entry.get("type") == "token_usage_record":
+                self.requests, self.awaiting_model = self.requests + 1, False
+                yield spent(payload["response_id"], payload.get("model", ""), payload["usage"])
+            elif kind == "task_started" or kind.endswith("_call_output"):
+                self.awaiting_model = True
+            elif kind == "token_count":
+                limits = payload.get("rate_limits") or {}
+                windows = [limits.get(name) or {} for name in ("primary", "secondary")]
+                used_up = [window for window in windows if window.get("used_percent", 0) >= 100]
+                self.resets_at = max((window.get("resets_at") or 0 for window in used_up), default=0)
+            elif kind == "task_complete":
+                self.error_class = str((payload.get("error") or {}).get("codex_error_info"))
+
+
+class Session:
+    """A root thread and its subagents at every depth, whose files all carry the root's id."""
+
+    def __init__(self, thread: str, path: Path) -> None:
+        self.root = Rollout(path)
+        self.subagents: list[Rollout] = []
+        self._id, self._seen = thread.encode(), {path}
+        self._days = {day for day in _days() if day >= path.parent}
+
+    def meter(self) -> Iterator[Spent]:
+        self._find_subagents()
+        for rollout in (self.root, *self.subagents):
+            yield from rollout.meter()
+
+    def _find_subagents(self) -> None:
+        self._days.add(codex_home() / time.strftime("sessions/%Y/%m/%d"))  # a call can run past midnight
+        for path in {path for day in self._days for path in day.glob("rollout-*.jsonl")} - self._seen:
+            head = disk.read_regular(path, _HEAD_BYTES)
+            session = _SESSION.search(head)
+            if session or b"\n" in head:  # otherwise its first record is still being written
+                self._seen.add(path)
+            if session and session[1] == self._id:
+                self.subagents.append(Rollout(path))
