@@ -117,14 +117,11 @@ def run_and_exit(
     membership: "Membership | None" = None,
 ) -> NoReturn:
     from orbit_loop.cli.detach import Detached
-    from orbit_loop.contract import footer
     from orbit_loop.integrations import observers_for
     from orbit_loop.recipes import recipe_for
     from orbit_loop.runner.job import Membership
     from orbit_loop.runner.start import run_loop
     from orbit_loop.views.progress import progress_view
-    from orbit_loop.views.standing import standing
-    from orbit_loop.views.terminal import say
 
     view = progress_view(live=not switches.detach)
     observers = [view, *observers_for(view.event, merge=switches.merge, pull_request=switches.pull_request)]
@@ -133,6 +130,13 @@ def run_and_exit(
             Detached(f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f")
         )
     state = run_loop(loop, typed, recipe_for, observers, prepare, membership or Membership())
+    report_and_exit(loop, state, switches)
+
+
+def report_and_exit(loop: "Loop", state: "State", switches: Switches) -> NoReturn:
+    from orbit_loop.contract import footer
+    from orbit_loop.views.standing import standing
+    from orbit_loop.views.terminal import say
 
     say(err=True)
     for text, tone in standing(loop, state):

@@ -12,6 +12,7 @@ STATE = "state.env"
 LOG = "runner.log"
 STRUCTURED_LOG = "runner.jsonl"
 COST = ".cost-usd"
+RUN_LOG_SUFFIX = ".run.log.md"  # of the file beside a Charter
 ALL = (
     GOAL,
     PROGRESS,

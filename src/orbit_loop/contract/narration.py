@@ -33,6 +33,8 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.LoopCreated() if event.uncommitted:
             names = some(event.uncommitted, event.uncommitted_count)
             return [("plain", f"Starting from your uncommitted files, as a commit of their own: {names}")]
+        case ev.RunStarted() if event.fallback:
+            return [("warning", event.fallback)]
         case ev.CallStarted(role="critic"):
             return [("plain", f"The critic ({one_line(state.plan.critic, 60)}) is reviewing")]
         case ev.CallStarted():

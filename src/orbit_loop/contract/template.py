@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from orbit_loop.core.text import code, fenced, one_line, plain, prose
 
 DEFAULT_LIMITS = {"USD_PER_RUN_CAP": "10", "LOOP_TIMEOUT": "8h"}
+_LONGEST_DESCRIPTION = 10_000
 
 
 def render_goal(
@@ -16,7 +17,7 @@ def render_goal(
     why: str = "",
     out_of_scope: Sequence[str] = (),
 ) -> str:
-    """`criteria` are pairs of a description, which may be empty, and a command."""
+    """`criteria` are pairs of a description and a command. Either may be empty."""
     sections = {
         "# Goal": "\n".join(f"> {line}".rstrip() for line in plain(statement).strip().split("\n")),
         "## Why": why and f"> {one_line(why, 2000)}",
@@ -28,10 +29,12 @@ def render_goal(
 
 
 def _criterion(number: int, description: str, command: str) -> str:
-    command = command.strip()
+    command, description = command.strip(), prose(description, _LONGEST_DESCRIPTION)
+    if not command:
+        return f"- AC{number}: {description}"
     if "\n" in command:
         block = re.sub("(?m)^(?=.)", "  ", fenced(command, "sh"))
-        return f"- AC{number}: {prose(description) or 'This script passes.'} Verify:\n\n{block}"
+        return f"- AC{number}: {description or 'This script passes.'} Verify:\n\n{block}"
     if description:
-        return f"- AC{number}: {prose(description)}\n  - Verify: {code(command)}"
+        return f"- AC{number}: {description}\n  - Verify: {code(command)}"
     return f"- AC{number}: {code(command)} passes."

@@ -46,6 +46,7 @@ class RunStarted(Stamped, frozen=True):
     flags: dict[str, Flag] = {}
     billing: str = ""
     subscription: bool = False
+    fallback: str = ""  # why the agent is not the engine of first choice
 
 
 class CallStarted(Stamped, frozen=True):

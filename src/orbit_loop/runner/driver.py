@@ -41,13 +41,15 @@ class Driver:
             pass
 
     def advance(self) -> bool:
-        """One step. False when this run is over."""
+        """One step. False when this run is over, or goes on with another agent."""
         recorder, state = self._recorder, self._recorder.state
         recorder.pulse()
         try:
             self._count_outside_spend()
             recorder.read_pool()
             if (step := steps.decide(state, time.time(), recorder.elapsed)) is None:
+                return False
+            if isinstance(step, Stopped) and self._recipe.changes_agent(state, step):
                 return False
             self._perform(step)
         except Interrupted:

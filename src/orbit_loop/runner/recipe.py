@@ -28,12 +28,17 @@ class Correction(NamedTuple):
 
 class Recipe(Observer):
     steers = False  # if so, the core asks for `survey` after the checks, and for `direct` before an iteration
+    fallback = ""  # why `agent` did not give the engine of first choice
 
     def __init__(self, job: Job) -> None:
         self.job = job
 
     def agent(self) -> Engine:
         return choose_agent(self.job.settings, self.job.loop.repository.root)
+
+    def changes_agent(self, state: State, stop: Stopped) -> bool:
+        """Whether, in place of this stop, the run goes on with the engine that `agent` now gives."""
+        return False
 
     def pinned(self) -> Sequence[str]:
         """Files of the repository that count as part of the goal."""

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from msgspec.structs import replace
+
 from orbit_loop.contract import evidence, files, state_env
 from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.contract.resolve import Typed
@@ -96,7 +98,7 @@ def _run(
     with Guardian(loop.home) as guardian:
         disk.require_space(loop.home, loop.records)
         folder.cost()  # refuses a file that cannot be read
-        ready = preflight(job, recipe.agent(), steered=recipe.steers)
+        ready = _preflight(recipe)
         branch.require_free()
         branch.clear_stale_locks()
         for observer in observers:
@@ -106,14 +108,23 @@ def _run(
             if state.cleaned or not state.calls_started:
                 _create(job, recorder, branch)
             try:
-                driver = Driver(recorder, recipe, ready, guardian, folder)
-                _resume(driver, recorder, ready, typed)
-                folder.repair(state, journal.replay())
-                driver.run()
+                while True:
+                    driver = Driver(recorder, recipe, ready, guardian, folder)
+                    _resume(driver, recorder, ready, typed)
+                    folder.repair(state, journal.replay())
+                    driver.run()
+                    if state.stop or state.done:
+                        break
+                    ready = _preflight(recipe)  # the recipe has changed the agent
             except Refusal:
                 if not state.calls_started and branch.tip() == state.tip:
                     branch.delete()  # nothing was made, and the next try starts from the files as they are then
                 raise
+
+
+def _preflight(recipe: Recipe) -> Ready:
+    ready = preflight(recipe.job, recipe.agent(), steered=recipe.steers)
+    return ready._replace(started=replace(ready.started, fallback=recipe.fallback))
 
 
 def _create(job: Job, recorder: Recorder, branch: Branch) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from orbit_loop.contract.files import RUN_LOG_SUFFIX
 from orbit_loop.process import disk
 from orbit_loop.workspace.git import HERMETIC
 from orbit_loop.workspace.repository import Repository
@@ -115,6 +116,8 @@ class Tree:
             return "it is a git repository of its own"
         if re.search(r"(?i)(^|/)(\.git[. ]*|git~1)(/|$)", path):
             return "git forbids its name"
+        if path.endswith(RUN_LOG_SUFFIX):
+            return "it is the run log of a Charter, which Orbit writes"
         target = self.path / path
         if not self._is_file(path) or target.is_symlink():
             return ""
