@@ -63,6 +63,10 @@ class Request:
     def is_review(self):
         return "You review the work of a coding agent" in self.text
 
+    @property
+    def is_subagent(self):
+        return "x-openai-subagent" in self.headers
+
 
 class Model:
     def __init__(self, turns=(), then=None, verdicts=(), usage=None):

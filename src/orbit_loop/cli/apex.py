@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orbit_loop.cli import options
+from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
+
+
+@click.command("apex")
+@options.loop_argument
+@click.option("-g", "--goal", "statement", metavar="TEXT", default="", help="What to achieve, as for `run`.")
+@click.option(
+    "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
+)
+@run_flags
+def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
+    """Run a loop on Codex with subagents, and on no other engine."""
+    from orbit_loop.recipes.apex import require_runner
+    from orbit_loop.runner.job import write_goal
+
+    switches, typed = split_flags(flags)
+    typed |= {"recipe": ("apex",)}
+    loop = options.the_loop(name, statement)
+
+    def prepare() -> None:
+        if not loop.state().done:  # a result can be shown without Codex
+            require_runner(loop, typed)
+        if statement or checks:
+            write_goal(loop, statement, checks, typed, Path.cwd())
+
+    run_and_exit(loop, typed, switches, prepare)

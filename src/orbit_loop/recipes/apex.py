@@ -1,0 +1,55 @@
+"""Apex: Codex with its subagents, and never another engine."""
+
+import os
+
+from orbit_loop.contract.resolve import Typed, read_toml, resolve
+from orbit_loop.contract.settings import Settings
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.state import State
+from orbit_loop.core.values import Role
+from orbit_loop.engines.base import Engine
+from orbit_loop.engines.codex import Codex
+from orbit_loop.engines.codex_subagents import require_subagents
+from orbit_loop.prompts import read
+from orbit_loop.runner.job import CONFIG_FILE, load_job
+from orbit_loop.runner.recipe import Recipe
+from orbit_loop.workspace.loops import Loop
+
+
+class Apex(Recipe):
+    def agent(self) -> Engine:
+        settings = self.job.settings
+        codex = _runner(self.job.loop, settings)
+        settings.critic = settings.critic or codex.critic_model()  # the usual default is Claude's
+        return codex
+
+    def brief(self, state: State, role: Role) -> str:
+        goal = super().brief(state, role)
+        return f"{goal}\n\n{read('apex')}" if role == "agent" else goal
+
+
+def require_runner(loop: Loop, typed: Typed) -> None:
+    """The check that comes before the contract. Of goal.md, only a choice of model or config matters here."""
+    try:
+        settings = load_job(loop, typed).settings
+    except Refusal:  # what is wrong with the goal is said once Codex is known to be there
+        configured = read_toml(loop.repository.root / CONFIG_FILE)
+        settings = resolve(typed, loop.state().run.flags, os.environ, (), configured).settings
+    _runner(loop, settings)
+
+
+def _runner(loop: Loop, settings: Settings) -> Codex:
+    if settings.command or settings.engine.lower() not in ("", Codex.name):
+        other = "a command (--exec)" if settings.command else settings.engine
+        raise Refusal(
+            f"Apex runs on Codex only, but the engine is set to {other}.",
+            "Give --engine codex, or use `orbit run` with a loop of another name.",
+        )
+    # Codex reads a project's config only where the user has trusted the path, which a worktree's is not.
+    folder = "/" if settings.isolated else str(loop.repository.root / settings.directory)
+    codex = Codex(settings.model, settings.engine_args, subagents=True)
+    try:
+        require_subagents(codex, folder)
+    except Refusal as refusal:
+        raise Refusal(f"handoff_error(runner_unavailable): {refusal.cause}", refusal.fix) from refusal
+    return codex
