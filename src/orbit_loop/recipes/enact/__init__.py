@@ -1,0 +1,1 @@
+"""Enact: one package of a Charter, with its definition of done as the gate."""
