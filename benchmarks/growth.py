@@ -33,7 +33,8 @@ def main():
         project.run("echo a > n", "echo b > n", "true", "echo a > n", "echo c > n", "echo b > n", "true")
         trees = [event.tree for event in project.events(Checked)]
         print(
-            f"Checks of a tree already judged: {len(trees) - len(set(trees))} in {len(project.calls)} iterations"
+            "Checks of a tree already judged: "
+            f"{len(trees) - len(set(trees))} in {len(project.calls)} iterations"
         )
 
 

@@ -51,7 +51,9 @@ def test_strict_holds_the_whole_contract_and_plain_check_only_warns(project):
 
 
 def test_a_draft_meets_the_strict_contract_cannot_write_and_is_paid_from_the_budget(project):
-    drafter = f"touch planted '{project.root}/planted'; {spend(0.2)}; echo {shlex.quote(json.dumps(DRAFT).replace(chr(92), 2 * chr(92)))}"
+    drafter = (
+        f"touch planted '{project.root}/planted'; {spend(0.2)}; printf %s {shlex.quote(json.dumps(DRAFT))}"
+    )
 
     result = project.orbit("init", "loop", "-g", "Make it better", "--draft", "--exec", drafter)
 

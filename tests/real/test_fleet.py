@@ -133,7 +133,10 @@ def test_uncommitted_files_are_not_pushed_unasked(project, fleet):
 
 
 def noted(script):
-    return f'echo "$WORKER $ORBIT_ITERATION" >> "$OUTSIDE/starts"; {script}; echo $ORBIT_ITERATION >> "$OUTSIDE/finished"'
+    return (
+        f'echo "$WORKER $ORBIT_ITERATION" >> "$OUTSIDE/starts"; {script}; '
+        'echo $ORBIT_ITERATION >> "$OUTSIDE/finished"'
+    )
 
 
 def three_iterations(project, fleet, second, **options):

@@ -69,7 +69,8 @@ def test_a_node_library_reaches_done_from_a_subfolder(empty, serve, engine):
     releases.copy(old, package)
     shutil.copytree(new / "test", package / "test", dirs_exist_ok=True)
     empty.sh(
-        "npm pkg delete devDependencies.tap devDependencies.covert && npm pkg set scripts.test='tape test/*.js'",
+        "npm pkg delete devDependencies.tap devDependencies.covert && "
+        "npm pkg set scripts.test='tape test/*.js'",
         package,
     )
     empty.sh("npm install --package-lock-only --no-audit", package)

@@ -110,7 +110,10 @@ def test_plan_mode_writes_only_the_plan_and_returns_when_it_is_used_up(project):
     ("work", "reason"), [("true", "CONVERGENCE_STALL"), ("[ -f n ] && rm n || touch n", "OSCILLATION_LOOP")]
 )
 def test_going_nowhere_gets_one_new_plan_and_then_stops(planned, work, reason):
-    agent = f'grep -q "only plans" "$ORBIT_PROMPT_FILE" && echo "- [ ] another way" > fix_plan.md || {{ {work}; }}'
+    agent = (
+        'grep -q "only plans" "$ORBIT_PROMPT_FILE" && '
+        f'echo "- [ ] another way" > fix_plan.md || {{ {work}; }}'
+    )
 
     result = ralph(planned, agent)
 
@@ -180,7 +183,10 @@ def test_a_long_agents_file_is_refused(planned):
 
 
 def test_plans_as_people_save_them():
-    plan = "\ufeff* [X] 検索を直す\r\n  + [ ] nested\r\n\r\n1. [x] numbered\r\n```\r\n- [ ] an example\r\n```\r\n- [link](x)\r\n- [] bare\r\n"
+    plan = (
+        "\ufeff* [X] 検索を直す\r\n  + [ ] nested\r\n\r\n1. [x] numbered\r\n```\r\n- [ ] an example\r\n"
+        "```\r\n- [link](x)\r\n- [] bare\r\n"
+    )
 
     items = read_items("fix_plan.md", plan)
 

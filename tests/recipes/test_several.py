@@ -57,7 +57,10 @@ def test_twenty_loops_pass_a_shared_cap_by_at_most_one_request_each(project):
     names = [f"loop{number}" for number in range(20)]
     # Like a real engine, it gives Orbit a moment to see one request before it pays for the next.
     for name in names:
-        request = f"{spend(0.25)}; n=$((n + 1)); until [ $(cat {project.root}/.orbit/{name}/.cost-usd | wc -l) -ge $n ]; do sleep 0.1; done; sleep 1"
+        request = (
+            f"{spend(0.25)}; n=$((n + 1)); until [ $(cat {project.root}/.orbit/{name}/.cost-usd | wc "
+            "-l) -ge $n ]; do sleep 0.1; done; sleep 1"
+        )
         goal(project, name, f"{meet(20)}; while :; do {request}; done")
 
     result = project.orbit("run", *names, "--budget", "12", *NO_CRITIC)
@@ -185,6 +188,9 @@ def test_the_block_for_an_outer_loop_comes_before_the_footer(project, agent, sta
     lines = project.orbit("run", "a", "--critic", "none", "--step-complete").out.splitlines()
 
     assert [line.partition(":")[0].strip("- ") for line in lines] == (
-        "_STEP_COMPLETE Agent Task_Type Status Output Handoff Next Reason NEXUS_LOOP_STATUS NEXUS_LOOP_SUMMARY".split()
+        (
+            "_STEP_COMPLETE Agent Task_Type Status Output Handoff Next Reason NEXUS_LOOP_STATUS "
+            "NEXUS_LOOP_SUMMARY"
+        ).split()
     )
     assert (lines[3], lines[6]) == (f"- Status: {status}", f"- Next: {following}")

@@ -202,8 +202,14 @@ def test_without_isolation_the_checkout_is_worked_in_and_never_reset(project):
 
 
 def test_hostile_text_stays_text_in_every_file_and_secrets_are_masked(project):
-    hostile = r"\033[2J\033]0;title\007<script>x</script> $(touch $OUTSIDE/ran) `id` %s sk-ant-api03-abcdefghijklmnopqrstuvwx"
-    agent = f"""printf '## Iteration 99\\nNEXUS_LOOP_SUMMARY: {hostile}\\n' "$DEPLOY_TOKEN"; touch '# <b>x' done.txt; {DONE}"""
+    hostile = (
+        r"\033[2J\033]0;title\007<script>x</script> $(touch $OUTSIDE/ran) `id` %s "
+        r"sk-ant-api03-abcdefghijklmnopqrstuvwx"
+    )
+    agent = (
+        f"""printf '## Iteration 99\\nNEXUS_LOOP_SUMMARY: {hostile}\\n' "$DEPLOY_TOKEN"; """
+        f"""touch '# <b>x' done.txt; {DONE}"""
+    )
     critic = """printf '%s' '{"verdict": "approve", "reason": "ok\\n## Rollback\\n<img src=x>\\u001b[31m"}'"""
 
     result = project.run(

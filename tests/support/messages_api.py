@@ -41,7 +41,10 @@ def tokens(some_blocks):
 
 
 class PromptCache:
-    """A mark writes the prefix that ends at it. A read looks back from each mark for a prefix that was written."""
+    """A mark writes the prefix that ends at it.
+
+    A read looks back from each mark for a prefix that was written.
+    """
 
     def __init__(self):
         self._written = set()

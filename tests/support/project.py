@@ -29,7 +29,8 @@ def spend(usd):
 def write(path, text):
     """A shell command that writes a file."""
     folder = shlex.quote(os.path.dirname(path) or ".")
-    return f"mkdir -p {folder} && printf %s {shlex.quote(textwrap.dedent(text).lstrip(chr(10)))} > {shlex.quote(path)}"
+    content = shlex.quote(textwrap.dedent(text).lstrip("\n"))
+    return f"mkdir -p {folder} && printf %s {content} > {shlex.quote(path)}"
 
 
 def eventually(condition, seconds=60):
@@ -111,7 +112,10 @@ class Project:
         return Started([*ORBIT, *arguments], cwd=self.root, env=self.env | (env or {}), **options)
 
     def agent(self, *iterations):
-        """A scripted agent. Its last script serves every later iteration too. It logs its calls and prompts."""
+        """A scripted agent.
+
+        Its last script serves every later iteration too. It logs its calls and prompts.
+        """
         cases = [f"{number})\n{script}\n;;" for number, script in enumerate(iterations[:-1], start=1)]
         script = self.outside / "agent.sh"
         script.write_text(

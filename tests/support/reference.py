@@ -11,17 +11,18 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 SETTINGS = """# Settings
 
-The first of these wins: a flag, the environment, a `NAME=value` line in goal.md, `orbit.toml` at the top of the
-repository, the default. A flag is remembered for later resumes, until that setting's line in goal.md is edited or
-its variable is set to something new. An unknown name or a bad value is an error.
+The first of these wins: a flag, the environment, a `NAME=value` line in goal.md, `orbit.toml` at the top of
+the repository, the default. A flag is remembered for later resumes, until that setting's line in goal.md is
+edited or its variable is set to something new. An unknown name or a bad value is an error.
 
 ```toml
 budget = 5              # a flag's name, or the name below in any letter case
 protect = ["data/**"]
 ```
 
-A time is seconds, or has units: `90`, `20m`, `1h30m`. A glob has the syntax of .gitignore, from the top of the
-repository. A goal that Orbit writes has `USD_PER_RUN_CAP=10` and `LOOP_TIMEOUT=8h` unless you give others.
+A time is seconds, or has units: `90`, `20m`, `1h30m`. A glob has the syntax of .gitignore, from the top of
+the repository. A goal that Orbit writes has `USD_PER_RUN_CAP=10` and `LOOP_TIMEOUT=8h` unless you give
+others.
 
 | Name | Flag | Default | Meaning |
 |---|---|---|---|
@@ -35,7 +36,8 @@ def cell(text):
 def settings_page():
     rows = [
         f"| `{each.name}` | {each.usage and f'`{cell(each.usage)}`'} "
-        f"| {each.shown_default if each.default not in (None, '', ()) else ''} | {each.help}{' Repeatable.' * each.repeats} |\n"
+        f"| {each.shown_default if each.default not in (None, '', ()) else ''} | "
+        f"{each.help}{' Repeatable.' * each.repeats} |\n"
         for each in DECLARED.values()
     ]
     return SETTINGS + "".join(rows)
@@ -43,7 +45,8 @@ def settings_page():
 
 def commands_page():
     page = [
-        "# Commands\n\nLOOP is a name, a folder or a goal.md, and can be left out where one loop is the obvious one.\n"
+        "# Commands\n\nLOOP is a name, a folder or a goal.md, "
+        "and can be left out where one loop is the obvious one.\n"
     ]
     root = click.Context(orbit, info_name="orbit")
     for name in orbit.list_commands(root):

@@ -20,13 +20,15 @@ def command() -> None:
     demo.make_repository(folder)
     os.chdir(folder)
     say(
-        "The agent and the critic of this demo are scripts, not models. The loop around them is the real one.",
+        "The agent and the critic of this demo are scripts, not models. "
+        "The loop around them is the real one.",
         "heading",
         err=True,
     )
     say("The agent says DONE three times: too early, after editing a test, and at last truthfully.", err=True)
     say(
-        f"To look around afterwards, and before any command that it suggests: cd {shlex.quote(str(folder))}\n",
+        "To look around afterwards, and before any command that it suggests: "
+        f"cd {shlex.quote(str(folder))}\n",
         err=True,
     )
     loop = find_loop("demo", folder)

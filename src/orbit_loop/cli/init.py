@@ -137,7 +137,7 @@ def _write_scripts(loop: "Loop") -> None:
 
 
 def _issue_text(number: int) -> str:
-    """It goes into goal.md as a quote, where nothing is a command or a setting: anyone may have written it."""
+    """Anyone may have written it, so it goes into goal.md as a quote, where nothing takes effect."""
     from orbit_loop.contract.goal import read_goal
     from orbit_loop.core.text import one_line
     from orbit_loop.integrations.github import read_issue

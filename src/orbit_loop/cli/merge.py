@@ -34,7 +34,8 @@ def command(name: str | None, unfinished: bool) -> None:
         merged = journal.state.merged
     if merged and merged.commit:
         say(
-            f"Merged {loop.name} into {merged.into} as {merged.commit[:7]}. To undo it: git revert {merged.commit[:7]}",
+            f"Merged {loop.name} into {merged.into} as {merged.commit[:7]}. To undo it: "
+            f"git revert {merged.commit[:7]}",
             "good",
         )
     else:

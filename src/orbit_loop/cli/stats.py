@@ -53,11 +53,13 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
     for each in figures:
         if each.advised_autonomy != each.autonomy:
             say(
-                f"{each.engine}: under {threshold:.0%} of loops needed a person, so you could try --autonomy {each.advised_autonomy}."
+                f"{each.engine}: under {threshold:.0%} of loops needed a person, "
+                f"so you could try --autonomy {each.advised_autonomy}."
             )
         elif each.autonomy != "full":
             say(
-                f"{each.engine}: stay at {each.autonomy} until under {threshold:.0%} of {FEWEST_FOR_ADVICE} or more loops need a person."
+                f"{each.engine}: stay at {each.autonomy} until under {threshold:.0%} of "
+                f"{FEWEST_FOR_ADVICE} or more loops need a person."
             )
     return None
 

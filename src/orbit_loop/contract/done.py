@@ -38,7 +38,7 @@ def _facts(state: State, at: float) -> Iterator[str]:
     if state.loop.uncommitted_count:
         yield "- The base is a commit of your uncommitted files. A merge leaves those uncommitted."
     premises = state.run.premises
-    yield f"- Agent: {prose(' '.join(filter(None, (premises.engine, premises.engine_version, premises.model))))}"
+    yield "- Agent: " + prose(f"{premises.engine} {premises.engine_version} {premises.model}")
 
 
 def _checklist(state: State, proof: GateRan) -> Iterator[str]:

@@ -33,6 +33,8 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.LoopCreated() if event.uncommitted:
             names = some(event.uncommitted, event.uncommitted_count)
             return [("plain", f"Starting from your uncommitted files, as a commit of their own: {names}")]
+        case ev.RunStarted() if event.fallback:
+            return [("warning", event.fallback)]
         case ev.CallStarted(role="critic"):
             return [("plain", f"The critic ({one_line(state.plan.critic, 60)}) is reviewing")]
         case ev.CallStarted():
@@ -46,7 +48,8 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
             return [
                 (
                     "warning",
-                    f"Waiting {duration(max(event.until - event.at, 0))}, until {utc(event.until)}: {event.why}",
+                    f"Waiting {duration(max(event.until - event.at, 0))}, "
+                    f"until {utc(event.until)}: {event.why}",
                 )
             ]
         case ev.Saved():

@@ -55,6 +55,9 @@ def going_nowhere(state: State) -> Stopped | None:
             Reason.OSCILLATION_LOOP, "The agent has made again the very change that was rolled back."
         )
     if sum(trend.returns) >= window:
-        detail = f"The agent keeps undoing its work: the files returned {sum(trend.returns)} times to an earlier state."
+        detail = (
+            "The agent keeps undoing its work: "
+            f"the files returned {sum(trend.returns)} times to an earlier state."
+        )
         return Stopped(Reason.OSCILLATION_LOOP, detail)
     return None

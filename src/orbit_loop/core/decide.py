@@ -161,7 +161,10 @@ def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait |
     if trouble.retry_at <= now:
         return call
     if limits.out_of_time(state, elapsed + trouble.retry_at - now):
-        detail = f"{message}\nThe next attempt is due at {utc(trouble.retry_at)}, past the time limit. Resume then."
+        detail = (
+            f"{message}\nThe next attempt is due at {utc(trouble.retry_at)}, past the time limit. "
+            "Resume then."
+        )
         return ev.Stopped(Reason.LOOP_TIMEOUT, detail)
     return Wait(
         trouble.retry_at, f"{trouble.outage.service} is down: {message}" if trouble.outage else message

@@ -42,7 +42,10 @@ def out_of_money(state: State, role: Role) -> Stopped | None:
         limits.shared_budget is not None
         and round(spent + state.others_usd + needs, 9) >= limits.shared_budget
     ):
-        detail = f"The loops have spent {usd(spent + state.others_usd)} of their shared {usd(limits.shared_budget)}."
+        detail = (
+            f"The loops have spent {usd(spent + state.others_usd)} of their shared "
+            f"{usd(limits.shared_budget)}."
+        )
         return Stopped(Reason.USD_PER_RUN_CAP, detail + next_request)
     iteration, cap = state.iteration, limits.iteration_budget
     if role == "agent" and cap is not None and iteration.usd + needs >= cap:

@@ -24,7 +24,8 @@ def routine_changes(before: Premises, now: Premises) -> list[str]:
         )
     elif now.engine_version != before.engine_version:
         notes.append(
-            f"{now.engine} changed from {before.engine_version} to {now.engine_version}, and was probed again."
+            f"{now.engine} changed from {before.engine_version} to {now.engine_version}, "
+            "and was probed again."
         )
     return notes
 

@@ -7,7 +7,10 @@ _LARGEST_RESERVATION = 1.0
 
 
 def reservation(state: State) -> float:
-    """The most that a worker may have spent without having published it. Small, so a loss leaves room to finish."""
+    """The most that a worker may have spent without having published it.
+
+    Small, so a loss leaves room to finish.
+    """
     return min((state.limits.budget or float("inf")) / 10, _LARGEST_RESERVATION)
 
 

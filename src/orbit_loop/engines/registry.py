@@ -94,7 +94,8 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
             return type(engine)(chosen)
     raise Refusal(
         f"No critic is at hand{f' for {model}' if model else ''}.",
-        "Name a model with --critic MODEL, give your own with --critic-exec CMD, or go without: --critic none",
+        "Name a model with --critic MODEL, give your own with --critic-exec CMD, or go without: "
+        "--critic none",
     )
 
 

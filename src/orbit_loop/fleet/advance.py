@@ -1,7 +1,7 @@
 """One loop on a worker, in a process of its own: take it over, run the ordinary driver, publish the end.
 
-The first line of stdin is the `Assignment`. After it come a person's events, and an empty line each second for
-as long as the worker can reach Temporal.
+The first line of stdin is the `Assignment`. After it come a person's events, and an empty line each second
+for as long as the worker can reach Temporal.
 """
 
 import os

@@ -112,7 +112,7 @@ class Link:
             raise Refusal(f"Temporal does not answer: {one_line(error.message)}") from error
 
     def _move_branch(self, before: str, tip: str, published: set[str]) -> None:
-        """Unless the user has checked it out or committed on it: the next run then takes that into account."""
+        """Unless the user has checked it out or committed on it: the next run deals with that."""
         branch = Branch(self._loop.repository, self._loop.name, self._loop.home)
         if (
             (now := branch.tip()) != tip

@@ -38,7 +38,8 @@ class Publisher(Observer):
         self._lock = threading.Lock()
 
     def event(self, event: ev.Event, state: State) -> None:
-        # An agent's result goes with its snapshot. Alone, it would tell a successor of work that it cannot have.
+        # An agent's result goes with its snapshot. Alone, it would tell a successor of work that it cannot
+        # have.
         if isinstance(event, ev.CallStarted | ev.Saved) or (
             isinstance(event, ev.CallEnded) and not state.iteration.unsaved
         ):

@@ -1,6 +1,7 @@
 """A journal's copy on the git remote: one ref, with a commit for each batch of events.
 
-The batch is the commit's message. Its first parent is the batch before it; the others carry the loop's commits.
+The batch is the commit's message. Its first parent is the batch before it; the others carry the loop's
+commits.
 """
 
 import subprocess

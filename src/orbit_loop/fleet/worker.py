@@ -114,7 +114,8 @@ async def work(address: str, concurrency: int, ceiling: Ceiling, say: Callable[[
     async with worker:
         in_touch = asyncio.create_task(activities.stay_in_touch())
         say(
-            f"Waiting for loops from {address}, {concurrency} at a time, at most --autonomy {ceiling.autonomy}"
+            f"Waiting for loops from {address}, {concurrency} at a time, "
+            f"at most --autonomy {ceiling.autonomy}"
         )
         await told_to_stop.wait()
         in_touch.cancel()

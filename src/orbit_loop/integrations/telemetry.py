@@ -1,4 +1,4 @@
-"""Export spans over OTLP, when the standard `OTEL_*` variables ask for it. A collector never holds a run up."""
+"""Export spans over OTLP, when the standard `OTEL_*` variables ask for it."""
 
 import os
 import threading

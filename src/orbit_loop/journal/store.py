@@ -74,7 +74,10 @@ def read_bodies(path: Path, after: int) -> list[str]:
 
 
 def add_bodies(path: Path, after: int, bodies: Sequence[str]) -> None:
-    """Events from a copy of the journal, the first of which is number `after` + 1. Those that it has are skipped."""
+    """Events from a copy of the journal, the first of which is number `after` + 1.
+
+    Those that it has are skipped.
+    """
     with Journal(path), closing(connect(path)) as database, transaction(database):
         (length,) = database.execute("SELECT count(*) FROM events").fetchone()
         database.executemany(_INSERT, (_row(_events.decode(body)) for body in bodies[length - after :]))

@@ -76,7 +76,10 @@ class Checker:
                 site, self._state.tip, earlier.plan.commands, self._logs(earlier.name), strict=True
             ):
                 if not result.passed:
-                    cause = f"`{one_line(result.command)}` of the prerequisite {earlier.name} fails here:\n{result.excerpt}"
+                    cause = (
+                        f"`{one_line(result.command)}` of the prerequisite {earlier.name} fails "
+                        f"here:\n{result.excerpt}"
+                    )
                     raise Refusal(cause, "Mend that first.")
 
     def _site_of(self, worktree: Worktree) -> Site:

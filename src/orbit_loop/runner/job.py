@@ -102,7 +102,8 @@ def load_job(loop: Loop, typed: Typed) -> Job:
     if not loop.goal_file.is_file():
         raise Refusal(
             f"There is no {os.path.relpath(loop.goal_file)}.",
-            f'See the loops with `orbit list`, or start this one: orbit run {loop.name} -g "your goal" -c "your test command"',
+            "See the loops with `orbit list`, or start this one: "
+            f'orbit run {loop.name} -g "your goal" -c "your test command"',
         )
     goal = load_goal(loop.goal_file)
     root = loop.repository.root
@@ -180,7 +181,8 @@ def write_goal(loop: Loop, statement: str, commands: tuple[str, ...], typed: Typ
         elif not untouched:
             raise Refusal(
                 f"{os.path.relpath(loop.goal_file)} has been edited, and differs from this -g and -c.",
-                f"To go on with that file: orbit run {loop.argument}\nFor a new loop, give it a name: orbit run NAME -g ...",
+                f"To go on with that file: orbit run {loop.argument}\nFor a new loop, "
+                "give it a name: orbit run NAME -g ...",
             )
         elif not same_goal and _has_started(loop):
             raise Refusal(

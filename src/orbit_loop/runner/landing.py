@@ -35,7 +35,8 @@ def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
     if not state.done and not unfinished:
         raise Refusal(
             f"{loop.name} is not DONE.",
-            f"Go on with it: orbit run {loop.name}\nOr take the work as it is: orbit merge {loop.name} --unfinished",
+            f"Go on with it: orbit run {loop.name}\nOr take the work as it is: "
+            f"orbit merge {loop.name} --unfinished",
         )
     for earlier in prerequisites(job):
         if (theirs := earlier.state()).tip != theirs.base and not theirs.is_merged:
@@ -91,7 +92,10 @@ def _message(state: State) -> str:
     verdict = "Verified by" if state.done else "Unfinished. The checks are"
     checks = "\n".join(f"  {one_line(command)}" for command in state.plan.commands)
     whole = f"{state.plan.statement}\n\n" * (subject != state.plan.statement)
-    return f"{subject or state.name}\n\n{whole}{count(state.iteration.number, 'iteration')} of {state.branch}. {verdict}:\n\n{checks}\n"
+    return (
+        f"{subject or state.name}\n\n{whole}{count(state.iteration.number, 'iteration')} of "
+        f"{state.branch}. {verdict}:\n\n{checks}\n"
+    )
 
 
 def clean_loop(loop: Loop, *, force: bool) -> str:

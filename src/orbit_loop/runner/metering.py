@@ -32,7 +32,10 @@ class Meter:
             self._quiet_since = time.monotonic()
 
     def replay(self, output: bytes) -> None:
-        """For a call that a dead Orbit left open. What it did is in the journal already; what it cost may not be."""
+        """For a call that a dead Orbit left open.
+
+        What it did is in the journal already; what it cost may not be.
+        """
         self._record(signal for signal in self._reader.feed(output + b"\n") if not isinstance(signal, Acted))
         self.cut = "interrupted"
 

@@ -77,7 +77,7 @@ def starting_point(job: Job) -> Start:
 
 
 def clash(loop: Loop, changed: Sequence[str]) -> Finding | None:
-    """Note the paths that an iteration changed, and see whether a loop that is running has changed one too."""
+    """Note the paths that an iteration changed, and see whether a running loop has changed one too."""
     mine = set(changed)
     with (loop.records / _CHANGED).open(
         "ab"
@@ -89,7 +89,10 @@ def clash(loop: Loop, changed: Sequence[str]) -> Finding | None:
             and is_running(other)
             and (both := mine.intersection(files.read(other / _CHANGED).split("\0")))
         ):
-            detail = f"{other.name}, which is running, has also changed {some(sorted(both))}. Wait until it has finished."
+            detail = (
+                f"{other.name}, which is running, has also changed {some(sorted(both))}. "
+                "Wait until it has finished."
+            )
             return Finding(Reason.COMMIT_SCOPE_RISK, detail)
     return None
 

@@ -16,7 +16,8 @@ from orbit_loop.runner.job import CONFIG_FILE, Job
 # Those of every engine, since the user's own next session would obey them too.
 _PROJECT_SETTINGS = (
     ".claude/settings.json .claude/settings.local.json .claude/hooks .mcp.json .codex .gemini/settings.json"
-    f" .gemini/policies opencode.json opencode.jsonc .opencode/opencode.json .agents/hooks.json .opencode/plugin .opencode/plugins {CONFIG_FILE}"
+    " .gemini/policies opencode.json opencode.jsonc .opencode/opencode.json .agents/hooks.json "
+    f".opencode/plugin .opencode/plugins {CONFIG_FILE}"
 ).split()
 _USER_SETTINGS = ("settings", "hooks", "config", "rules")
 

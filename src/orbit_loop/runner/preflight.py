@@ -108,7 +108,7 @@ def preflight(job: Job, agent: Engine, *, steered: bool) -> Ready:
 
 
 def _require_offline_tools(engine: Engine, confinement: Confinement) -> None:
-    """Try the exact stack: an inner sandbox that cannot start fails every command, and the CLI still exits 0."""
+    """Try the exact stack: an inner sandbox that cannot start fails every command, with exit code 0."""
     argv = [*confinement.around(engine, Access()), *engine.offline_probe()]
     probe = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
     if probe.returncode:

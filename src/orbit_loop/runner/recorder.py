@@ -34,7 +34,7 @@ class Recorder:
             self.read_pool()
 
     def read_pool(self) -> None:
-        """After each request and before each step, so the shared cap is passed by one request a loop at most."""
+        """After each request and before each step, so each loop passes the cap by one request at most."""
         if (
             self._pool
             and (others := self._pool.share(self.state.name, self.state.spend.usd)) != self.state.others_usd

@@ -34,6 +34,7 @@ def headline(state: State, *, running: bool) -> str:
 def next_command(state: State, loop: str) -> str:
     run, steer = f"orbit run {loop}", f'orbit steer {loop} "your advice"'
     limits, spent = state.limits, state.spend.usd
+    more_time = duration(math.ceil(max(state.elapsed, limits.timeout or 0) * 2))
     more_iterations = f"{run} --max-iterations {max(state.iteration.number, limits.max_iterations) * 2}"
     if not state.stop:
         if state.done and not state.cleaned:
@@ -48,7 +49,7 @@ def next_command(state: State, loop: str) -> str:
         Reason.USD_PER_RUN_CAP: f"{run} --budget {math.ceil(max(spent, limits.budget or 0) * 2)}",
         Reason.USD_PER_ITER_CAP: f"{run} --iteration-budget {(limits.iteration_budget or 0) * 2:g}",
         Reason.TOKEN_BUDGET: f"TOKEN_BUDGET={math.ceil(spent * 2)} {run}",
-        Reason.LOOP_TIMEOUT: f"{run} --timeout {duration(math.ceil(max(state.elapsed, limits.timeout or 0) * 2))}",
+        Reason.LOOP_TIMEOUT: f"{run} --timeout {more_time}",
         Reason.MAX_ITERATIONS: more_iterations,
         Reason.CONVERGENCE_STALL: steer,
         Reason.OSCILLATION_LOOP: steer,
@@ -97,7 +98,8 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
         time = duration(state.elapsed) + (f" of {duration(limits.timeout)}" if limits.timeout else "")
         yield (
             "Used",
-            f"{count(state.iteration.number, 'iteration')} of {limits.max_iterations}, {cost(state)}{budget}, {time}",
+            f"{count(state.iteration.number, 'iteration')} of {limits.max_iterations}, "
+            f"{cost(state)}{budget}, {time}",
         )
     if total := state.agenda.done + state.agenda.open:
         yield (

@@ -21,10 +21,14 @@ from orbit_loop.engines.stream import describe
 REPEATS_ALLOWED = 2
 
 UNKNOWN = (
-    "FAILED: The outcome is unknown. The session was cut short while this was running, so it may have done all, "
+    "FAILED: The outcome is unknown. The session was cut short while this was running, "
+    "so it may have done all, "
     "part or none of its work. It was not run again. Look before you repeat it."
 )
-CUT_OFF = "FAILED: Your answer reached its length limit, so this call may be incomplete and was not run. Do less at once."
+CUT_OFF = (
+    "FAILED: Your answer reached its length limit, so this call may be incomplete and was not run. "
+    "Do less at once."
+)
 CHALLENGE = (
     "\nYou have made this very call before, nothing has changed since, and the result is the same. "
     "Do something else. If you repeat it once more, this iteration ends."

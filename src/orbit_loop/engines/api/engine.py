@@ -101,7 +101,10 @@ class Api(Engine):
         )
         # -I, so that neither the worktree nor the project's PYTHONPATH can stand in for the agent's own code.
         paths = [path for path in sys.path if os.path.isabs(path)]
-        start = f"import sys, runpy; sys.path[:] = {paths!r}; runpy.run_module('{__package__}.agent', run_name='__main__')"
+        start = (
+            f"import sys, runpy; sys.path[:] = {paths!r}; runpy.run_module('{__package__}.agent', "
+            "run_name='__main__')"
+        )
         return Launch(
             [sys.executable, "-I", "-c", start], task.folder, msgspec.json.encode(assignment).decode()
         )

@@ -162,7 +162,8 @@ class Edit(Tool):
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
         if (found := text.count(old)) != 1 and not (found and self.every):
             raise ToolFailed(
-                f"`old` occurs {found} times, so nothing changed. Read the file, and quote a unique part of it."
+                f"`old` occurs {found} times, so nothing changed. Read the file, "
+                "and quote a unique part of it."
             )
         bench.replace(self.path, text.replace(old, new))
         return f"Replaced {found}."
@@ -181,7 +182,7 @@ class Write(Tool):
 
 
 class Search(Tool):
-    """Find lines by extended regular expression, in the files that git does not ignore. With no pattern, list the files."""
+    """Find lines in the repository by extended regular expression. With no pattern, list its files."""
 
     pattern: str = ""
     glob: str = "."

@@ -1,4 +1,7 @@
-"""A plan's items: the checkboxes of fix_plan.md, or the stories of prd.json. An edit changes only the tick."""
+"""A plan's items: the checkboxes of fix_plan.md, or the stories of prd.json.
+
+An edit changes only the tick.
+"""
 
 import json
 import re

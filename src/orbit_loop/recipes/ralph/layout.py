@@ -84,7 +84,10 @@ def require_sound(repository: Repository, layout: Layout) -> None:
     if (root / layout.plan).is_file():
         read_items(layout.plan, files.read(root / layout.plan))
     if (length := len(files.read(root / layout.agents).strip().splitlines())) > AGENTS_LINES:
-        cause = f"{layout.agents} has {length} lines, and Ralph allows {AGENTS_LINES}: every iteration pays for them."
+        cause = (
+            f"{layout.agents} has {length} lines, and Ralph allows {AGENTS_LINES}: "
+            "every iteration pays for them."
+        )
         raise Refusal(cause, "Keep only how to build, run and test in it.")
 
 

@@ -61,9 +61,15 @@ class Ralph(Recipe):
                 else ""
             )
         tick = "set its `passes` to true" if self._files.has_stories else "tick its box"
-        text = f"Do this one item of {plan}, and no other. When it is done and the checks pass, {tick}.\n\n{fenced(waiting[0].text)}"
+        text = (
+            f"Do this one item of {plan}, and no other. When it is done and the checks pass, "
+            f"{tick}.\n\n{fenced(waiting[0].text)}"
+        )
         if state.iteration.report.done:
-            text += f"\n\nThe last iteration claimed completion, but {count(len(waiting), 'item')} of the plan must still be done."
+            text += (
+                "\n\nThe last iteration claimed completion, "
+                f"but {count(len(waiting), 'item')} of the plan must still be done."
+            )
         if len(self._text(state.tip, self._files.agents).splitlines()) > layout.AGENTS_LINES:
             text += f"\n\nAlso cut {code(self._files.agents)} back to {layout.AGENTS_LINES} lines."
         return text
