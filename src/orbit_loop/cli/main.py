@@ -10,7 +10,7 @@ from orbit_loop import __version__
 from orbit_loop.core.errors import Refusal
 
 # In the order of the help. Each is the function `command` of the module of its name.
-COMMANDS = "run init check status list logs diff stats stop steer approve merge clean audit recover ralph doctor demo".split()
+COMMANDS = "run init check status list logs diff stats stop steer approve merge clean audit recover ralph summit doctor demo".split()
 
 EXIT_BUG, EXIT_REFUSED, EXIT_LIMIT, EXIT_BLOCKED = 1, 2, 3, 4
 

@@ -38,7 +38,7 @@ class Caller:
         self._prefix = cache(self._sandbox_prefix)
 
     def call(self, step: Call) -> None:
-        if step.role == "agent" and self._recipe.works_itself(self._recorder, self._site, step):
+        if step.role == "agent" and self._recipe.works_itself(self._recorder, self._site, step, self._pins):
             return None
         state, record = self._recorder.state, self._recorder.record
         engine = self._ready.critic if step.role == "critic" and self._ready.critic else self._ready.agent
@@ -74,6 +74,8 @@ class Caller:
         """Read the call's output and transcript again. If it had finished, it is not made a second time."""
         state = self._recorder.state
         assert state.call
+        if state.call.role == "agent" and self._recipe.settles_itself(self._recorder):
+            return
         output, errors, receipt = self._records(state.calls_started)
         logs.seal(output)
         logs.seal(errors)

@@ -10,6 +10,7 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.runner.checking import Checker
+from orbit_loop.runner.children import children_of
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.neighbours import prerequisites
 from orbit_loop.runner.observer import Observer
@@ -115,6 +116,8 @@ def clean_loop(loop: Loop, *, force: bool) -> str:
                 f"{loop.name} has work that is not merged.",
                 f"Take it: orbit merge {loop.name}\nOr throw it away: orbit clean {loop.name} --force",
             )
+        for child in children_of(loop):
+            clean_loop(child, force=True)
         branch.delete()
         disk.remove(loop.home)
         journal.append(Cleaned())

@@ -16,6 +16,7 @@ from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_agent
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
+from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.git import GitError
 from orbit_loop.workspace.site import Site
@@ -57,8 +58,12 @@ class Recipe(Observer):
     def direct(self, state: State) -> Directed | Stopped:
         return Directed(state.iteration.number + 1)
 
-    def works_itself(self, recorder: Recorder, site: Site, step: Call) -> bool:
+    def works_itself(self, recorder: Recorder, site: Site, step: Call, pins: Pins) -> bool:
         """Make an attempt at an iteration in place of the agent, from `CallStarted` to `CallEnded`."""
+        return False
+
+    def settles_itself(self, recorder: Recorder) -> bool:
+        """Record the spend and the `CallEnded` of such an attempt that a dead Orbit left open."""
         return False
 
     def read(self, commit: str, path: str) -> str:

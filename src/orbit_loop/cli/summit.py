@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orbit_loop.cli import options
+from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
+
+
+@click.command("summit")
+@options.loop_argument
+@click.option(
+    "-g",
+    "--goal",
+    "statement",
+    metavar="TEXT",
+    default="",
+    help="What to review and improve. Writes goal.md.",
+)
+@click.option(
+    "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
+)
+@run_flags
+def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
+    """Have Claude, Codex and agy review and fix the work.
+
+    It is DONE when the checks pass and no two engines report the same critical finding. An iteration is one
+    round, and there are at most 3 unless mission_charter.yaml or --max-iterations says otherwise.
+    """
+    from orbit_loop.runner.job import write_goal
+
+    switches, typed = split_flags(flags)
+    typed["recipe"] = ("summit",)
+    loop = options.the_loop(name, statement)
+
+    def prepare() -> None:
+        if statement or checks:
+            write_goal(loop, statement, checks, typed, Path.cwd())
+
+    run_and_exit(loop, typed, switches, prepare)

@@ -1,0 +1,69 @@
+"""Merge the engines' reviews. No two word a defect alike, so a finding is known by its place."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from orbit_loop.core.text import one_line
+from orbit_loop.recipes.summit.answers import Remark, Review, Severity
+
+QUORUM = 2
+
+Confidence = Literal["CONFIRMED", "LIKELY", "CANDIDATE"]
+
+
+class Finding(Struct, frozen=True):
+    place: str
+    severity: Severity
+    confidence: Confidence
+    problems: tuple[str, ...]  # in each engine's words
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "CRITICAL" and self.confidence != "CANDIDATE"
+
+    @property
+    def headline(self) -> str:
+        return f"{self.confidence} {self.severity} {self.place}"
+
+    def __str__(self) -> str:
+        return f"{self.headline}: {one_line(self.problems[0], 160)}"
+
+
+def merge(reviews: Mapping[str, Review]) -> list[Finding]:
+    """`reviews` are by engine. What blocks comes first, then the gravest."""
+    places: dict[str, list[tuple[str, Remark]]] = {}
+    for engine, review in reviews.items():
+        for remark in review.findings:
+            places.setdefault(_place(remark), []).append((engine, remark))
+    findings = [
+        Finding(
+            place,
+            min((remark.severity for _, remark in remarks), key=_rank),
+            _confidence(len({engine for engine, _ in remarks}), len(reviews)),
+            tuple(f"{engine}: {one_line(remark.problem, 2000)}" for engine, remark in remarks),
+        )
+        for place, remarks in places.items()
+    ]
+    return sorted(findings, key=lambda finding: (not finding.blocks, _rank(finding.severity), finding.place))
+
+
+def blocking(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.blocks]
+
+
+def _place(remark: Remark) -> str:
+    """`Parser.parse()` and `parse` are one place."""
+    names = re.findall(r"\w+", remark.symbol.partition("(")[0])
+    return one_line(":".join([os.path.normpath(remark.file.strip()), *names[-1:]]), 300)
+
+
+def _rank(severity: Severity) -> int:
+    return get_args(Severity).index(severity)
+
+
+def _confidence(agreeing: int, reviewers: int) -> Confidence:
+    return "CANDIDATE" if agreeing < QUORUM else "CONFIRMED" if agreeing == reviewers else "LIKELY"
