@@ -98,20 +98,18 @@ class Seats:
 
     def count_spend(self) -> bool:
         """Bring the summit's spend up to its seats'. False if some of theirs is unknown."""
-        states = {seat.name: seat.state() for seat in children_of(self._job.loop) if self._is_current(seat)}
-        for name, state in states.items():
-            if not state.cleaned:
-                self._count(name, state)
-        return all(state.spend.complete for state in states.values())
+        complete = True
+        for seat in children_of(self._job.loop):
+            if seat.name.startswith(self._prefix) and not (state := seat.state()).cleaned:
+                self._count(seat.name, state)
+                complete &= state.spend.complete
+        return complete
 
     def clear(self) -> None:
         """Once the round is over. Their folders and journals stay, as the record."""
         for seat in children_of(self._job.loop):
-            if self._is_current(seat):
+            if not seat.state().cleaned:
                 clean_loop(seat, force=True)
-
-    def _is_current(self, seat: Loop) -> bool:
-        return seat.name.startswith(self._prefix)
 
     def _count(self, name: str, seat: State) -> None:
         spent = Spent(name, seat.spend.usd, seat.spend.tokens, calls=seat.spend.calls)

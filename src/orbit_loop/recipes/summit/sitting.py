@@ -57,13 +57,11 @@ class Sitting:
         # Before the review, so that the fix is on the branch even if a limit cuts that short.
         self._put_in_worktree(applied.tree)
         after = self._review(applied.commit)
-        known = {finding.place for review in self._earlier_reviews(after) for finding in blocking(review)}
+        *earlier, _ = self._minutes.reviews.values()
+        known = {finding.place for review in earlier for finding in blocking(review)}
         current.came_back = [finding.place for finding in blocking(after) if finding.place in known]
         self._save()
         return Report(done=not blocking(after), summary=one_line(f"{applied.engine}: {applied.note}"))
-
-    def _earlier_reviews(self, latest: list[Finding]) -> list[list[Finding]]:
-        return [review for review in self._minutes.reviews.values() if review is not latest]
 
     def _review(self, commit: str) -> list[Finding]:
         reviews, key = self._minutes.reviews, subject(self._job, self._repository.tree_of(commit))
@@ -73,7 +71,7 @@ class Sitting:
             self._healthy()  # one engine's review settles nothing
             for finding in findings:
                 self._recorder.record(Noted(str(finding)))
-        reviews[key] = findings
+        reviews[key] = findings  # last, as the latest, even if it was known
         self._save()
         return findings
 
@@ -99,6 +97,8 @@ class Sitting:
 
     def _pick(self, proposals: Sequence[Improvement], findings: Sequence[Finding]) -> Improvement | None:
         if not proposals:
+            for engine, why in self._round.passed_over.items():
+                self._recorder.record(Noted(f"No proposal from {engine}. {why}"))
             return None
         winner = self._arbitrate(proposals, findings) if len(proposals) > 1 else proposals[0]
         del self._round.passed_over[winner.engine]
