@@ -60,7 +60,8 @@ class Several:
         self._overlaps = {
             frozenset((one.loop.name, other.loop.name))
             for one, other in combinations(self.jobs.values(), 2)
-            if "--rivals" not in switches and scopes_overlap(one.settings.scope, other.settings.scope, existing)
+            if "--rivals" not in switches
+            and scopes_overlap(one.settings.scope, other.settings.scope, existing)
         }
         self._arguments = [*switches, *self._flags(typed)]
         self._running: dict[str, subprocess.Popen[str]] = {}
