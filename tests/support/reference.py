@@ -55,8 +55,9 @@ def commands_page():
         usage = " ".join(["orbit", name, *command.collect_usage_pieces(context)[1:]])
         page.append(f"## `{usage}`\n\n{' '.join(command.help.split())}\n")
         options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
-        shared = [f"`{each.opts[0]}`" for each in options if each.name in DECLARED]
-        records = [each.get_help_record(context) for each in options if each.name not in DECLARED]
+        settings = [each for each in options if each.name in DECLARED and name != "worker"]
+        shared = [f"`{each.opts[0]}`" for each in options if each in settings]
+        records = [each.get_help_record(context) for each in options if each not in settings]
         if records:
             page.append(
                 "| Flag | Meaning |\n|---|---|\n"

@@ -22,6 +22,7 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
 
     from orbit_loop.contract.resolve import read_toml, resolve
     from orbit_loop.core.stats import FEWEST_FOR_ADVICE, stats_of
+    from orbit_loop.runner.children import children_of
     from orbit_loop.runner.job import CONFIG_FILE
     from orbit_loop.views.terminal import say, table
     from orbit_loop.workspace.loops import all_loops
@@ -33,11 +34,10 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
     ).settings.escalation_threshold
     tool_usd = options.dollars(tool_cost, "--tool-cost") if tool_cost else 0
     escalation_usd = options.dollars(escalation_cost, "--escalation-cost") if escalation_cost else 0
-    states = [
-        state
-        for loop in all_loops(repository)
-        if (state := loop.state()).run.premises.engine and (state.stop or state.done)
-    ]
+    loops = all_loops(repository)
+    counted_by_a_parent = {child.name for loop in loops for child in children_of(loop)}
+    every_state = (loop.state() for loop in loops if loop.name not in counted_by_a_parent)
+    states = [state for state in every_state if state.run.premises.engine and (state.stop or state.done)]
     engines = sorted({state.run.premises.engine for state in states})
     by_engine = ([state for state in states if state.run.premises.engine == engine] for engine in engines)
     figures = [

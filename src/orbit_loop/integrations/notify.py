@@ -23,7 +23,7 @@ class Notify(Observer):
         self._services: Apprise | None = None
 
     def vet(self, job: Job) -> None:
-        if not job.settings.notify:
+        if not job.settings.notify or job.membership.rivals:
             return
         require_extra("notify", "apprise", "--notify")
         import apprise

@@ -83,7 +83,7 @@ class LiveView(Progress):
         doing.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
         doing.add_row(self._spinner, self._activity())
         body = Group(self._criteria(), Text(), self._meters(), Text(), doing)
-        title = Text(f" {state.name} ", "bold")
+        title = Text(state.name, "bold not dim")
         return Group(
             Text(),
             Panel(

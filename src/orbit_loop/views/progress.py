@@ -50,8 +50,7 @@ class Progress(Observer):
             ("Agent", f"{agent}; {started.billing}".removesuffix("; ")),
             ("Critic", one_line(started.plan.critic, 100) or "none"),
             ("Sandbox", f"{job.settings.autonomy}, by {sandbox.tool}" if sandbox.tool else "none"),
-            ("Limits", ", ".join(limits[:3])),
-            ("", ", ".join(limits[3:])),
+            *(("" if n else "Limits", ", ".join(limits[n : n + 2])) for n in range(0, len(limits), 2)),
         ]
         for label, text in rows:
             if text:
