@@ -27,7 +27,9 @@ def command(as_json: bool) -> None:
         except Refusal as refusal:
             say(f"{loop.name}: {one_line(str(refusal), 400)}", "warning", err=True)
             continue
-        objects.append(footer.as_json(state, loop.folder, running=running))
+        if as_json:
+            objects.append(footer.as_json(state, loop.folder, running=running))
+            continue
         passing = sum(state.result_of(criterion) == "PASS" for criterion in state.plan.criteria)
         progress = f"{passing}/{len(state.plan.criteria)}", str(state.iteration.number)
         rows.append((loop.name, headline(state, running=running), *progress, footer.cost(state)))

@@ -1,6 +1,7 @@
 """The `orbit` command, and the one place where errors become messages and exit codes."""
 
 import errno
+import gc
 import sys
 from importlib import import_module
 
@@ -94,4 +95,9 @@ def main() -> None:
     if sys.platform == "win32":
         click.echo("orbit: Windows is supported through WSL only. Install it with: wsl --install", err=True)
         sys.exit(EXIT_REFUSED)
-    orbit(prog_name="orbit")
+    # Collecting garbage during the imports and at exit is a tenth of the time of `orbit status`.
+    gc.set_threshold(50_000)
+    try:
+        orbit(prog_name="orbit")
+    finally:
+        gc.freeze()

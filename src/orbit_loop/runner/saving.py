@@ -19,6 +19,7 @@ from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.branch import KEY_TRAILER, Branch
 from orbit_loop.workspace.checkout import contract_paths
+from orbit_loop.workspace.git import Running
 from orbit_loop.workspace.worktree import Worktree
 
 CHANGED_LISTED = 30
@@ -132,18 +133,23 @@ class Saver:
         return tree, kept_out
 
     def _new_commit(self, tree: str, parent: str) -> str:
+        return self._start_commit(tree, parent).text()
+
+    def _start_commit(self, tree: str, parent: str) -> Running:
         state = self._state
         summary = one_line(state.iteration.report.summary, 60) or "work in progress"
         subject = f"Iteration {state.iteration.number}: {summary}"
-        return self._repository.commit(tree, parent, f"{subject}\n\n{KEY_TRAILER}: {state.spend.key}")
+        return self._repository.start_commit(tree, parent, f"{subject}\n\n{KEY_TRAILER}: {state.spend.key}")
 
     def _commit(self, tree: str) -> Saved:
         state, repository = self._state, self._repository
         parent = state.iteration.parent
+        committing = self._start_commit(tree, parent)  # beside the diff, since it is nearly always wanted
         changes = repository.changes(parent, tree)
+        commit = committing.text()
         saved, scope = Saved("", tree), GitIgnoreSpec.from_lines(self._recipe.scope(state) or ["*"])
         if outside := {change.path: change.old for change in changes if not scope.match_file(change.path)}:
-            kept = self.branch.keep(f"{state.iteration.number}-out-of-scope", self._new_commit(tree, parent))
+            kept = self.branch.keep(f"{state.iteration.number}-out-of-scope", commit)
             detail = (
                 f"Changes outside the scope were left out: {some(list(outside))}. They are kept in {kept}."
             )
@@ -153,11 +159,12 @@ class Saver:
                 notices=(detail,),
                 finding=Finding(Reason.COMMIT_SCOPE_RISK, detail),
             )
+            commit = self._new_commit(saved.tree, parent)
         paths = [change.path for change in changes if change.path not in outside]
         saved = replace(saved, changed=tuple(map(one_line, paths[:CHANGED_LISTED])), changed_count=len(paths))
         if not self._job.membership.rivals:
             saved = replace(saved, clash=clash(self._job.loop, paths))
-        commit = self._new_commit(saved.tree, parent) if paths else parent
+        commit = commit if paths else parent
         if self.branch.move(commit, state.tip):
             return replace(saved, commit=commit)
         return self._commit_on_moved_branch(replace(saved, commit=commit))

@@ -28,7 +28,7 @@ class Loop(NamedTuple):
     @property
     def records(self) -> Path:
         """The journal and the lock."""
-        return self.repository.common_dir / "orbit" / self.name
+        return self.repository.common_dir.joinpath("orbit", self.name)
 
     @property
     def journal_file(self) -> Path:
@@ -102,15 +102,13 @@ def _goal_in(folder: Path) -> Path:
 
 
 def _named(repository: Repository, name: str) -> Loop:
-    folder = repository.root / LOOPS_FOLDER / name
-    loop = Loop(repository, name, folder, _goal_in(folder))
     # Kept beside the journal, so that a damaged journal does not hide its loop.
-    folder_path, _, goal_path = files.read(loop.records / "location").partition("\0")
-    return (
-        Loop(repository, name, repository.root / folder_path, repository.root / goal_path)
-        if goal_path
-        else loop
-    )
+    location = files.read(repository.common_dir.joinpath("orbit", name, "location"))
+    folder_path, _, goal_path = location.partition("\0")
+    if goal_path:
+        return Loop(repository, name, repository.root / folder_path, repository.root / goal_path)
+    folder = repository.root / LOOPS_FOLDER / name
+    return Loop(repository, name, folder, _goal_in(folder))
 
 
 def remember_location(loop: Loop) -> None:

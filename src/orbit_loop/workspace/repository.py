@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orbit_loop.core.errors import Refusal
-from orbit_loop.workspace.git import Git, GitError, scrubbed_environment
+from orbit_loop.workspace.git import Git, GitError, Running, scrubbed_environment
 
 GITLINK = "160000"
 
@@ -99,9 +98,12 @@ class Repository:
         }
 
     def commit(self, tree: str, parent: str, message: str) -> str:
+        return self.start_commit(tree, parent, message).text()
+
+    def start_commit(self, tree: str, parent: str, message: str) -> Running:
         parents = ("-p", parent) if parent else ()
-        return self.git.using(**self.identity)(
-            "commit-tree", "--no-gpg-sign", *parents, tree, stdin=message + "\n"
+        return self.git.using(**self.identity).start(
+            "commit-tree", "--no-gpg-sign", *parents, "-m", message, tree
         )
 
     def set_ref(self, ref: str, commit: str, expected: str | None = None) -> None:
@@ -148,6 +150,8 @@ class Repository:
 
     @contextmanager
     def scratch_index(self) -> Iterator[Git]:
+        import tempfile  # slow to import, and `orbit status` needs none
+
         with tempfile.TemporaryDirectory(prefix="orbit-index-") as folder:
             yield self.git.using(GIT_INDEX_FILE=Path(folder) / "index")
 
