@@ -6,7 +6,7 @@ CONDA_TOOLS := temporalio-cli=1.7.0
 
 .PHONY: demo test test-real soak lint bench
 
-demo: .venv/installed
+demo: $(BIN)/orbit
 	$(BIN)/orbit demo
 
 test: .venv/installed
@@ -28,9 +28,12 @@ lint: .venv/installed
 bench: .venv/installed .tools/installed
 	$(BIN)/python -m benchmarks
 
-.venv/installed: pyproject.toml requirements-dev.txt
+$(BIN)/orbit: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r requirements-dev.txt -e .
+	$(BIN)/python -m pip install -q -c requirements-dev.txt -e .
+
+.venv/installed: $(BIN)/orbit requirements-dev.txt
+	$(BIN)/python -m pip install -q -r requirements-dev.txt
 	touch $@
 
 .tools/installed: Makefile

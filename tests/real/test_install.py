@@ -1,11 +1,14 @@
 """Installed away from this checkout, the way that users get it."""
 
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.support.model import Turn, says
 
 pytestmark = pytest.mark.real
 
@@ -31,3 +34,15 @@ def test_the_demo_works(empty, source):
     demo = empty.sh("TMPDIR=$OUTSIDE venv/bin/orbit demo", empty.outside)
 
     assert demo.stdout.startswith("NEXUS_LOOP_STATUS: DONE")
+
+
+def test_the_readmes_two_commands_take_a_goal_to_a_merge(project, serve):
+    project.commit(
+        {"fields.py": "", "test_fields.py": "import fields\n\ndef test_it():\n    assert fields.READY\n"}
+    )
+    serve("claude", Turn(shell="echo 'READY = True' > fields.py"), says("DONE"))
+    (commands,) = re.findall(r"(?s)```sh\n(orbit run .*?)```", (ROOT / "README.md").read_text())
+
+    project.sh(f"set -e\n{commands}")
+
+    assert project.git("show", "HEAD:fields.py") == "READY = True"
