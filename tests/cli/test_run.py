@@ -177,3 +177,13 @@ def test_the_demo_refuses_a_false_claim_and_then_finishes(empty):
     assert (result.code, result.out.splitlines()[0]) == (0, "NEXUS_LOOP_STATUS: DONE")
     assert result.err.count("DONE refused") == 2
     assert "scripts, not models" in result.err
+
+
+def test_a_loop_that_never_ran_does_not_hide_the_one_that_did(project):
+    project.run(FINISH)
+    project.run(FINISH, check="pytset", name="refused")
+
+    assert "no work yet" in project.orbit("diff", "refused").err
+    assert (project.orbit("run").code, project.orbit("merge").code) == (2, 0)
+    assert "was merged already" in project.orbit("merge", "loop").out
+    assert "delete .orbit/refused" in project.orbit("clean", "refused").out

@@ -308,3 +308,9 @@ def test_what_the_user_types_stays_text(statement, command):
 
     assert [entry.commands for entry in goal.entries] == [[command]]
     assert ([line.attribute for line in goal.settings], goal.general) == (["timeout"], {})
+
+
+def test_a_goal_that_starts_like_html_is_still_its_statement():
+    assert (
+        read_goal(render_goal("<div> tags are lost", [("", "true")], {})).statement == "<div> tags are lost"
+    )

@@ -13,7 +13,7 @@ def command(name: str | None) -> None:
     from orbit_loop.runner.steering import approve
     from orbit_loop.views.terminal import say
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     finding = approve(loop)
     say(f"Approved {finding.reason}:", "good")
     say(finding.detail)

@@ -1,3 +1,5 @@
+import os
+
 import click
 
 from orbit_loop.cli import options
@@ -15,5 +17,14 @@ def command(name: str | None, force: bool) -> None:
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name)
-    tip = clean_loop(loop, force=force)
-    say(f"Removed the worktrees and refs of {loop.name}." + f" Its branch was at {tip[:12]}." * bool(tip))
+    if not (loop.goal_file.exists() or loop.journal_file.exists()):
+        raise click.BadParameter(f"There is no loop {loop.name}.")
+    has_run = loop.state().calls_started
+    tip = clean_loop(loop, force=force) if loop.journal_file.exists() else ""
+    if not has_run:
+        say(f"{loop.name} never ran. To be rid of its goal too, delete {os.path.relpath(loop.folder)}")
+    else:
+        say(
+            f"Removed the worktrees and refs of {loop.name}."
+            + (f" Its branch was at {tip[:12]}." if tip else "")
+        )

@@ -22,8 +22,10 @@ def command(name: str | None, stat: bool, iteration: int | None) -> None:
     from orbit_loop.core.events import Saved
     from orbit_loop.core.text import plain
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     with loop.open_journal() as journal:
+        if not journal.state.calls_started:
+            raise Refusal(f"{loop.name} has no work yet.", f"Run it: orbit run {loop.argument}")
         span = (journal.state.base, journal.state.tip)
         if iteration:
             saves = (

@@ -10,6 +10,7 @@ from orbit_loop.cli.main import EXIT_REFUSED
 @options.json_option
 def command(as_json: bool) -> None:
     """Check this machine and the engines. Nothing is spent."""
+    from orbit_loop.engines.registry import names
     from orbit_loop.runner.doctor import examine
     from orbit_loop.views.terminal import say
 
@@ -22,5 +23,10 @@ def command(as_json: bool) -> None:
             say(
                 f"{item.result:<8}{item.name:<12}" + item.detail.replace("\n", "\n" + " " * 20),
                 tones[item.result],
+            )
+        if not any(item.result == "ok" and item.name in names() for item in items):
+            say(
+                "\nNo agent is ready. Install one of those above, or give `orbit run` your own with --exec.",
+                "warning",
             )
     sys.exit(EXIT_REFUSED if any(item.result == "error" for item in items) else 0)

@@ -17,7 +17,7 @@ def command(name: str | None, follow: bool) -> None:
     from orbit_loop.journal.lock import is_running
     from orbit_loop.process.disk import read_regular
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     path, offset = loop.folder / files.LOG, 0
     if not path.exists() and not is_running(loop.records):
         raise Refusal(f"{loop.name} has no log yet.", f"Start it: orbit run {loop.argument}")

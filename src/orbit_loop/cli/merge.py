@@ -22,9 +22,9 @@ def command(name: str | None, unfinished: bool) -> None:
     from orbit_loop.views.terminal import say
     from orbit_loop.workspace.merge import MergeFailed
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     with loop.open_journal() as journal, lock.hold(loop.records):
-        job = load_job(loop, {})
+        job, was_merged = load_job(loop, {}), journal.state.is_merged
         journal.listeners += [LoopFolder(loop.folder, job.settings).project, Progress().event]
         try:
             merge_loop(job, journal, unfinished=unfinished)
@@ -32,12 +32,14 @@ def command(name: str | None, unfinished: bool) -> None:
             say(f"orbit: {failure}", "bad", err=True)
             sys.exit(EXIT_BLOCKED)
         merged = journal.state.merged
-    if merged and merged.commit:
+    commit = merged.commit[:7] if merged else ""
+    if was_merged:
         say(
-            f"Merged {loop.name} into {merged.into} as {merged.commit[:7]}. To undo it: "
-            f"git revert {merged.commit[:7]}",
-            "good",
+            f"{loop.name} was merged already."
+            + (f" To apply it again: git cherry-pick {commit}" if commit else "")
         )
+    elif merged and commit:
+        say(f"Merged {loop.name} into {merged.into} as {commit}. To undo it: git revert {commit}", "good")
     else:
         say(f"Your files have the work of {loop.name}. There was nothing to commit.", "good")
     say(f"Next: orbit clean {loop.name}")

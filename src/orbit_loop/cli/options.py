@@ -29,10 +29,10 @@ loops_argument = click.argument("names", metavar="[LOOP]...", nargs=-1, shell_co
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
 
 
-def the_loop(name: str | None, statement: str = "") -> "Loop":
+def the_loop(name: str | None, statement: str = "", *, started: bool = False) -> "Loop":
     from orbit_loop.workspace.loops import find_loop
 
-    loop = find_loop(name, Path.cwd(), statement=statement)
+    loop = find_loop(name, Path.cwd(), statement=statement, started=started)
     catch_up(loop)
     return loop
 

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +31,8 @@ def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any)
 
     loop, here = options.the_loop(name or "ralph"), Path.cwd().resolve()
     if init:
-        for path in write_starter_set(here):
-            say(f"Wrote {os.path.relpath(path)}", "good")
+        written = [path.name for path in write_starter_set(here)]
+        say(f"Wrote {', '.join(written)}" if written else "The starter files are here already.", "good")
         say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
         return
     switches, typed = split_flags(flags)

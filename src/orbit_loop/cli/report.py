@@ -12,10 +12,9 @@ from orbit_loop.cli import options
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    required=True,
-    help="The file to write.",
+    help="The file to write. By default NAME.html.",
 )
-def command(name: str | None, output: Path) -> None:
+def command(name: str | None, output: Path | None) -> None:
     """Write a loop's dashboard page as one HTML file."""
     from orbit_loop.process.optional import require_extra
 
@@ -25,8 +24,8 @@ def command(name: str | None, output: Path) -> None:
     from orbit_loop.views.terminal import say
     from orbit_loop.views.web.report import report
 
-    loop = options.the_loop(name)
-    page = report(loop)
+    loop = options.the_loop(name, started=True)
+    page, output = report(loop), output or Path(f"{loop.name}.html")
     try:
         output.write_text(page, encoding="utf-8")
     except FileNotFoundError as error:

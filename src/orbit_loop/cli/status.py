@@ -19,7 +19,7 @@ def command(name: str | None, as_json: bool) -> None:
     from orbit_loop.views.standing import standing
     from orbit_loop.views.terminal import say
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     running, state = is_running(loop.records), state_of(loop)
     if as_json:
         return options.print_json(footer.as_json(state, loop.folder, running=running))

@@ -14,7 +14,7 @@ def command(words: tuple[str, ...]) -> None:
 
     if len(words) > 2:
         raise click.UsageError("Put the text in quotes.")
-    loop = options.the_loop(words[0] if len(words) == 2 else None)
+    loop = options.the_loop(words[0] if len(words) == 2 else None, started=True)
     if words == (loop.name,):
         raise click.UsageError("The text is missing.")
     state = steer(loop, words[-1])

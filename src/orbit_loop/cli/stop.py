@@ -11,7 +11,7 @@ def command(name: str | None, now: bool) -> None:
     from orbit_loop.runner.steering import stop
     from orbit_loop.views.terminal import say
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     if not stop(loop, now=now):
         return say(f"{loop.name} is not running.")
     options.catch_up(loop)

@@ -70,6 +70,8 @@ def outline(markdown: str) -> Iterator[Block]:
             kind: Literal["quote", "code"] = "quote" if quotes else "code"
             yield Block(kind, first, token.content, (), 0, depth, opens_item, token.info.strip().lower())
             opens_item = False
+        elif token.type == "html_block" and quotes:
+            yield Block("quote", line, token.content.strip())
         elif token.type == "tr_close":
             yield Block(
                 "quote" if quotes else "header" if previous.tag == "th" else "row", line, "", tuple(cells)

@@ -1,5 +1,7 @@
 """Optional dependencies."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 from orbit_loop.core.errors import Refusal
@@ -11,7 +13,7 @@ def require_extra(extra: str, module: str, feature: str) -> None:
     except ModuleNotFoundError:  # of a parent package
         found = None
     if not found:
-        raise Refusal(
-            f"{feature} needs the extra “{extra}”.",
-            f"Install it from Orbit's folder: pip install '.[{extra}]'",
-        )
+        install = f"{shlex.quote(sys.executable)} -m pip install '.[{extra}]'"
+        if not find_spec("pip"):  # as under pipx or uv
+            install = f"pipx install --force '.[{extra}]', or uv tool install --force '.[{extra}]'"
+        raise Refusal(f"{feature} needs the extra “{extra}”.", f"In your clone of Orbit, run: {install}")

@@ -135,8 +135,11 @@ def all_loops(repository: Repository) -> list[Loop]:
     return [_named(repository, name) for name in sorted({path.parent.name for path in (*started, *written)})]
 
 
-def find_loop(argument: str | None, cwd: Path, *, statement: str = "") -> Loop:
-    """`argument` is a name, a folder or a goal file. Without one: a slug of the goal, or the obvious loop."""
+def find_loop(argument: str | None, cwd: Path, *, statement: str = "", started: bool = False) -> Loop:
+    """`argument` is a name, a folder or a goal file. Without one: a slug of the goal, or the obvious loop.
+
+    With `started`, loops that have never run are passed over in that choice.
+    """
     path = (cwd / (argument or "")).resolve()
     try:
         repository = Repository(cwd)
@@ -145,7 +148,9 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "") -> Loop:
             raise
         repository = Repository(path if path.is_dir() else path.parent)
     if not argument:
-        return _named(repository, slug(statement)) if statement else _obvious(repository, path)
+        return (
+            _named(repository, slug(statement)) if statement else _obvious(repository, path, started=started)
+        )
     holds_a_loop = path.is_dir() and (_goal_in(path).exists() or (path / files.STATE).exists())
     if (
         "/" in argument
@@ -157,7 +162,7 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "") -> Loop:
     return _named(repository, safe_name(argument))
 
 
-def _obvious(repository: Repository, cwd: Path) -> Loop:
+def _obvious(repository: Repository, cwd: Path, *, started: bool) -> Loop:
     if _goal_in(cwd).exists():
         return _at(repository, cwd)
     loops = all_loops(repository)
@@ -168,12 +173,15 @@ def _obvious(repository: Repository, cwd: Path) -> Loop:
         raise Refusal(
             "This repository has no loop yet.", 'Start one: orbit run -g "your goal" -c "your test command"'
         )
-    unfinished = loops if len(loops) == 1 else [loop for loop in loops if not _is_over(loop.state())]
-    if len(unfinished) == 1:
-        return unfinished[0]
-    raise Refusal(
-        "There are several loops. Name one of them:", "\n".join(f"  {loop.argument}" for loop in loops)
-    )
+    if len(loops) > 1:
+        states = {loop: loop.state() for loop in loops}
+        if started:
+            loops = [loop for loop in loops if states[loop].calls_started] or loops
+        loops = [loop for loop in loops if not _is_over(states[loop])] or loops
+    if len(loops) == 1:
+        return loops[0]
+    names = "\n".join(f"  {loop.argument}" for loop in loops)
+    raise Refusal("There are several loops. Name one of them:", names)
 
 
 def _is_over(state: State) -> bool:
