@@ -68,6 +68,16 @@ def test_a_bad_key_stops_at_once_with_the_clis_message(project, serve, engine):
     assert ("Invalid API key" if engine == "claude" else "401 Unauthorized") in result.err
 
 
+def test_a_login_that_lapses_during_a_call_is_tried_again(project, serve):
+    serve("claude", fails(401, "authentication_error", "OAuth token has expired."), *FINISH)
+    del project.env["ANTHROPIC_API_KEY"]
+    project.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-subscription-token"
+
+    result = project.orbit(*GOAL)
+
+    assert (result["status"], result["iterations"]) == ("DONE", 1), result
+
+
 def test_a_cli_that_is_not_logged_in_is_refused_before_any_request(project, serve, engine):
     model = serve(engine)
     project.env.pop("ANTHROPIC_API_KEY", None)

@@ -183,7 +183,7 @@ def crash(exit_code: int | None, errors: str) -> Fault:
     """For a process that ended with no result of its own."""
     said = tail(errors.strip(), 500)
     cannot_start = re.search(r"(?m)^(bwrap:|error: (unknown|unexpected|invalid|option))", errors)
-    message = f"it exited with {exit_code}" + f": {said}" * bool(said)
+    message = f"it exited with {exit_code}: {said}" if said else f"it exited with {exit_code}"
     return Fault("permanent" if cannot_start or exit_code in (126, 127) else "crash", message)
 
 

@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
@@ -16,11 +18,15 @@ from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
 
 DEFAULT_MODEL = "claude-opus-5-6"
+US_ONLY_PREMIUM = 1.1  # on every token, where a workspace keeps inference in the US
 
 _SETTINGS = (
     "settings.json settings.local.json CLAUDE.md hooks agents commands skills plugins rules local".split()
 )
-_PERMANENT = ("authentication_failed", "billing_error", "invalid_request", "model_not_found")
+_PERMANENT = (
+    "authentication_failed oauth_org_not_allowed billing_error invalid_request model_not_found".split()
+)
+_LOGIN_BUSY_SECONDS = 60
 OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--")
 
 
@@ -58,7 +64,7 @@ class Claude(Engine):
             )
         if source := status.get("apiKeySource"):
             has_login = (_home() / ".credentials.json").exists() or "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
-            instead = ", not your subscription; unset it to use that" * has_login
+            instead = ", not your subscription; unset it to use that" if has_login else ""
             return Probe(version, f"the API key in {source} will be billed{instead}")
         if status.get("apiProvider", "firstParty") != "firstParty" or "ANTHROPIC_AUTH_TOKEN" in os.environ:
             return Probe(version, "the provider that Claude Code is set up for will be billed")
@@ -100,16 +106,9 @@ class Claude(Engine):
             argv += ["--tools", "Read,Grep,Glob", "--allowedTools", "Read", "Grep", "Glob"]
             argv += ["--system-prompt-file", instructions, "--json-schema", json.dumps(task.schema)]
         else:
-            edits = "Edit" if task.confined or task.autonomy == "full" else f"Edit(/{task.root}/**)"
-            argv += [
-                "--tools",
-                self.tools,
-                "--allowedTools",
-                "Bash",
-                "Read",
-                edits,
-                *["Write"] * (edits == "Edit"),
-            ]
+            may_edit_anywhere = task.confined or task.autonomy == "full"
+            edits = ["Edit", "Write"] if may_edit_anywhere else [f"Edit(/{task.root}/**)"]
+            argv += ["--tools", self.tools, "--allowedTools", "Bash", "Read", *edits]
             argv += ["--append-system-prompt-file", instructions]
         argv += ["--model", self.model] if self.model else []
         argv += ["--resume", task.session] if task.session else []
@@ -145,9 +144,14 @@ def spent_on(message: Record, *, partial: bool = False) -> Spent:
     tokens = Tokens(*(usage.get(name) or 0 for name in names))
     hour_long = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
     model = message.get("model", "")
-    return priced(
+    spent = priced(
         message["id"], model, tokens, like=DEFAULT_MODEL, hour_long_writes=hour_long, partial=partial
     )
+    return replace(spent, usd=spent.usd * premium_on(message))
+
+
+def premium_on(message: Record) -> float:
+    return US_ONLY_PREMIUM if (message.get("usage") or {}).get("inference_geo") == "us" else 1
 
 
 class _Reader(JsonReader):
@@ -174,9 +178,8 @@ class _Reader(JsonReader):
             case "assistant":
                 calls = (block for block in message.get("content", ()) if block.get("type") == "tool_use")
                 for call in calls:
-                    if (
-                        call["name"] == "StructuredOutput"
-                    ):  # taken now: a cap may end the call before its result
+                    if call["name"] == "StructuredOutput":
+                        # Taken now: a cap may end the call before its result.
                         self._answer = json.dumps(call["input"])
                     else:
                         yield Acted(call["name"], describe(call.get("input") or {}))
@@ -234,8 +237,14 @@ class _Reader(JsonReader):
         return Outcome(text if structured is None else json.dumps(structured), denied=denied)
 
     def _fault(self, text: str) -> Fault:
-        if self._resets_at:
+        # A plan's limit is also reported while extra usage pays for the requests.
+        if self._resets_at and self._error in ("rate_limit", ""):
             return Fault("usage_limit", text, self._resets_at)
+        if "another Claude Code process" in text:  # is refreshing the login
+            return Fault("crash", text, time.time() + _LOGIN_BUSY_SECONDS)
+        if self._error == "authentication_failed" and "OAuth" in text:
+            # A login's token can lapse during a call, and a new process starts with a fresh one.
+            return Fault("crash", text)
         if self._error in _PERMANENT:
             return Fault("permanent", text)
         if self._error:

@@ -22,6 +22,14 @@ from orbit_loop.engines.stream import JsonReader, Record
 
 _SETTINGS = "config.toml hooks.json AGENTS.md AGENTS.override.md rules packages bin".split()
 _BUILT_IN_PROVIDERS = ("openai", "ollama", "lmstudio", "amazon-bedrock")
+# These come with no HTTP status, and no wait mends them.
+_PERMANENT = re.compile(
+    "^Quota exceeded|Missing environment variable|log out and sign in again|workspace is out of credits"
+    "|hit your spend cap|To use Codex with your ChatGPT plan"
+)
+_PERMANENT_CLASSES = re.compile(
+    "bad_request|unauthorized|model_not_found|invalid_prompt|cyber_policy|bio_policy|policy_violation"
+)
 
 
 class Codex(Engine):
@@ -94,18 +102,15 @@ class Codex(Engine):
         config: Record = {"approval_policy": "never", "tool_output_token_limit": 2000}
         if not self.subagents:
             config["agents.enabled"] = False
+        if task.schema or task.autonomy == "sandbox":
+            # A ChatGPT login's apps and the web search run on OpenAI's side, where no sandbox reaches.
+            config |= {"features.apps": False, "web_search": "disabled"}
         if not self.retries_itself:
             config |= {
                 f"model_providers.{self.provider}.{kind}_max_retries": 0 for kind in ("request", "stream")
             }
-        argv = [
-            "codex",
-            "exec",
-            "--json",
-            "--skip-git-repo-check",
-            "--disable",
-            "unbounded_connection_retries",
-        ]
+        argv = ["codex", "exec", "--json", "--skip-git-repo-check"]
+        argv += ["--disable", "unbounded_connection_retries"]
         argv += ["-m", self.model] if self.model else []
         # Codex's own sandbox may not start inside Orbit's, and then fails every command without saying so.
         if task.autonomy != "sandbox" and (task.confined or (task.autonomy == "full" and not task.schema)):
@@ -120,11 +125,8 @@ class Codex(Engine):
             config["model_instructions_file"] = str(task.write("instructions.md", task.instructions))
         elif "project_doc_fallback_filenames" not in self.config:
             config["project_doc_fallback_filenames"] = ["CLAUDE.md"]
-        argv += [
-            word
-            for key, value in config.items()
-            for word in ("-c", f"{key}={json.dumps(value, ensure_ascii=False)}")
-        ]
+        for key, value in config.items():
+            argv += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]
         argv += [*self.arguments, *(["resume", task.session] if task.session else []), "-"]
         prompt = task.message if task.schema or task.session else f"{task.instructions}\n{task.message}"
         return Launch(argv, task.folder if task.schema else task.cwd, prompt)
@@ -195,22 +197,18 @@ class CodexReader(JsonReader):
         return Outcome(fault=self._fault(self._failure), metered="stream disconnected" not in self._failure)
 
     def _fault(self, message: str) -> Fault:
-        if message.startswith("Quota exceeded") or "Missing environment variable" in message:
+        if _PERMANENT.search(message):
             return Fault("permanent", message)
         if "hit your usage limit" in message:
             resets_at = self._session.root.resets_at if self._session else 0
             return Fault(
                 "usage_limit", message, resets_at if resets_at > time.time() else _reset_time(message)
             )
-        status = re.search(r"status:? (\d{3})", message)
-        code = (
-            int(status[1])
-            if status
-            else 400
-            if "invalid_request" in message or "bad_request" in self._error_class
-            else None
-        )
-        return base.http_fault(code, message, retried=self._retried)
+        if status := re.search(r"status:? (\d{3})", message):
+            return base.http_fault(int(status[1]), message, retried=self._retried)
+        if "invalid_request" in message or _PERMANENT_CLASSES.search(self._error_class):
+            return Fault("permanent", message)
+        return Fault("service", message, retried=self._retried)
 
 
 def _reset_time(message: str) -> float:

@@ -53,7 +53,7 @@ def _merged(below: Record, above: Record) -> Record:
 def _escaped(prompt: str) -> str:
     """It takes `@word`, as in a decorator, for a request to attach every file with such a name."""
     escaped, count = re.subn(r"(?<!\\)@", r"\\@", prompt)
-    return "Below, read \\@ as a plain at sign.\n\n" * bool(count) + escaped
+    return f"Below, read \\@ as a plain at sign.\n\n{escaped}" if count else prompt
 
 
 class Gemini(Engine):

@@ -85,9 +85,9 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
     elif agent.name == "api":
         order = ["api"]
     elif _CLAUDE_MODEL.match(model):
-        order = ["claude", *[agent.name] * (agent.name != "codex"), "api"]
+        order = ["claude", "api"] if agent.name == "codex" else ["claude", agent.name, "api"]
     else:
-        order = [*[agent.name] * (agent.name != "claude"), "codex", agent.name]
+        order = ["codex", "claude"] if agent.name == "claude" else [agent.name, "codex"]
     for name in dict.fromkeys(name for name in order if name != "command"):
         engine = agent if name == agent.name else engine_class(name)()
         if (chosen := model or engine.critic_model()) and (engine is agent or _works(engine)):
