@@ -111,6 +111,14 @@ def test_a_call_repeated_with_nothing_changed_is_challenged_and_then_stopped(pro
     assert "ended for repeating: shell cat readme.txt" in model.requests[5].text
 
 
+def test_a_mistyped_model_is_mended_by_naming_another(project, serve):
+    model = serve(fails(404, "not_found_error", "model: claude-sonet"), *FINISH)
+    assert project.orbit(*ALONE, "--model", "claude-sonet")["reason"] == "TOOL_FAILURE"
+
+    assert project.orbit(*ALONE, "--model", "sonnet")["status"] == "DONE"
+    assert model.requests[-1].model == "claude-sonnet-5-6"
+
+
 def test_a_full_context_ends_the_iteration_cleanly(project, serve):
     serve(
         Turn(shell="touch half.txt"),

@@ -2,33 +2,29 @@
 
 import re
 import sys
-import time
 from hashlib import sha256
 from pathlib import Path
 
 import anthropic
 import msgspec
+from msgspec.structs import replace
 
 from orbit_loop.core.values import Fault
-from orbit_loop.engines.api import records
+from orbit_loop.engines.api import failures, records
 from orbit_loop.engines.api.conversation import MIN_OUTPUT_TOKENS, Block, Conversation
 from orbit_loop.engines.api.records import Assignment, Ended, ToolEnded
 from orbit_loop.engines.api.tools import Bench, ToolFailed, declaration, tools_for
-from orbit_loop.engines.base import http_fault
 from orbit_loop.engines.claude import spent_on
 from orbit_loop.engines.stream import describe
 
 REPEATS_ALLOWED = 2
 
 UNKNOWN = (
-    "FAILED: The outcome is unknown. The session was cut short while this was running, "
-    "so it may have done all, "
-    "part or none of its work. It was not run again. Look before you repeat it."
+    "FAILED: The outcome is unknown. The session was cut short while this was running, so it may have done "
+    "all, part or none of its work. It was not run again. Look before you repeat it."
 )
-CUT_OFF = (
-    "FAILED: Your answer reached its length limit, so this call may be incomplete and was not run. "
-    "Do less at once."
-)
+CUT_OFF = "FAILED: Your answer was cut off, so this call may be incomplete and was not run. Do less at once."
+CARRY_ON = "Your answer was cut off. Carry on, and do less at once."
 CHALLENGE = (
     "\nYou have made this very call before, nothing has changed since, and the result is the same. "
     "Do something else. If you repeat it once more, this iteration ends."
@@ -43,8 +39,10 @@ class Agent:
         self._tools = tools_for(read_only=assignment.schema is not None)
         self._bench = Bench(assignment)
         history = list(records.read_entries(self._journal))
-        # A resumed session keeps the prompt and the task budget that it began with, and so its cache.
         began = next((entry.assignment for entry in history if isinstance(entry, records.Began)), None)
+        if began:
+            # Thinking is signed for the prompt that the session began with, so that stays. The model may not.
+            began = replace(began, model=assignment.model, task_budget=assignment.task_budget)
         self._news = assignment.message if began else ""
         self._conversation = Conversation(
             began or assignment, [declaration(*tool) for tool in self._tools.items()]
@@ -61,6 +59,8 @@ class Agent:
 
     def _step(self) -> Ended | None:
         conversation = self._conversation
+        if conversation.refusal:
+            return Ended("completed", conversation.refusal)
         if (text := conversation.final_text) is not None:
             return Ended("completed", text)
         if conversation.stop_reason == "model_context_window_exceeded":
@@ -73,7 +73,7 @@ class Agent:
                     f"The iteration was ended for repeating: {call['name']} {describe(call['input'])}",
                 )
         if self._news or conversation.messages[-1]["role"] == "assistant":
-            self._record(records.Told(self._news or "Your answer was cut off. Carry on."))
+            self._record(records.Told(self._news or CARRY_ON))
             self._news = ""
         return self._ask()
 
@@ -87,44 +87,23 @@ class Agent:
             with self._client.beta.messages.stream(**conversation.request(max_tokens)) as stream:
                 message = stream.get_final_message().to_dict(mode="json", exclude_none=True, warnings=False)
         except anthropic.APIError as error:
-            return self._failed(key, error)
+            if failures.was_free(error):
+                self._record(records.Declined(key))
+            return failures.ending_for(error)
         if not message.get("stop_reason"):
             return Ended("failed", fault=Fault("service", "The answer's stream broke off."))
         self._record(records.Answered(key, message))
         if self._left is not None:
             self._left -= spent_on(message).usd
+        if conversation.stop_reason == "schema_enforcement_failed":
+            return Ended("failed", fault=Fault("crash", "The answer did not match its schema."))
         return None
-
-    def _failed(self, key: str, error: anthropic.APIError) -> Ended:
-        # An error inside a stream has the status 200, and may have been paid for.
-        status = (
-            error.status_code
-            if isinstance(error, anthropic.APIStatusError) and error.status_code != 200
-            else None
-        )
-        if status or type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
-            self._record(records.Declined(key))
-        if status == 413 or (
-            status == 400 and re.search("prompt is too long|context (window|limit|length)", error.message)
-        ):
-            return Ended("context_full")
-        wait = (
-            error.response.headers.get("retry-after", "")
-            if isinstance(error, anthropic.APIStatusError)
-            else ""
-        )
-        return Ended(
-            "failed",
-            fault=http_fault(
-                status, error.message, retry_at=time.time() + int(wait) if wait.isdecimal() else 0
-            ),
-        )
 
     def _use_tool(self, call: Block) -> ToolEnded:
         key, tool = call["id"], self._tools.get(call["name"])
         if not tool:
             return ToolEnded(key, f"FAILED: The tools are {', '.join(self._tools)}.", failed=True)
-        if self._conversation.stop_reason == "max_tokens":
+        if self._conversation.stop_reason in ("max_tokens", "server_timeout"):
             return ToolEnded(key, CUT_OFF, failed=True)
         if key in self._conversation.started and tool.changes_things:
             return ToolEnded(key, UNKNOWN, failed=True)
@@ -133,15 +112,16 @@ class Agent:
             text, failed = f"SUCCESS\n{msgspec.convert(call['input'], tool).use(self._bench)}", False
         except (ToolFailed, OSError, ValueError, msgspec.ValidationError) as error:
             text, failed = f"FAILED: {error}", True
-        essence = re.sub(
-            r"\d+\.\d+|output=\d+", "", text
-        )  # timings and pointers differ between equal results
-        signature = sha256(
-            ascii((call["name"], call["input"], essence, self._bench.fingerprint())).encode()
-        ).hexdigest()[:16]
-        return ToolEnded(
-            key, text + CHALLENGE * (signature in self._conversation.signatures), failed, signature
-        )
+        signature = self._signature(call, text)
+        if signature in self._conversation.signatures:
+            text += CHALLENGE
+        return ToolEnded(key, text, failed, signature)
+
+    def _signature(self, call: Block, result: str) -> str:
+        # Timings and pointers differ between equal results.
+        essence = re.sub(r"\d+\.\d+|output=\d+", "", result)
+        facts = (call["name"], call["input"], essence, self._bench.fingerprint())
+        return sha256(ascii(facts).encode()).hexdigest()[:16]
 
     def _record(self, entry: records.Entry) -> None:
         records.write_entry(self._journal, entry)

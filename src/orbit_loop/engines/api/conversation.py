@@ -8,7 +8,7 @@ import msgspec
 from orbit_loop.core.values import Tokens
 from orbit_loop.engines.api import records
 from orbit_loop.engines.api.records import Assignment
-from orbit_loop.engines.claude import DEFAULT_MODEL, spent_on
+from orbit_loop.engines.claude import DEFAULT_MODEL, US_ONLY_PREMIUM, premium_on, spent_on
 from orbit_loop.engines.prices import priced
 
 Block = dict[str, Any]
@@ -23,12 +23,27 @@ def _text(text: str) -> Block:
     return {"type": "text", "text": text}
 
 
+def _to_send_back(content: list[Block]) -> list[Block]:
+    """An answer unchanged, except for what the API refuses: no text, or thinking that led to nothing."""
+    blocks = [block for block in content if block.get("text") != ""]
+    while blocks and (blocks[-1]["type"].endswith("thinking") or blocks[-1].get("text", "").isspace()):
+        blocks.pop()
+    return blocks or [_text("(nothing)")]
+
+
+def _refusal(details: Block) -> str:
+    reason = details.get("explanation") or details.get("category") or "it gave no reason"
+    return f"The API refused to go on: {reason}"
+
+
 class Conversation:
     def __init__(self, began: Assignment, tools: list[Block]) -> None:
         self._began, self._tools = began, tools
         self.messages: list[Block] = [{"role": "user", "content": [_text(began.goal), _text(began.message)]}]
         self.requests = 0
         self.stop_reason = ""
+        self.refusal = ""  # a context that was refused once is refused again
+        self._premium = US_ONLY_PREMIUM  # it depends on the key's workspace, which only an answer reveals
         self.pending: dict[str, Block] = {}  # tool calls with no result yet
         self.started: set[str] = set()
         self.signatures: Counter[str] = Counter()
@@ -40,11 +55,7 @@ class Conversation:
             case records.Reserved():
                 self.requests += 1
             case records.Answered():
-                blocks = [block for block in entry.message["content"] if block.get("text") != ""]
-                self.messages.append({"role": "assistant", "content": blocks or [_text("(nothing)")]})
-                self.stop_reason = entry.message["stop_reason"]
-                self.pending = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
-                self._input_bound = spent_on(entry.message).tokens.total
+                self._hear(entry.message)
             case records.ToolStarted():
                 self.started.add(entry.key)
             case records.ToolEnded():
@@ -65,18 +76,16 @@ class Conversation:
     def final_text(self) -> str | None:
         """What the model ended its turn with, if it has."""
         last = self.messages[-1]
-        if (
-            last["role"] != "assistant"
-            or self.pending
-            or self.stop_reason not in ("end_turn", "stop_sequence", "refusal")
-        ):
+        if last["role"] != "assistant" or self.pending:
+            return None
+        if self.stop_reason not in ("end_turn", "stop_sequence"):
             return None
         return "\n".join(block["text"] for block in last["content"] if block["type"] == "text")
 
     def worst_case(self, max_tokens: int) -> float:
         """Nothing is read from the cache, all is written to it, and the answer is as long as it may be."""
         tokens = Tokens(cache_write=self._input_bound + _FRAMING_TOKENS, output=max_tokens)
-        return priced("", self._began.model, tokens, like=DEFAULT_MODEL).usd
+        return priced("", self._began.model, tokens, like=DEFAULT_MODEL).usd * self._premium
 
     def affordable_output(self, dollars: float | None) -> int:
         if dollars is None or self.worst_case(MAX_OUTPUT_TOKENS) <= dollars:
@@ -107,6 +116,16 @@ class Conversation:
         elif began.schema and began.model.startswith("claude-"):
             request["output_config"] = {"format": {"type": "json_schema", "schema": began.schema}}
         return request
+
+    def _hear(self, message: Block) -> None:
+        self.stop_reason = message["stop_reason"]
+        self._input_bound, self._premium = spent_on(message).tokens.total, premium_on(message)
+        if self.stop_reason == "refusal":
+            self.refusal = _refusal(message.get("stop_details") or {})
+        elif self.stop_reason != "schema_enforcement_failed":  # which is discarded, and asked for again
+            blocks = _to_send_back(message["content"])
+            self.messages.append({"role": "assistant", "content": blocks})
+            self.pending = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
 
     def _say(self, block: Block) -> None:
         if self.messages[-1]["role"] != "user":
