@@ -11,7 +11,7 @@ GH = """#!/bin/sh
 cd "$OUTSIDE"
 stall() { if [ -f "stall-$1" ]; then rm "stall-$1"; touch stalled; read never < never; exit 1; fi; }
 case "$1 $2" in
-"auth status") ;;
+"repo view") echo '{"nameWithOwner": "Upstream/project"}' ;;
 "issue view") cat issue.json ;;
 "pr list")
     stall list
@@ -70,6 +70,14 @@ def test_a_kill_and_a_resume_leave_exactly_one_pull_request(hosted, moment):
 
     assert "orbit/loop" in hosted.git("ls-remote", "origin")
     assert (hosted.resume("--pr").code, len(requests(hosted)), hosted.calls) == (0, 1, [1])
+
+
+def test_a_branch_on_a_fork_is_named_with_its_owner(hosted):
+    hosted.sh('git init -q --bare "$OUTSIDE/me/project" && git remote set-url origin "$OUTSIDE/me/project"')
+    hosted.sh('git remote add upstream "$OUTSIDE/upstream/project"')
+
+    assert hosted.run(FINISH, flags=["--pr"]).code == 0
+    assert "--head=me:orbit/loop" in requests(hosted)[0]
 
 
 def test_a_failure_to_publish_says_so_and_the_next_command_mends_it(hosted):

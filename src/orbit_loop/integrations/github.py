@@ -1,5 +1,6 @@
 """GitHub, through the user's own `gh`: a pull request for a finished loop, and an issue as a goal."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -26,6 +27,10 @@ class Issue(msgspec.Struct):
     title: str
     body: str
     url: str
+
+
+class _Repository(msgspec.Struct, rename="camel"):
+    name_with_owner: str
 
 
 class _PullRequest(msgspec.Struct, rename="camel"):
@@ -60,7 +65,7 @@ class OpenPullRequest(Observer):
             raise Refusal(
                 f"--pr needs the remote “{job.settings.remote}”.", "Add it, or name another with --remote."
             )
-        _gh(loop.repository.root, "auth", "status")
+        _target_owner(job)  # not `gh auth status`, which fails for a stale account on any host
         require_publishable(job)
 
     def stopped(self, job: Job, journal: Journal) -> None:
@@ -82,6 +87,27 @@ class OpenPullRequest(Observer):
             )
 
 
+def _target_owner(job: Job) -> str:
+    """Of the repository in which `gh` opens pull requests."""
+    answer = _gh(job.loop.repository.root, "repo", "view", "--json", "nameWithOwner")
+    return msgspec.json.decode(answer, type=_Repository).name_with_owner.partition("/")[0].lower()
+
+
+def _head(job: Job, branch: str) -> str:
+    """A branch that was pushed to a fork has to be named with the fork's owner."""
+    git = job.loop.repository.git
+    owners = {remote: _owner_in(git("remote", "get-url", "--", remote)) for remote in git("remote").split()}
+    pushed_to, target = owners[job.settings.remote], _target_owner(job)
+    # A target that is no remote's owner is a repository that has moved, not an upstream.
+    is_fork = pushed_to and pushed_to != target and target in owners.values()
+    return f"{pushed_to}:{branch}" if is_fork else branch
+
+
+def _owner_in(url: str) -> str:
+    found = re.search(r"([^/:]+)/[^/]+/?$", url)
+    return found[1].lower() if found else ""
+
+
 def _pushed(job: Job, journal: Journal) -> str:
     state = journal.state
     listing = job.loop.repository.git.using(GIT_TERMINAL_PROMPT="0")(
@@ -92,9 +118,8 @@ def _pushed(job: Job, journal: Journal) -> str:
 
 def _push(job: Job, journal: Journal) -> str:
     state = journal.state
-    as_user = job.loop.repository.git.using(GIT_TERMINAL_PROMPT="0")._replace(
-        config=()
-    )  # their pre-push hook runs
+    # With their own config, so that their pre-push hook runs.
+    as_user = job.loop.repository.git.using(GIT_TERMINAL_PROMPT="0")._replace(config=())
     as_user("push", "-q", "--no-follow-tags", job.settings.remote, f"{state.tip}:refs/heads/{state.branch}")
     return state.tip
 
@@ -106,17 +131,8 @@ def _body(job: Job, journal: Journal) -> str:
 
 def _opened(job: Job, journal: Journal) -> str:
     state, root = journal.state, job.loop.repository.root
-    listing = _gh(
-        root,
-        "pr",
-        "list",
-        "--head",
-        state.branch,
-        "--state",
-        "all",
-        "--json",
-        "url,state,headRefOid,isCrossRepository",
-    )
+    fields = "url,state,headRefOid,isCrossRepository"
+    listing = _gh(root, "pr", "list", "--head", state.branch, "--state", "all", "--json", fields)
     for request in msgspec.json.decode(listing, type=list[_PullRequest]):
         if request.head_ref_oid == state.tip or (request.state == "OPEN" and not request.is_cross_repository):
             if request.state == "OPEN":
@@ -127,13 +143,9 @@ def _opened(job: Job, journal: Journal) -> str:
 
 def _open(job: Job, journal: Journal) -> str:
     state = journal.state
-    options = [
-        f"--head={state.branch}",
-        f"--title={one_line(state.plan.statement, 100) or state.name}",
-        "--body-file",
-        "-",
-    ]
-    options += [f"--base={state.loop.origin_branch}"] * bool(state.loop.origin_branch)
-    return one_line(
-        _gh(job.loop.repository.root, "pr", "create", *options, stdin=_body(job, journal)).rpartition("\n")[2]
-    )
+    title = one_line(state.plan.statement, 100) or state.name
+    options = [f"--head={_head(job, state.branch)}", f"--title={title}", "--body-file", "-"]
+    if state.loop.origin_branch:
+        options.append(f"--base={state.loop.origin_branch}")
+    answer = _gh(job.loop.repository.root, "pr", "create", *options, stdin=_body(job, journal))
+    return one_line(answer.rpartition("\n")[2])

@@ -64,9 +64,8 @@ class Telemetry(Observer):
                 "The exporter is missing.",
                 f"Install it: pip install opentelemetry-exporter-{name.replace('_', '-')}",
             )
-        logging.getLogger("opentelemetry").addHandler(
-            logging.NullHandler()
-        )  # or each retry prints a traceback
+        # Without a handler, each retry prints a traceback.
+        logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
         resource = Resource.create()
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "orbit", "service.version": __version__}))
