@@ -217,6 +217,56 @@ def test_a_frozen_worker_that_returns_stops_its_agent_and_publishes_nothing(proj
     assert "stale" not in project.on_branch()
 
 
+def terminate_the_workflow(fleet):
+    (listed,) = eventually(lambda: json.loads(fleet.server.cli("workflow", "list", "-o", "json").stdout))
+    fleet.server.cli("workflow", "terminate", "-w", listed["execution"]["workflowId"])
+
+
+def test_a_terminated_workflow_comes_home_with_its_reservation_charged(project, fleet):
+    fleet.worker("one")
+    project.run(f'[ -z "$WORKER" ] || {{ {HOLD}; }}; {FINISH}', flags=[*fleet.flags, "--detach"])
+    eventually((project.outside / "busy").exists)
+
+    terminate_the_workflow(fleet)
+
+    status = project.orbit("status", "--json")
+    assert (status["running"], status["cost_usd"], status["cost_complete"]) == (False, 1, False)
+    eventually(lambda: not agents_of(project, "one"))
+    assert project.resume()["cost_usd"] == 1.25
+
+
+def test_a_shell_with_another_namespace_does_not_take_the_loop_for_ended(project, fleet):
+    fleet.server.cli("operator", "namespace", "create", "-n", "other")
+    project.run(FINISH, flags=[*fleet.flags, "--detach"])
+
+    status = project.orbit("status", "--json", env={"TEMPORAL_NAMESPACE": "other"})
+
+    assert (status["running"], "may have moved on" in status.err) == (True, False)
+
+
+def test_a_loop_whose_log_was_deleted_comes_home(project, fleet):
+    project.run(FINISH, flags=[*fleet.flags, "--detach"])
+    project.git("push", "origin", "--delete", project.git("ls-remote", "origin").split()[1])
+
+    fleet.worker("one")
+
+    eventually(lambda: not project.orbit("status", "--json")["running"])
+    assert project.calls == []
+
+
+def test_the_follower_is_told_why_workers_keep_giving_the_loop_up(project, fleet):
+    (project.folder / "one").mkdir()
+    (project.folder / "one/.gitconfig").write_text('[protocol "file"]\nallow = never\n')
+    fleet.worker("one")
+
+    with project.start(*project.arguments(FINISH, flags=fleet.flags)) as client:
+        told = next(line for line in client.stderr if "keep giving" in line)
+        terminate_the_workflow(fleet)
+        client.communicate(timeout=60)
+
+    assert "git fetch failed" in told
+
+
 @pytest.mark.parametrize("outage", ["short", "long"])
 def test_a_server_restart_repeats_no_finished_step(project, fleet, outage):
     fleet.worker("one")

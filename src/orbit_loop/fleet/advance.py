@@ -23,7 +23,7 @@ from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
 from orbit_loop.core.takeover import write_off
 from orbit_loop.fleet.publisher import Publisher, give_up
-from orbit_loop.fleet.shared_log import Batch, Order, SharedLog, Ticket, Unreachable
+from orbit_loop.fleet.shared_log import CLIENT, Batch, Order, SharedLog, Ticket, Unreachable
 from orbit_loop.integrations import telemetry
 from orbit_loop.journal import lock
 from orbit_loop.journal.home import user_state
@@ -115,6 +115,9 @@ def advance(assignment: Assignment) -> int:
     repository = _clone(ticket)
     log = SharedLog(repository, ticket)
     batches = log.fetch()
+    is_recalled = any(batch.writer == CLIENT and batch.finished == ticket.submission for batch in batches)
+    if is_recalled or not batches:  # the client has taken the loop back, or its log was deleted
+        return len(assignment.mail)
     order = next(batch.order for batch in reversed(batches) if batch.order)
     loop = Loop(
         repository,
@@ -126,7 +129,8 @@ def advance(assignment: Assignment) -> int:
         try:
             _lay_out(loop, order)
             observers = [_WithinCeiling(assignment.ceiling), publisher, _OpenWhenRunning(mailbox, loop)]
-            observers += [telemetry.Telemetry(lambda *_: None)] * telemetry.is_wanted()
+            if telemetry.is_wanted():
+                observers.append(telemetry.Telemetry(lambda *_: None))
             run_loop(loop, order.flags, recipe_for, observers, membership=Membership(placed=True))
         except Exception as error:  # a retry would meet it again, so the loop stops and says why
             with loop.open_journal() as journal:

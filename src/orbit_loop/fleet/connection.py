@@ -8,10 +8,12 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line
 
 
-async def connect(address: str) -> Client:
+async def connect(address: str, namespace: str = "") -> Client:
     try:
         config = ClientConfig.load_client_connect_config()
         config["target_host"] = address
+        if namespace:
+            config["namespace"] = namespace
         # The SDK logs its retries to stdout, which is the footer's. Orbit says itself what matters.
         quiet = Runtime(telemetry=TelemetryConfig(logging=None))
         return await Client.connect(**config, runtime=quiet)

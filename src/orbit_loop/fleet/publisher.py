@@ -3,7 +3,8 @@
 import os
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from orbit_loop.core import events as ev
@@ -23,6 +24,17 @@ def give_up(why: str) -> NoReturn:
     with suppress(OSError):  # its worker may be dead
         print(why, file=sys.stderr, flush=True)
     os._exit(EXIT_RETRY)
+
+
+@contextmanager
+def _or_give_up() -> Iterator[None]:
+    """An error that was let through would leave the publisher's lock held, and the loop waiting for ever."""
+    try:
+        yield
+    except Unreachable as error:
+        give_up(error.cause)
+    except Exception as error:
+        give_up(f"The journal could not be published: {error!r}")
 
 
 def commits_of(state: State) -> list[str]:
@@ -74,7 +86,8 @@ class Publisher(Observer):
 
     def _news(self, state: State, finished: str) -> tuple[Batch, list[str], float]:
         self._published_at = state.at
-        events = read_bodies(self._loop.journal_file, self._published)
+        with _or_give_up():
+            events = read_bodies(self._loop.journal_file, self._published)
         return (
             Batch(self._published, events, self._writer, state.tip, finished=finished),
             commits_of(state),
@@ -82,9 +95,7 @@ class Publisher(Observer):
         )
 
     def _push(self, batch: Batch, commits: list[str], usd: float) -> None:
-        try:
+        with _or_give_up():
             self._log.append(batch, commits)
-        except Unreachable as error:
-            give_up(error.cause)
         self._published, self._published_usd = batch.end, usd
         self._lock.release()

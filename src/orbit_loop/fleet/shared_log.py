@@ -16,6 +16,7 @@ from orbit_loop.core.text import one_line
 from orbit_loop.process.secrets import mask
 from orbit_loop.workspace.repository import Repository
 
+CLIENT = "client"  # as the writer of a batch
 _PATIENCE = 600
 
 

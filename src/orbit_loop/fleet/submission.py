@@ -8,7 +8,7 @@ from orbit_loop.contract import files
 from orbit_loop.contract.settings import DECLARED
 from orbit_loop.core.errors import Refusal
 from orbit_loop.fleet.publisher import commits_of
-from orbit_loop.fleet.shared_log import Batch, Order, SharedLog, Ticket
+from orbit_loop.fleet.shared_log import CLIENT, Batch, Order, SharedLog, Ticket
 from orbit_loop.journal.store import Journal, read_bodies
 from orbit_loop.runner.job import CONFIG_FILE, Job
 from orbit_loop.runner.neighbours import prerequisites
@@ -41,7 +41,7 @@ def submit(job: Job, journal: Journal) -> Ticket:
     ticket = Ticket(url, loop.repository.root.name, loop.name, state.loop.id, secrets.token_hex(8))
     log = SharedLog(loop.repository, ticket)
     after = batches[-1].end if (batches := log.fetch()) else 0
-    batch = Batch(after, read_bodies(loop.journal_file, after), "client", branch.tip(), _order(job))
+    batch = Batch(after, read_bodies(loop.journal_file, after), CLIENT, branch.tip(), _order(job))
     log.append(batch, [batch.branch, *commits_of(state)])
     return ticket
 

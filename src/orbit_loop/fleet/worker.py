@@ -11,6 +11,7 @@ from datetime import timedelta
 
 import msgspec
 from temporalio import activity
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory, TemporalError
 from temporalio.service import RPCError
@@ -30,10 +31,14 @@ class _Activities:
         self._in_touch_at = time.monotonic()
 
     async def stay_in_touch(self) -> None:
-        """A heartbeat that fails says nothing, so the worker asks the server itself."""
+        """A heartbeat that fails says nothing, so the worker asks the server itself.
+
+        It asks about its namespace: Temporal Cloud refuses the health check to a namespace's API key.
+        """
+        question = DescribeNamespaceRequest(namespace=self._client.namespace)
         while True:
             with suppress(RPCError):
-                await self._client.service_client.check_health(timeout=2 * _BEAT)
+                await self._client.workflow_service.describe_namespace(question, timeout=2 * _BEAT)
                 self._in_touch_at = time.monotonic()
             await asyncio.sleep(_BEAT.seconds)
 
