@@ -32,10 +32,9 @@ def command(name: str | None, as_json: bool) -> None:
         for problem in problems:
             tone = {"low": "quiet", "medium": "warning"}.get(problem.severity, "bad")
             say(f"{problem.severity:<9}{problem.kind}  {problem.evidence}", tone)
-            say(
-                f"{'':<9}{problem.message}"
-                + f"\n{'':<9}Repair: {problem.repair}" * (problem.severity != "low")
-            )
+            say(f"{'':<9}{problem.message}")
+            if problem.severity != "low":
+                say(f"{'':<9}Repair: {problem.repair}")
         if is_sound:
             say(f"{loop.name} is sound.", "good")
     sys.exit(0 if is_sound else EXIT_BLOCKED)

@@ -49,7 +49,7 @@ def command(name: str | None, strict: bool, as_json: bool, **flags: tuple[str, .
             if not criterion.commands:
                 say("    no command: only the critic judges it", "quiet")
         say(f"\nThe commands run by sh in {place(job.settings.directory)}, in the loop's worktree.")
-        say(f"Limits: {', '.join(limits_of(job))}" + "\n" * bool(findings))
+        say(f"Limits: {', '.join(limits_of(job))}" + ("\n" if findings else ""))
         for finding in findings:
             text = "{}:{line}: {severity}: {message}".format(os.path.relpath(job.loop.goal_file), **finding)
             say(text, "bad" if finding["severity"] == "error" else "warning")

@@ -54,11 +54,9 @@ def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         for attribute, declared in reversed(DECLARED.items()):
             if declared.flag and (not only or attribute in only):
-                suffix = (
-                    " Repeatable."
-                    if declared.repeats
-                    else f" Default: {declared.shown_default}." * bool(declared.default)
-                )
+                suffix = " Repeatable." if declared.repeats else ""
+                if declared.default:
+                    suffix = f" Default: {declared.shown_default}."
                 metavar = declared.usage.partition(" ")[2]
                 function = click.option(
                     declared.flag, attribute, metavar=metavar, multiple=True, help=declared.help + suffix

@@ -62,7 +62,7 @@ def _node(folder: Path) -> Iterator[Proposal]:
 
 def _rust(folder: Path) -> Iterator[Proposal]:
     if manifest := files.read(folder / "Cargo.toml"):
-        yield _MEANINGS["test"], "cargo test" + " --workspace" * ("[workspace]" in manifest)
+        yield _MEANINGS["test"], "cargo test --workspace" if "[workspace]" in manifest else "cargo test"
 
 
 def _go(folder: Path) -> Iterator[Proposal]:

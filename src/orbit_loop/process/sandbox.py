@@ -112,7 +112,7 @@ def _bubblewrap(rules: Sequence[tuple[Path, str]], access: Access) -> list[str]:
         "--unshare-pid",
         "--cap-drop",
         "ALL",
-        *["--unshare-net"] * access.offline,
+        *(["--unshare-net"] if access.offline else []),
     ]
     if access.nests and os.geteuid() == 0:
         # Root needs this to map itself into an inner namespace. Here it holds in a namespace of its own only.

@@ -144,7 +144,8 @@ def _commit_through_hooks(repository: Repository, head: str, tree: str, message:
         scratch = Path(folder) / repository.root.name
         repository.git("worktree", "add", "-q", "--detach", "--no-checkout", str(scratch), parent)
         try:
-            repository.git._replace(cwd=scratch)("read-tree", "--reset", *["-u"] * has_hooks, tree)
+            with_files = ["-u"] if has_hooks else []  # only a hook needs them
+            repository.git._replace(cwd=scratch)("read-tree", "--reset", *with_files, tree)
             for tools in ("node_modules", ".venv"):  # hooks often run what is installed there
                 if (repository.root / tools).is_dir() and not os.path.lexists(scratch / tools):
                     (scratch / tools).symlink_to(repository.root / tools)

@@ -52,7 +52,7 @@ class Tree:
         if self.watcher and suspects is None:
             self._watch(self.watcher)
         git, only = self.git.using(GIT_LITERAL_PATHSPECS="1"), ["--", *(suspects or ())]
-        folders = ["--directory", "--no-empty-directory"] * whole_folders
+        folders = ["--directory", "--no-empty-directory"] if whole_folders else []
         # Two processes, because each walks the tree and they can do it at once.
         touched = git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all", *only)
         new = git.start(*self._list_untracked(), *folders, *only)
@@ -64,9 +64,9 @@ class Tree:
             self.watcher.close()
 
     def _list_untracked(self) -> list[str]:
-        excluded = [f"--exclude={name}" for name in CACHES] + [
-            f"--exclude-from={self.litter}"
-        ] * self.litter.exists()
+        excluded = [f"--exclude={name}" for name in CACHES]
+        if self.litter.exists():
+            excluded.append(f"--exclude-from={self.litter}")
         return ["ls-files", "-z", "--others", "--exclude-standard", *excluded]
 
     def _watch(self, watcher: Watcher) -> None:

@@ -48,7 +48,8 @@ class Worktree:
         git_dir = self.path / ".git"
         disk.remove(git_dir)
         contents = {**self._fixed_files, f"refs/heads/{self.branch}": commit + "\n"}
-        contents["config"] += "[extensions]\nobjectFormat = sha256\n" * (len(commit) == 64)
+        if len(commit) == 64:
+            contents["config"] += "[extensions]\nobjectFormat = sha256\n"
         for name, text in contents.items():
             (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
             (git_dir / name).write_bytes(os.fsencode(text))

@@ -65,7 +65,7 @@ class Seats:
                 ("The answer is well formed.", shlex.join(validate)),
             ]
             goal = render_goal(assignment.statement, criteria, {DECLARED["engine"].name: engine})
-            files.replace(seat.goal_file, goal + self._chairs_settings() * chairs)
+            files.replace(seat.goal_file, goal + self._chairs_settings() if chairs else goal)
         return seat
 
     def run(self, guardian: Guardian, seats: Sequence[Loop], assignment: Assignment) -> None:

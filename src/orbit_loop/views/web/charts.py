@@ -31,7 +31,12 @@ def charts(sight: Sight) -> Iterator[Chart]:
         budget = sight.state.limits.budget or 0
         ceiling = max(spent, budget)
         yield _chart(
-            "Spend", "plain", spend, ceiling, usd(spent), usd(ceiling) + " budget" * (ceiling == budget)
+            "Spend",
+            "plain",
+            spend,
+            ceiling,
+            usd(spent),
+            f"{usd(ceiling)} budget" if ceiling == budget else usd(ceiling),
         )
 
     checked = [chapter for chapter in chapters if chapter.results]
