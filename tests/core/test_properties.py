@@ -46,7 +46,7 @@ class Loop(RuleBasedStateMachine):
     @initialize(limits=LIMITS, critic=st.sampled_from(["", "haiku"]))
     def start(self, limits, critic):
         self.state, self.events, self.time = State(), [], 0.0
-        self.plan = Plan("goal", (), ("check",), critic, "goal", "gate")
+        self.plan = Plan("goal", (), ("check",), critic, goal_digest="goal", gate_digest="gate")
         self.paid, self.last_request = 0.0, 0.0
         self.trees, self.proved, self.approved_trees = {"base": "tree"}, set(), set()
         self.record(ev.LoopCreated("loop", "id", "", "", "main", "base", "base", "tree"))
@@ -92,6 +92,7 @@ class Loop(RuleBasedStateMachine):
             case steps.RollBack():
                 self.record(ev.TipMoved(step.commit, self.trees[step.commit], "rollback"))
             case steps.Wait():
+                assert not state.stop_request, "the runner would end this wait at once, and be asked again"
                 assert step.until < (state.limits.timeout or float("inf"))
                 self.time = step.until
                 self.record(ev.Waited())

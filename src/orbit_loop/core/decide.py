@@ -19,6 +19,8 @@ from orbit_loop.core.values import Finding, Role
 
 
 class Call(Struct, frozen=True):
+    """Pay for one attempt by the agent or the critic."""
+
     role: Role
     iteration: int
 
@@ -28,35 +30,41 @@ class Settle(Struct, frozen=True):
 
 
 class Save(Struct, frozen=True):
-    pass
+    """Commit the worktree as the agent left it."""
 
 
 class Check(Struct, frozen=True):
-    pass
+    """Run the goal's commands in the worktree."""
 
 
 class Prove(Struct, frozen=True):
-    pass
+    """Run the gate's free steps: placeholders, a fresh checkout, the user's original tests."""
 
 
 class Survey(Struct, frozen=True):
-    pass
+    """Ask the recipe which of its items are still open."""
 
 
 class Direct(Struct, frozen=True):
-    pass
+    """Ask the recipe what the next iteration is for."""
 
 
 class RollBack(Struct, frozen=True):
+    """Return to the last commit on which a command passed."""
+
     command: str
     commit: str
 
 
 class Adopt(Struct, frozen=True):
+    """Bring back work that was set aside, and that a person has approved."""
+
     commit: str
 
 
 class Wait(Struct, frozen=True):
+    """Sit out a backoff, a usage limit or an outage."""
+
     until: float
     why: str
 
@@ -71,41 +79,57 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
     iteration = state.iteration
     if state.stop or state.done:
         return None
+
+    # Secure what has already happened.
     if state.call:
         return Settle()
     if iteration.unsaved:
         return Save()
     if state.adopt:
         return Adopt(state.adopt)
-    if stop := limits.out_of_time(state, elapsed) or _asked_to_stop(state, at_once=True):
+    if stop := limits.out_of_time(state, elapsed):
         return stop
+    if state.stop_request and state.stop_request.now:
+        return _stop_as_asked(state.stop_request)
 
+    # Finish this iteration.
     if iteration.phase == "working":
         step = _call(state, Call("agent", iteration.number), now, elapsed)
-        # What an agent wrote before it failed for good is checked like any other work.
-        if not (isinstance(step, ev.Stopped) and step.reason is Reason.TOOL_FAILURE and state.changed):
-            return step
-        if state.trouble.fault and state.trouble.fault.kind == "permanent":
+        if not _failed_but_left_work(state, step):
             return step
     if state.results is None:
         return Check()
     if state.plan.steered and state.agenda.tree != state.tree:
-        return Survey()
+        return _survey(state)
     if _gate_is_open(state):
         return _gate(state, now, elapsed)
     if iteration.phase != "closed":
         return ev.IterationClosed(iteration.number)
 
-    if state.alarm:
-        return ev.Stopped(
-            state.alarm.reason, state.alarm.detail, state.alarm if state.alarm.fingerprint else None
-        )
+    # Start the next one, unless something speaks against it.
+    if alarm := state.alarm:
+        return ev.Stopped(alarm.reason, alarm.detail, alarm if alarm.fingerprint else None)
     if regression := convergence.lasting_regression(state):
         return RollBack(*regression)
     if state.plan.steered and state.direction.iteration <= iteration.number:
         return Direct()
-    stop = convergence.going_nowhere(state) or limits.no_iteration_left(state)
-    return stop or _call(state, Call("agent", iteration.number + 1), now, elapsed)
+    if stop := convergence.going_nowhere(state) or limits.no_iteration_left(state):
+        return stop
+    return _call(state, Call("agent", iteration.number + 1), now, elapsed)
+
+
+def _failed_but_left_work(state: State, step: Step) -> bool:
+    """What an agent wrote before it used up its retries is checked like any other work."""
+    gave_up = isinstance(step, ev.Stopped) and step.reason is Reason.TOOL_FAILURE
+    return gave_up and state.changed and not state.trouble.is_permanent
+
+
+def _survey(state: State) -> Survey | ev.IterationClosed:
+    iteration = state.iteration
+    if iteration.phase != "closed" and iteration.corrected_tree == state.tree:
+        # The recipe's correction could not be saved, and asking again would only repeat it.
+        return ev.IterationClosed(iteration.number)
+    return Survey()
 
 
 def _gate_is_open(state: State) -> bool:
@@ -114,16 +138,22 @@ def _gate_is_open(state: State) -> bool:
         return False
     if state.gate_requested:
         return state.green
-    if iteration.rejected or iteration.steering_seen < state.steered or not iteration.attempts:
+    has_unseen_steering = iteration.steering_seen < state.steered
+    if iteration.rejected or has_unseen_steering or not iteration.attempts:
         return False
     if not state.green:
         # The red result is from an earlier iteration, and the agent disputes it.
         return iteration.report.done and not state.changed and state.second_look != state.tree
     if iteration.report.done:
         return True
-    return not state.green_from_start and (
+    if state.green_from_start:
+        return False  # such checks prove nothing new, so it takes the agent's word
+
+    # The agent has not said DONE, but another iteration is pointless or impossible.
+    green_iterations = state.trend.green if iteration.phase == "closed" else state.trend.green + 1
+    return (
         not state.changed
-        or state.trend.green + (iteration.phase != "closed") >= state.limits.window
+        or green_iterations >= state.limits.window
         or limits.no_iteration_left(state) is not None
     )
 
@@ -146,35 +176,34 @@ def _gate(state: State, now: float, elapsed: float) -> Step:
 def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait | ev.Stopped:
     if stop := limits.out_of_money(state, call.role):
         return stop
-    if call.role == "agent" and (stop := _asked_to_stop(state, at_once=False)):
-        return stop
     trouble = state.trouble
-    message = trouble.fault.message if trouble.fault else "other loops found it down"
-    if trouble.fault and trouble.fault.kind == "permanent":
-        return ev.Stopped(Reason.TOOL_FAILURE, f"The {call.role} cannot run: {message}")
-    if trouble.outage and trouble.outage.failed_probes - trouble.probes_before >= PROBES:
-        return ev.Stopped(Reason.CIRCUIT_OPEN, f"{trouble.outage.service} failed {PROBES} probes: {message}")
-    if trouble.failures > state.limits.retry_limit:
-        return ev.Stopped(
-            Reason.TOOL_FAILURE, f"The {call.role} failed {count(trouble.failures, 'time')}: {message}"
-        )
-    if trouble.retry_at <= now:
+    delay = trouble.retry_at - now
+    # A plain `orbit stop` lets the iteration have its review, but does not wait for one.
+    if state.stop_request and (call.role == "agent" or delay > 0):
+        return _stop_as_asked(state.stop_request)
+    if stop := _give_up(state, call.role):
+        return stop
+    if delay <= 0:
         return call
-    if limits.out_of_time(state, elapsed + trouble.retry_at - now):
-        detail = (
-            f"{message}\nThe next attempt is due at {utc(trouble.retry_at)}, past the time limit. "
-            "Resume then."
-        )
-        return ev.Stopped(Reason.LOOP_TIMEOUT, detail)
-    return Wait(
-        trouble.retry_at, f"{trouble.outage.service} is down: {message}" if trouble.outage else message
-    )
+    if limits.out_of_time(state, elapsed + delay):
+        due = f"The next attempt is due at {utc(trouble.retry_at)}, past the time limit. Resume then."
+        return ev.Stopped(Reason.LOOP_TIMEOUT, f"{trouble.cause}\n{due}")
+    why = f"{trouble.outage.service} is down: {trouble.cause}" if trouble.outage else trouble.cause
+    return Wait(trouble.retry_at, why)
 
 
-def _asked_to_stop(state: State, *, at_once: bool) -> ev.Stopped | None:
-    if state.stop_request and (state.stop_request.now or not at_once):
-        signal = state.stop_request.signal
-        return ev.Stopped(
-            Reason.STOPPED, f"Stopped by signal {signal}." if signal else "Stopped on request.", signal=signal
-        )
+def _give_up(state: State, role: Role) -> ev.Stopped | None:
+    trouble, cause = state.trouble, state.trouble.cause
+    if trouble.is_permanent:
+        return ev.Stopped(Reason.TOOL_FAILURE, f"The {role} cannot run: {cause}")
+    if trouble.outage and trouble.outage.failed_probes - trouble.probes_before >= PROBES:
+        return ev.Stopped(Reason.CIRCUIT_OPEN, f"{trouble.outage.service} failed {PROBES} probes: {cause}")
+    if trouble.failures > state.limits.retry_limit:
+        times = count(trouble.failures, "time")
+        return ev.Stopped(Reason.TOOL_FAILURE, f"The {role} failed {times}: {cause}")
     return None
+
+
+def _stop_as_asked(request: ev.StopRequested) -> ev.Stopped:
+    detail = f"Stopped by signal {request.signal}." if request.signal else "Stopped on request."
+    return ev.Stopped(Reason.STOPPED, detail, signal=request.signal)

@@ -146,6 +146,10 @@ class Surveyed(Stamped, frozen=True):
     open: int = 0
     next: str = ""
 
+    @property
+    def total(self) -> int:
+        return self.done + self.open
+
 
 class Corrected(Stamped, frozen=True):
     """A recipe has edited the worktree, which must be saved again."""

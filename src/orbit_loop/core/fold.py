@@ -1,16 +1,20 @@
-"""Apply one event to the state. Replaying a journal through `fold` is all that resuming needs."""
+"""Apply one event to the state. Replaying a journal through `fold` is all that resuming needs.
 
-from zlib import crc32
+The events of a paid call are in `fold_calls`, and those of the checks and the gate in `fold_gate`.
+"""
 
-from orbit_loop.core import convergence
+from orbit_loop.core import convergence, fold_calls, fold_gate
 from orbit_loop.core import events as ev
+from orbit_loop.core.premises import agent_changed
 from orbit_loop.core.reasons import LIMITS, NEEDS_A_PERSON, STRIKES, Reason
 from orbit_loop.core.state import Iteration, State, Trend, Trouble
-from orbit_loop.core.values import CheckResult, Fault, Finding
 
-TREES_REMEMBERED = 32
 SUMMARIES_KEPT = 5
 STEERING_KEPT = 5
+NOTICES_KEPT = 10
+ROLLBACKS_KEPT = 10
+
+_NOT_LIFTED_BY_STEERING = LIMITS | {Reason.PREMISE_CHANGED, Reason.BURN_RATE_ANOMALY, Reason.MERGE_FAILED}
 
 
 def fold(state: State, event: ev.Event) -> None:
@@ -21,19 +25,18 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.RunStarted():
             _run_started(state, event)
         case ev.CallStarted():
-            _call_started(state, event)
+            fold_calls.started(state, event)
         case ev.SessionOpened() if state.call and state.call.role == "agent":
             state.iteration.session = event.session
         case ev.Spent():
-            _spent(state, event)
+            fold_calls.spent(state, event)
         case ev.Acted():
             state.activity = f"{event.tool} {event.detail}"
             state.tool_executions += 1
         case ev.CallEnded():
-            _call_ended(state, event)
+            fold_calls.ended(state, event)
         case ev.ServiceDown():
-            before = state.trouble.probes_before if state.trouble.outage else event.failed_probes
-            state.trouble = Trouble(state.trouble.fault, 0, event.retry_at, event, before)
+            fold_calls.service_down(state, event)
         case ev.Waiting():
             state.activity = event.why
         case ev.Waited():
@@ -43,12 +46,13 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.TipMoved():
             _tip_moved(state, event)
         case ev.Checked():
-            _checked(state, event.tree, event.results)
-            state.tool_executions += len(event.results)
+            fold_gate.checked(state, event)
         case ev.Surveyed():
             state.agenda = event
         case ev.Corrected():
-            state.iteration.unsaved, state.notices = True, [*state.notices[-9:], event.notice]
+            state.iteration.unsaved = True
+            state.iteration.corrected_tree = state.tree
+            _tell_agent(state, event.notice)
         case ev.Directed():
             state.direction = event
             if event.fresh_start:
@@ -56,9 +60,9 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.PoolRead():
             state.others_usd = event.others_usd
         case ev.GateRan():
-            _gate_ran(state, event)
+            fold_gate.ran(state, event)
         case ev.Rejected():
-            _rejected(state, event.finding)
+            fold_gate.rejected(state, event.finding)
         case ev.IterationClosed():
             _iteration_closed(state)
         case ev.Done():
@@ -68,14 +72,13 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.StopRequested():
             state.stop_request = event
         case ev.Steered():
-            state.steering = [*state.steering, event.text][-STEERING_KEPT:]
-            state.steered += 1
-            state.escalations += state.status != "BLOCKED"
-            _unblock(state)
+            _steered(state, event)
         case ev.Approved():
-            _approved(state, event)
+            fold_gate.approved(state, event)
         case ev.Merged():
-            state.merged, state.stop = event, None if state.done else state.stop
+            state.merged = event
+            if state.done:
+                state.stop = None
         case ev.EffectDone():
             state.effects[event.kind] = event
             if state.done and event.kind == "pull request":
@@ -112,98 +115,17 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
     if state.stop:
         state.judged = {}  # the user may have mended what a check depends on
     if event.plan.gate_digest != old.plan.gate_digest:
-        _judge_again(state, new_goal=old.plan.goal_digest not in ("", event.plan.goal_digest))
+        fold_gate.judge_again(state, new_goal=old.plan.goal_digest not in ("", event.plan.goal_digest))
     if state.stop and state.stop.reason not in NEEDS_A_PERSON:
         state.stop = None
     state.stop_request, state.needs = None, {}
 
     now, before = event.premises, old.premises
-    if (now.engine, now.model, now.config) != (before.engine, before.model, before.config):
+    if agent_changed(before, now):
         state.spend.recalibrate()
         state.trend.idle, state.trouble = 0, Trouble()
     if (now.engine, now.tools, event.plan.goal_digest) != (before.engine, before.tools, old.plan.goal_digest):
         state.iteration.session = ""  # it holds the old tools and the old goal
-
-
-def _judge_again(state: State, *, new_goal: bool) -> None:
-    state.gate_requested = (state.gate_requested or state.finding is not None) and not new_goal
-    state.judged, state.proof, state.verdict, state.finding = {}, None, None, None
-    state.trend = Trend()
-    if state.stop and state.stop.reason in STRIKES:
-        state.stop = None
-    if new_goal:
-        state.done = None
-        state.iteration.rejected = True  # its claim was about another goal
-        known = {result.command: result.passed for result in state.baseline or ()}
-        state.green_from_start = all(known.get(command) for command in state.plan.commands)
-
-
-def _call_started(state: State, event: ev.CallStarted) -> None:
-    state.call = event
-    state.calls_started += 1
-    if state.spend.key != event.key:
-        state.spend.key, state.spend.requests = event.key, {}
-    if event.role == "critic":
-        state.critic_usd = 0
-        return
-    if state.iteration.number != event.iteration:
-        state.iteration = Iteration(event.iteration, "working", state.tip, state.tree)
-        state.gate_requested = False
-        convergence.begin(state)
-    state.iteration.pins = event.pins
-    state.iteration.attempts += 1
-    state.iteration.unsaved = True
-    state.iteration.steering_seen = state.steered
-
-
-def _spent(state: State, event: ev.Spent) -> None:
-    added = state.spend.add(event)
-    if not state.call:
-        return
-    state.spend.sample(added)
-    if state.call.role == "agent":
-        state.iteration.usd = round(state.iteration.usd + added, 9)
-    else:
-        state.critic_usd += added
-    if state.call.role == "agent" and event.tokens.output and event.certainty != "partial":
-        state.trouble = Trouble()  # the service answered, so the next failure is a first one
-
-
-def _call_ended(state: State, event: ev.CallEnded) -> None:
-    call, state.call, state.activity = state.call, None, ""
-    partial = any(spent.certainty == "partial" for spent in state.spend.requests.values())
-    state.spend.complete &= event.metered and not partial
-    if event.fault:
-        _failed(state, event.fault, event.at)
-    elif event.ending != "interrupted":
-        state.trouble = Trouble()
-    if call:
-        state.needs[call.role] = event.needs
-    if call and call.role == "critic":
-        state.verdict = event.verdict
-        return
-    iteration = state.iteration
-    iteration.ending, iteration.report, iteration.denied = event.ending, event.report, event.denied
-    if event.fault and event.fault.kind == "crash" and state.trouble.failures > 1:
-        iteration.session = ""  # the stored session may be what crashes it
-    if event.ending not in ("failed", "interrupted"):
-        iteration.phase = "worked"
-        state.notices = []
-        state.notes = event.report.notes or state.notes
-    if event.report.blocked:
-        state.alarm = Finding(Reason.AGENT_BLOCKED, f"The agent asks for a person: {event.report.blocked}")
-
-
-def _failed(state: State, fault: Fault, at: float) -> None:
-    trouble = state.trouble
-    trouble.fault = fault
-    if fault.kind != "service":
-        trouble.outage = None
-    if fault.kind != "usage_limit":
-        trouble.failures += 1
-    jitter = crc32(f"{state.spend.key}{state.calls_started}".encode()) / 2**32 / 4
-    backoff = state.limits.retry_backoff * 2 ** min(max(trouble.failures - 1, 0), 6) * (1 + jitter)
-    trouble.retry_at = max(fault.retry_at, at + backoff)
 
 
 def _move_tip(state: State, commit: str, tree: str, reference: str) -> None:
@@ -221,22 +143,23 @@ def _saved(state: State, event: ev.Saved) -> None:
     iteration.unsaved = False
     iteration.parent = event.rebuilt_on or iteration.parent
     iteration.changed, iteration.changed_count = event.changed, event.changed_count
-    state.notices = list(dict.fromkeys([*state.notices, *event.notices]))[-10:]
+    state.notices = list(dict.fromkeys([*state.notices, *event.notices]))[-NOTICES_KEPT:]
     if event.clash:
         state.alarm, iteration.phase = event.clash, "worked"
     if finding := event.finding:
         iteration.rejected = True
-        if finding.reason is Reason.COMMIT_SCOPE_RISK:
+        is_out_of_scope = finding.reason is Reason.COMMIT_SCOPE_RISK
+        if is_out_of_scope:
             state.scope_breaches += 1
-        if finding.reason is not Reason.COMMIT_SCOPE_RISK or state.scope_breaches > 1:
+        if not is_out_of_scope or state.scope_breaches > 1:  # a first breach is only a warning
             state.alarm, iteration.phase = finding, "worked"
 
 
 def _tip_moved(state: State, event: ev.TipMoved) -> None:
     if event.why == "rollback":
-        state.trend.rolled_back = (
-            [*state.trend.rolled_back[-9:], state.tree] if event.tree != state.tree else []
-        )
+        undone = [*state.trend.rolled_back, state.tree][-ROLLBACKS_KEPT:]
+        # In the user's own checkout the files stay as they are, and the agent is only told.
+        state.trend.rolled_back = undone if event.tree != state.tree else []
     else:
         state.gate_requested = state.done is not None or state.finding is not None
         if state.stop and state.stop.reason in STRIKES:
@@ -248,37 +171,11 @@ def _tip_moved(state: State, event: ev.TipMoved) -> None:
     state.iteration.parent = event.commit
     state.iteration.rejected = event.why == "rollback"
     if event.notice:
-        state.notices = [*state.notices[-9:], event.notice]
+        _tell_agent(state, event.notice)
 
 
-def _checked(state: State, tree: str, results: tuple[CheckResult, ...]) -> None:
-    state.judged[tree] = results
-    if len(state.judged) > TREES_REMEMBERED:
-        del state.judged[next(iter(state.judged))]
-    if not state.calls_started:
-        state.baseline, state.green_from_start = results, state.green
-
-
-def _gate_ran(state: State, event: ev.GateRan) -> None:
-    state.tool_executions += len(event.results) + len(event.originals)
-    state.proof, state.baseline = event, event.baseline or state.baseline
-    if event.results and all(result.passed for result in event.results):
-        _checked(state, state.tree, event.results)
-
-
-def _rejected(state: State, finding: Finding) -> None:
-    state.iteration.rejected, state.gate_requested = True, False
-    if not finding.fingerprint:
-        state.proof = None  # a check can give another answer next time; a reading of the diff cannot
-    if finding.flaky and finding.flaky not in state.flaky:
-        state.flaky.append(finding.flaky)
-    if not state.green:
-        state.second_look = state.tree
-        return
-    state.finding = finding
-    strikes = state.trend.strikes[finding.reason] = state.trend.strikes.get(finding.reason, 0) + 1
-    if strikes >= STRIKES[finding.reason]:
-        state.alarm = finding
+def _tell_agent(state: State, notice: str) -> None:
+    state.notices = [*state.notices, notice][-NOTICES_KEPT:]
 
 
 def _iteration_closed(state: State) -> None:
@@ -297,8 +194,9 @@ def _stopped(state: State, event: ev.Stopped) -> None:
     if state.alarm and state.alarm.reason is event.reason:
         state.alarm = None
     if event.reason is Reason.USD_PER_ITER_CAP:
-        state.iteration.usd = 0
+        state.iteration.usd = 0  # or the next run would stop on it again
     if event.reason not in LIMITS:
+        # A person will have acted before the next run, so the agent's record starts afresh.
         state.escalations += 1
         state.trend, state.trouble = Trend(regressions=state.trend.regressions), Trouble()
 
@@ -306,27 +204,18 @@ def _stopped(state: State, event: ev.Stopped) -> None:
 def _recovered(state: State) -> None:
     """A DONE that was read back from a file is proved again."""
     has_work = state.tip != state.base
-    state.calls_started = max(state.calls_started, int(has_work))
+    if has_work and not state.calls_started:
+        state.calls_started = 1
     if not state.is_merged:
         state.gate_requested |= state.done is not None or (has_work and not state.plan.commands)
         state.done, state.proof = None, None
 
 
-def _unblock(state: State) -> None:
-    """Lift the blocks that advice to the agent can answer."""
-    advice_cannot = (Reason.PREMISE_CHANGED, Reason.BURN_RATE_ANOMALY, Reason.MERGE_FAILED, *LIMITS)
-    if state.stop and state.stop.reason not in advice_cannot:
+def _steered(state: State, event: ev.Steered) -> None:
+    state.steering = [*state.steering, event.text][-STEERING_KEPT:]
+    state.steered += 1
+    if state.status != "BLOCKED":  # a block has been counted already
+        state.escalations += 1
+    if state.stop and state.stop.reason not in _NOT_LIFTED_BY_STEERING:
         state.stop, state.judged = None, {}
     state.trend.idle = 0
-
-
-def _approved(state: State, event: ev.Approved) -> None:
-    finding = event.finding
-    state.approvals.append(event)
-    state.stop, state.adopt = None, finding.commit
-    if finding.reason is Reason.BURN_RATE_ANOMALY:
-        state.spend.recalibrate()
-    if finding.reason in STRIKES:
-        state.finding, state.gate_requested = None, True
-        if finding.reason is not Reason.CRITIC_REJECTED:
-            state.proof = None

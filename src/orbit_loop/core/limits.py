@@ -9,9 +9,9 @@ from orbit_loop.core.values import Finding, Role
 SOFT_BUDGET_WARNING = 0.8
 
 
-def held_back(state: State) -> float:
+def held_back(state: State, role: Role) -> float:
     """The part of the budget that the agent leaves for the critic."""
-    if not state.plan.critic or state.limits.budget is None:
+    if role == "critic" or not state.plan.critic or state.limits.budget is None:
         return 0
     return max(state.limits.critic_reserve, min(state.critic_usd, state.limits.budget / 4))
 
@@ -20,7 +20,7 @@ def allowance(state: State, role: Role, *, new_iteration: bool = False) -> float
     """The dollars that a call may still spend, or None with no cap."""
     limits, left = state.limits, []
     if limits.budget is not None:
-        left.append(limits.budget - state.spend.usd - (held_back(state) if role == "agent" else 0))
+        left.append(limits.budget - state.spend.usd - held_back(state, role))
     if limits.shared_budget is not None:
         left.append(limits.shared_budget - state.others_usd - state.spend.usd)
     if limits.iteration_budget is not None and role == "agent":
@@ -29,35 +29,30 @@ def allowance(state: State, role: Role, *, new_iteration: bool = False) -> float
 
 
 def out_of_money(state: State, role: Role) -> Stopped | None:
-    limits, spent = state.limits, state.spend.usd
-    reserve = held_back(state) if role == "agent" else 0
+    limits, iteration, spent = state.limits, state.iteration, state.spend.usd
     needs = state.needs.get(role, 0)
-    next_request = f" The next request could cost {usd(needs)}." * bool(needs)
-    if limits.budget is not None and spent + needs >= round(limits.budget - reserve, 9):
-        rest = next_request or " The rest is kept for the critic." * (spent < limits.budget)
-        return Stopped(
-            Reason.USD_PER_RUN_CAP, f"Spent {usd(spent)} of the {usd(limits.budget)} budget.{rest}"
-        )
-    if (
-        limits.shared_budget is not None
-        and round(spent + state.others_usd + needs, 9) >= limits.shared_budget
-    ):
-        detail = (
-            f"The loops have spent {usd(spent + state.others_usd)} of their shared "
-            f"{usd(limits.shared_budget)}."
-        )
+    next_request = f" The next request could cost {usd(needs)}." if needs else ""
+
+    if limits.budget is not None and spent + needs >= round(limits.budget - held_back(state, role), 9):
+        detail = f"Spent {usd(spent)} of the {usd(limits.budget)} budget.{next_request}"
+        if spent < limits.budget and not needs:
+            detail += " The rest is kept for the critic."
+        return Stopped(Reason.USD_PER_RUN_CAP, detail)
+
+    shared, together = limits.shared_budget, spent + state.others_usd
+    if shared is not None and round(together + needs, 9) >= shared:
+        detail = f"The loops have spent {usd(together)} of their shared {usd(shared)}."
         return Stopped(Reason.USD_PER_RUN_CAP, detail + next_request)
-    iteration, cap = state.iteration, limits.iteration_budget
+
+    cap = limits.iteration_budget
     if role == "agent" and cap is not None and iteration.usd + needs >= cap:
-        detail = (
-            f"Iteration {iteration.number} spent {usd(iteration.usd)}; its cap is {usd(cap)}.{next_request}"
-        )
-        return Stopped(Reason.USD_PER_ITER_CAP, detail)
+        detail = f"Iteration {iteration.number} spent {usd(iteration.usd)}; its cap is {usd(cap)}."
+        return Stopped(Reason.USD_PER_ITER_CAP, detail + next_request)
+
     if (burst := state.spend.burst()) is not None:
         detail = f"The last five minutes cost {usd(burst)}, over three times the earlier rate."
-        return Stopped(
-            Reason.BURN_RATE_ANOMALY, detail, Finding(Reason.BURN_RATE_ANOMALY, detail, "burn rate")
-        )
+        finding = Finding(Reason.BURN_RATE_ANOMALY, detail, fingerprint="burn rate")
+        return Stopped(finding.reason, detail, finding)
     return None
 
 
@@ -89,11 +84,10 @@ def cut_off(state: State, elapsed: float) -> Ending | None:
     if out_of_time(state, elapsed) or (state.stop_request and state.stop_request.now):
         return "interrupted"
     if call and state.limits.iteration_timeout is not None:
-        used = (
-            state.iteration.seconds + elapsed - state.elapsed
-            if call.role == "agent"
-            else elapsed - call.elapsed
-        )
+        if call.role == "agent":  # its attempts share the iteration's time
+            used = state.iteration.seconds + elapsed - state.elapsed
+        else:
+            used = elapsed - call.elapsed
         if used >= state.limits.iteration_timeout:
             return "timeout"
     return None

@@ -12,13 +12,17 @@ from orbit_loop.core.values import Finding, Premises
 AUTONOMY_LEVELS = ("sandbox", "gated", "full")
 
 
+def agent_changed(before: Premises, now: Premises) -> bool:
+    return (now.engine, now.model, now.config) != (before.engine, before.model, before.config)
+
+
 def routine_changes(before: Premises, now: Premises) -> list[str]:
     notes = []
     if now.source != before.source:
         notes.append("Your HEAD has moved since the last run. `orbit merge` will run the checks again on it.")
     if now.orbit != before.orbit:
         notes.append(f"Orbit changed from {before.orbit} to {now.orbit}.")
-    if (now.engine, now.model, now.config) != (before.engine, before.model, before.config):
+    if agent_changed(before, now):
         notes.append(
             "The engine, its model or its arguments changed. The stall and burn-rate baselines start again."
         )
@@ -40,7 +44,8 @@ def weaker_containment(before: Premises, now: Premises, *, typed: set[str]) -> F
         changes.append(f"autonomy rose from {before.autonomy} to {now.autonomy}")
     if before.sandbox and not now.sandbox and now.autonomy != "full":
         changes.append(f"{before.sandbox} no longer works here, so nothing would be confined")
-    if (opened := sorted(set(now.writable) - set(before.writable))) and "writable" not in typed:
+    opened = sorted(set(now.writable) - set(before.writable))
+    if opened and "writable" not in typed:
         changes.append(f"{some(opened)} became writable")
     if not changes:
         return None

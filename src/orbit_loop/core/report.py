@@ -31,10 +31,13 @@ def split_footer(message: str) -> tuple[str, dict[str, str]]:
 
 def read_report(message: str) -> Report:
     body, footer = split_footer(message)
-    blocked = footer.get("ORBIT_BLOCKED")
+    status = footer.get("NEXUS_LOOP_STATUS", "DONE" if PROMISE in footer else "")
+    blocked = ""
+    if "ORBIT_BLOCKED" in footer:
+        blocked = one_line(footer["ORBIT_BLOCKED"], 1000) or "(no reason given)"
     return Report(
-        done=footer.get("NEXUS_LOOP_STATUS", "DONE" * (PROMISE in footer)).strip("`_") == "DONE",
+        done=status.strip("`_") == "DONE",
         summary=one_line(footer.get("NEXUS_LOOP_SUMMARY") or body.rpartition("\n")[2]),
-        blocked="" if blocked is None else one_line(blocked, 1000) or "(no reason given)",
+        blocked=blocked,
         notes=tail(body, NOTES_LIMIT),
     )

@@ -18,6 +18,7 @@ from orbit_loop.core.values import (
     Report,
     Role,
     Verdict,
+    all_pass,
 )
 
 Status = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
@@ -25,7 +26,8 @@ Status = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
 
 class Iteration(Struct):
     number: int = 0
-    phase: Literal["working", "worked", "closed"] = "closed"  # working: the agent gets another attempt
+    # working: the agent gets another attempt; worked: its work is being judged
+    phase: Literal["working", "worked", "closed"] = "closed"
     parent: str = ""  # every attempt's snapshot builds on this, so the iteration has one commit
     start_tree: str = ""
     pins: dict[str, str] = {}
@@ -39,8 +41,13 @@ class Iteration(Struct):
     unsaved: bool = False
     changed: tuple[str, ...] = ()
     changed_count: int = 0
-    rejected: bool = False
-    steering_seen: int = 0
+    corrected_tree: str = ""  # the last one that a recipe corrected
+    rejected: bool = False  # its work does not go to the gate, or not again
+    steering_seen: int = 0  # `State.steered` when the agent was last prompted
+
+    @property
+    def last_closed(self) -> int:
+        return self.number if self.phase == "closed" else self.number - 1
 
 
 class Trouble(Struct):
@@ -52,6 +59,14 @@ class Trouble(Struct):
     outage: ev.ServiceDown | None = None
     probes_before: int = 0  # probes that had failed before this loop joined the wait
 
+    @property
+    def is_permanent(self) -> bool:
+        return self.fault is not None and self.fault.kind == "permanent"
+
+    @property
+    def cause(self) -> str:
+        return self.fault.message if self.fault else "other loops found it down"
+
 
 class Regression(Struct):
     last_green: str
@@ -61,13 +76,13 @@ class Regression(Struct):
 class Trend(Struct):
     """Progress over finished iterations, judged from trees and check results alone."""
 
-    idle: int = 0
-    green: int = 0
-    trees: list[str] = []
-    returns: list[bool] = []
-    regressions: dict[str, Regression] = {}
-    rolled_back: list[str] = []
-    strikes: dict[Reason, int] = {}
+    idle: int = 0  # iterations in a row that changed nothing
+    green: int = 0  # iterations in a row that ended green
+    trees: list[str] = []  # that recent iterations started from
+    returns: list[bool] = []  # for each recent iteration, whether it ended on one of those
+    regressions: dict[str, Regression] = {}  # by command
+    rolled_back: list[str] = []  # trees
+    strikes: dict[Reason, int] = {}  # rejections by the gate
 
 
 class State(Struct):
@@ -80,7 +95,7 @@ class State(Struct):
     reference: str = ""  # the base plus the user's own commits on the branch: all that is not the agent's
     tip: str = ""
     tree: str = ""
-    baseline: tuple[CheckResult, ...] | None = None
+    baseline: tuple[CheckResult, ...] | None = None  # the checks before any of the agent's work
     green_from_start: bool = False
     judged: dict[str, tuple[CheckResult, ...]] = {}  # by tree, the most recent only
 
@@ -103,16 +118,16 @@ class State(Struct):
     verdict: Verdict | None = None
     finding: Finding | None = None
     second_look: str = ""  # a red tree that the gate has also found red
-    gate_requested: bool = False
+    gate_requested: bool = False  # judge the tip again, with no new iteration
     approvals: list[ev.Approved] = []
     adopt: str = ""  # approved work that is yet to return to the branch
     flaky: list[str] = []
 
-    notes: str = ""
+    notes: str = ""  # these four go into the next prompt
     summaries: list[str] = []
     notices: list[str] = []
     steering: list[str] = []
-    steered: int = 0
+    steered: int = 0  # how many times
 
     alarm: Finding | None = None  # stops the loop once the iteration is closed
     stop_request: ev.StopRequested | None = None
@@ -147,11 +162,16 @@ class State(Struct):
 
     @property
     def green(self) -> bool:
-        return all(result.passed for result in self.results) if self.results else False
+        return all_pass(self.results or ())
 
     @property
     def changed(self) -> bool:
         return self.tree != self.iteration.start_tree
+
+    @property
+    def has_started(self) -> bool:
+        """Whether there is paid work to carry on from."""
+        return self.calls_started > 0 and not self.cleaned
 
     @property
     def is_merged(self) -> bool:

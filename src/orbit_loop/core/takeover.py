@@ -17,10 +17,12 @@ def reservation(state: State) -> float:
 def write_off(state: State) -> list[ev.Event]:
     if not state.call:
         return []
-    return [
+    events: list[ev.Event] = [
         ev.Noted("The worker was lost during a call, so its reservation is counted as spent."),
         ev.Spent(f"reservation {state.calls_started}", reservation(state), certainty="guessed", calls=0),
         ev.CallEnded("interrupted", metered=False),
-        *[ev.Saved(state.tip, state.tree, state.iteration.changed, state.iteration.changed_count)]
-        * state.iteration.unsaved,
     ]
+    iteration = state.iteration
+    if iteration.unsaved:
+        events.append(ev.Saved(state.tip, state.tree, iteration.changed, iteration.changed_count))
+    return events

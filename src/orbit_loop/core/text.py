@@ -39,7 +39,8 @@ def _fence(text: str, shortest: int) -> str:
 def code(text: str) -> str:
     """A Markdown code span."""
     line = plain(text).replace("\n", " ⏎ ")
-    fence, space = _fence(line, 1), " " * ("`" in line)
+    fence = _fence(line, 1)
+    space = " " if "`" in line else ""
     return f"{fence}{space}{line}{space}{fence}"
 
 

@@ -1,5 +1,6 @@
 """The values that events carry. They are stored in journals: add fields with defaults, rename none."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -114,6 +115,11 @@ class CheckResult(Value, frozen=True):
     @property
     def passed(self) -> bool:
         return self.exit_code == 0
+
+
+def all_pass(results: Sequence[CheckResult]) -> bool:
+    """False for no results, which prove nothing."""
+    return bool(results) and all(result.passed for result in results)
 
 
 class Finding(Value, frozen=True):
