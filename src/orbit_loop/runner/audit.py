@@ -140,10 +140,8 @@ def _claim_of_done(folder: Path) -> str:
 
 def _against_journal(loop: Loop, state: State, recover: str) -> Iterator[Problem]:
     folder, run = loop.folder, f"orbit run {loop.argument}"
-    values, tip = (
-        state_env.read(folder / files.STATE),
-        loop.repository.commit_at(f"refs/heads/{state.branch}"),
-    )
+    values = state_env.read(folder / files.STATE)
+    tip = loop.repository.commit_at(f"refs/heads/{state.branch}")
     if not state.done and ((folder / files.DONE).exists() or values.get("LAST_STATUS") == "DONE"):
         yield Problem(
             "VERIFY_GAP",
@@ -160,9 +158,12 @@ def _against_journal(loop: Loop, state: State, recover: str) -> Iterator[Problem
             f"The branch is at {tip[:7]}, which was never checked.",
             run,
         )
-    if not tip and state.calls_started and not (state.cleaned or state.is_merged):
+    if not tip and state.has_started and not state.is_merged:
         yield Problem("STATE_DRIFT", "high", state.branch, "The branch is gone.", recover)
-    for name in (files.PROGRESS, files.STATE, *[files.DONE] * bool(state.done)):
+    required = [files.PROGRESS, files.STATE]
+    if state.done:
+        required.append(files.DONE)
+    for name in required:
         if state.calls_started and not (folder / name).exists():
             yield Problem("CONTRACT_MISSING", "medium", name, f"{name} is missing.", recover)
     expected = state_env.fields(state)
@@ -173,16 +174,14 @@ def _against_journal(loop: Loop, state: State, recover: str) -> Iterator[Problem
             )
             yield Problem("STATE_DRIFT", "medium", line_of(folder, files.STATE, key), message, recover)
     written = {entry.number for entry in progress.read_entries(files.read(folder / files.PROGRESS))}
-    closed = range(
-        state.loop.prior_iterations + 1, state.iteration.number + (state.iteration.phase == "closed")
-    )
-    if (folder / files.PROGRESS).exists() and (
-        missing := [str(number) for number in closed if number not in written]
-    ):
+    closed = range(state.loop.prior_iterations + 1, state.iteration.last_closed + 1)
+    missing = [str(number) for number in closed if number not in written]
+    if missing and (folder / files.PROGRESS).exists():
         yield Problem(
             "STATE_DRIFT", "medium", files.PROGRESS, f"Iterations {some(missing)} have no entry.", recover
         )
-    if (listed := cost_file.readable_total(folder / files.COST)) < state.spend.usd - 1e-5:
+    listed = cost_file.readable_total(folder / files.COST)
+    if listed < state.spend.usd - 1e-5:
         message = f"It adds up to {usd(listed)}, but {usd(state.spend.usd)} was spent."
         yield Problem("STATE_DRIFT", "medium", files.COST, message, recover)
     if state.stop:
@@ -238,9 +237,8 @@ def _without_journal(loop: Loop, recover: str) -> Iterator[Problem]:
 def _foreign_stop(loop: Loop, statuses: set[str], where: str) -> Iterator[Problem]:
     run = f"Put the cause right, then: orbit run {loop.argument}"
     ending = files.read(loop.folder / files.LOG).splitlines()[-5:]
-    if named := [
-        (reason, line) for line in ending for reason in Reason if re.search(rf"\b{reason}\b(?!=)", line)
-    ]:
+    named = [(reason, line) for line in ending for reason in Reason if re.search(rf"\b{reason}\b(?!=)", line)]
+    if named:
         reason, line = named[-1]
         yield Problem(reason, "high", line_of(loop.folder, files.LOG, reason), one_line(line), run)
     elif failed := statuses & {"FAILED", "BLOCKED"}:

@@ -39,12 +39,13 @@ class Caller:
 
     def call(self, step: Call) -> None:
         if step.role == "agent" and self._recipe.works_itself(self._recorder, self._site, step, self._pins):
-            return None
+            return
         state, record = self._recorder.state, self._recorder.record
         engine = self._ready.critic if step.role == "critic" and self._ready.critic else self._ready.agent
         breaker = circuit.Circuit(engine, self._job.settings)
         if outage := breaker.ask():
-            return record(outage)
+            record(outage)
+            return
         number = state.calls_started + 1
         self._make_room(number, step.role)
         intent = self._intent(step, engine)
@@ -65,10 +66,10 @@ class Caller:
             command, output, meter.watch, on_output=meter.feed, error_log=errors, receipt=receipt
         )
         meter.feed(b"\n")
-        record(ended := meter.ending(exited.code, logs.read_log(errors)[-2000:]))
+        ended = meter.ending(exited.code, logs.read_log(errors)[-2000:])
+        record(ended)
         if outage := breaker.ended(ended):
             record(outage)
-        return None
 
     def settle(self) -> None:
         """Read the call's output and transcript again. If it had finished, it is not made a second time."""
@@ -107,18 +108,17 @@ class Caller:
     def _intent(self, step: Call, engine: Engine) -> CallStarted:
         state = self._recorder.state
         if step.role == "critic":
-            return CallStarted(
-                "critic", f"{state.loop.id}-review-{state.tip[:12]}", step.iteration, engine.name
-            )
-        session = state.iteration.session if state.iteration.number == step.iteration else ""
-        session = session if engine.can_continue(session) else ""
+            key = f"{state.loop.id}-review-{state.tip[:12]}"
+            return CallStarted("critic", key, step.iteration, engine.name)
+        session = state.iteration.session
+        continues = state.iteration.number == step.iteration and engine.can_continue(session)
         return CallStarted(
-            "agent",
-            f"{state.loop.id}-{step.iteration}",
-            step.iteration,
-            engine.name,
-            session,
-            self._pins.take(),
+            role="agent",
+            key=f"{state.loop.id}-{step.iteration}",
+            iteration=step.iteration,
+            engine=engine.name,
+            session=session if continues else "",
+            pins=self._pins.take(),
         )
 
     def _task(self, intent: CallStarted, number: int) -> Task:
@@ -147,14 +147,14 @@ class Caller:
         if task.role == "critic":
             message = dossier(job.loop.repository, state, brief, task.root, task.folder)
             return task._replace(instructions=render("critic"), message=message)
-        return task._replace(
-            instructions=agent_prompt.instructions(
-                brief, state.plan, job.settings.directory, job.settings.scope
-            ),
-            message=agent_prompt.continuation(state)
-            if task.session
-            else agent_prompt.message(state, task.iteration, self._recipe.task(state)),
+        instructions = agent_prompt.instructions(
+            brief, state.plan, job.settings.directory, job.settings.scope
         )
+        if task.session:
+            message = agent_prompt.continuation(state)
+        else:
+            message = agent_prompt.message(state, task.iteration, self._recipe.task(state))
+        return task._replace(instructions=instructions, message=message)
 
     def _sandbox_prefix(self, engine: Engine, role: Role) -> list[str]:
         own = Access((self._home / role,))

@@ -1,4 +1,4 @@
-"""The free steps that judge the work: the checks in the worktree, and the gate in fresh checkouts."""
+"""Run the checks: in the worktree after an iteration, and in fresh checkouts for the gate."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Checked
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import CheckResult
+from orbit_loop.core.values import CheckResult, all_pass
 from orbit_loop.gate.checks import require_runnable, run_checks
 from orbit_loop.process import disk
 from orbit_loop.runner.job import Job
@@ -40,7 +40,7 @@ class Checker:
         results = self.in_worktree(state.plan.commands, "", strict=before_any_spend)
         if before_any_spend:
             require_runnable(self.site, results)
-            if all(result.passed for result in results) and not state.plan.critic:
+            if all_pass(results) and not state.plan.critic:
                 raise Refusal(
                     "The checks pass already, so with --critic none nothing would judge the work.",
                     "Add a check that fails until the goal is met, or keep the critic.",

@@ -4,9 +4,11 @@ import os
 import time
 
 from orbit_loop.contract.folder import LoopFolder
+from orbit_loop.contract.resolve import Typed
 from orbit_loop.core import decide as steps
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Corrected, Spent, Stopped
+from orbit_loop.core.events import Corrected, Noted, Spent, Stopped
+from orbit_loop.core.premises import routine_changes, weaker_containment
 from orbit_loop.core.reasons import Reason
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
@@ -26,34 +28,55 @@ class Driver:
     def __init__(
         self, recorder: Recorder, recipe: Recipe, ready: Ready, guardian: Guardian, folder: LoopFolder
     ) -> None:
-        job = recipe.job
-        self._recorder, self._job, self._recipe, self._folder = recorder, job, recipe, folder
-        self.checker = Checker(job, recorder.state, Host(guardian, *ready.confinement, recorder.must_stop))
-        site = self.checker.site
-        engines = filter(None, (ready.agent, ready.critic))
-        pins = Pins(
-            job, site.worktree.path, engines, recipe.pinned(), confined=bool(ready.confinement.sandbox.tool)
+        self._recorder, self._recipe, self._ready, self._folder = recorder, recipe, ready, folder
+        self._settings = recipe.job.settings
+        sandbox, access = ready.confinement
+        self._checker = Checker(
+            recipe.job, recorder.state, Host(guardian, sandbox, access, recorder.must_stop)
         )
-        self.caller = Caller(recorder, recipe, ready, site, pins)
-        self.saver = Saver(recorder, recipe, site.worktree, pins)
+        self._worktree = self._checker.site.worktree
+        engines = filter(None, (ready.agent, ready.critic))
+        pins = Pins(recipe.job, self._worktree.path, engines, recipe.pinned(), confined=bool(sandbox.tool))
+        self._caller = Caller(recorder, recipe, ready, self._checker.site, pins)
+        self._saver = Saver(recorder, recipe, self._worktree, pins)
+
+    def resume(self, typed: Typed) -> None:
+        """First what already happened, under the old settings; then whether the premises still hold."""
+        state, record = self._recorder.state, self._recorder.record
+        if state.call:
+            self._caller.settle()
+        if state.iteration.unsaved:
+            self._saver.save()
+        findings = [self._saver.resume()]
+        before, now = state.run.premises, self._ready.started.premises
+        if state.calls_started and before.engine:
+            findings.append(weaker_containment(before, now, typed=set(typed)))
+            for note in routine_changes(before, now):
+                record(Noted(note))
+        for finding in findings:
+            if finding and finding.fingerprint not in state.approved:
+                record(Stopped(finding.reason, finding.detail, finding))
+                return
+        self._recorder.start_run(self._ready.started)
 
     def run(self) -> None:
-        tree = self.checker.site.worktree.tree
-        tree.watcher = Watcher() if self._job.settings.isolated else None
+        tree = self._worktree.tree
+        tree.watcher = Watcher() if self._settings.isolated else None
         try:
-            while self.advance():
+            while self._advance():
                 pass
         finally:
             tree.distrust_watcher()
 
-    def advance(self) -> bool:
+    def _advance(self) -> bool:
         """One step. False when this run is over, or goes on with another agent."""
         recorder, state = self._recorder, self._recorder.state
         recorder.pulse()
         try:
             self._count_outside_spend()
             recorder.read_pool()
-            if (step := steps.decide(state, time.time(), recorder.elapsed)) is None:
+            step = steps.decide(state, time.time(), recorder.elapsed)
+            if step is None:
                 return False
             if isinstance(step, Stopped) and self._recipe.changes_agent(state, step):
                 return False
@@ -67,49 +90,51 @@ class Driver:
         return True
 
     def _perform(self, step: steps.Step) -> None:
+        state, record = self._recorder.state, self._recorder.record
         match step:
             case steps.Call():
-                self.caller.call(step)
+                self._caller.call(step)
             case steps.Settle():
-                self.caller.settle()
+                self._caller.settle()
             case steps.Wait():
-                self.caller.wait(step)
+                self._caller.wait(step)
             case steps.Save():
-                self.saver.save()
+                self._saver.save()
             case steps.RollBack():
-                self.saver.roll_back(step)
+                self._saver.roll_back(step)
             case steps.Adopt():
-                self.saver.adopt(step.commit)
+                self._saver.adopt(step.commit)
             case steps.Check():
-                self._recorder.record(self.checker.check())
+                record(self._checker.check())
             case steps.Survey():
                 self._survey()
             case steps.Direct():
-                self._recorder.record(self._recipe.direct(self._recorder.state))
+                record(self._recipe.direct(state))
             case steps.Prove():
                 from orbit_loop.gate.prove import prove  # its parsers are slow to import, and needed last
 
-                worktree = self.checker.site.worktree
-                self._recorder.record(prove(worktree, self._recorder.state, self._job.settings, self.checker))
+                record(prove(self._worktree, state, self._settings, self._checker))
             case Stopped(reason=Reason.TOOL_FAILURE):
-                self.saver.keep_failure()
-                self._recorder.record(step)
+                self._saver.keep_failure()
+                record(step)
             case _:
-                self._recorder.record(step)
+                record(step)
 
     def _survey(self) -> None:
         found = self._recipe.survey(self._recorder.state)
         if not isinstance(found, Correction):
-            return self._recorder.record(found)
+            self._recorder.record(found)
+            return
         for relative, text in found.files.items():
-            if path := disk.inside(self.checker.site.worktree.path, relative):
+            if path := disk.inside(self._worktree.path, relative):
                 disk.remove(path)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(os.fsencode(text))
-        return self._recorder.record(Corrected(found.notice))
+        self._recorder.record(Corrected(found.notice))
 
     def _count_outside_spend(self) -> None:
         """A cap holds on the larger of the journal and `.cost-usd`."""
         spend = self._recorder.state.spend
-        if (extra := round(self._folder.cost() - spend.usd, 9)) > 1e-6:
+        extra = round(self._folder.cost() - spend.usd, 9)
+        if extra > 1e-6:
             self._recorder.record(Spent(f".cost-usd at {spend.usd}", extra, calls=0))

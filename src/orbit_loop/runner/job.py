@@ -10,17 +10,18 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from orbit_loop.contract import files
-from orbit_loop.contract.goal import Goal, Remark, load_goal, read_goal
+from orbit_loop.contract.goal import Goal, Remark, load_goal
 from orbit_loop.contract.lint import lint
 from orbit_loop.contract.plan import Checks, checks_of
 from orbit_loop.contract.resolve import Typed, parse, read_toml, resolve
 from orbit_loop.contract.settings import DECLARED, Settings
-from orbit_loop.contract.template import DEFAULT_LIMITS, render_goal
+from orbit_loop.contract.template import DEFAULT_LIMITS
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Criterion, Flag, Limits, Plan
 from orbit_loop.journal.pools import Pool
+from orbit_loop.runner.one_liner import goal_to_write
 from orbit_loop.workspace.loops import Loop
 
 CONFIG_FILE = "orbit.toml"
@@ -49,13 +50,10 @@ class Job(NamedTuple):
 
     @property
     def remarks(self) -> list[Remark]:
-        pool = self.membership.pool
-        bounded = (
-            dataclasses.replace(self.settings, budget=self.settings.budget or pool.budget)
-            if pool
-            else self.settings
-        )
-        return lint(self.goal, self.checks, bounded, self.loop.goal_file.parent)
+        settings, pool = self.settings, self.membership.pool
+        if pool and not settings.budget:
+            settings = dataclasses.replace(settings, budget=pool.budget)  # a shared cap is a limit too
+        return lint(self.goal, self.checks, settings, self.loop.goal_file.parent)
 
     @property
     def goal_digest(self) -> str:
@@ -68,17 +66,20 @@ class Job(NamedTuple):
 
     def plan(self, critic: str, *, steered: bool = False) -> Plan:
         settings = self.settings
+        criteria = (
+            Criterion(each.id, one_line(each.text, 500), each.commands) for each in self.checks.criteria
+        )
         return Plan(
-            one_line(self.goal.statement, 500),
-            tuple(
-                Criterion(each.id, one_line(each.text, 500), each.commands) for each in self.checks.criteria
+            statement=one_line(self.goal.statement, 500),
+            criteria=tuple(criteria),
+            commands=self.checks.commands,
+            critic=critic,
+            steered=steered,
+            goal_digest=self.goal_digest,
+            gate_digest=digest(
+                self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup
             ),
-            self.checks.commands,
-            critic,
-            steered,
-            self.goal_digest,
-            digest(self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup),
-            settings.directory,
+            directory=settings.directory,
         )
 
     def limits(self, *, paid_critic: bool) -> Limits:
@@ -149,60 +150,7 @@ def goal_settings(loop: Loop, typed: Typed, cwd: Path) -> dict[str, str]:
 
 
 def write_goal(loop: Loop, statement: str, commands: tuple[str, ...], typed: Typed, cwd: Path) -> None:
-    """For -g and -c. A goal.md that a person has edited is never overwritten."""
-    existing = load_goal(loop.goal_file) if loop.goal_file.exists() else None
-    statement = statement or (existing.statement if existing else "")
-    commands = commands or (_commands(existing) if existing else ())
-    if not statement.strip() or not commands:
-        raise Refusal(
-            "A new loop needs both a goal and a check.",
-            'For example: orbit run -g "Fix the parser" -c "pytest -q"',
-        )
-    lines = goal_settings(loop, typed, cwd)
-    text = _render(statement, commands, lines)
-    if len(text) > 1 << 20:
-        raise Refusal(
-            "The goal is over 1 MB.", "Keep it short, and put long material in files that it names."
-        )
-    if existing:
-        wanted = read_goal(text)
-        written = {DECLARED[line.attribute].name: line.value for line in existing.settings}
-        untouched = existing.source == _render(existing.statement, _commands(existing), written)
-        directory = DECLARED["directory"].name
-        same_goal = wanted.statement.split() == existing.statement.split()
-        if (
-            same_goal
-            and (not untouched or _commands(wanted) == _commands(existing))
-            and set(_commands(wanted)) <= set(_commands(existing))
-        ):
-            # Until it has spent anything, a loop follows the folder from which it is typed.
-            if written.get(directory) == lines.get(directory) or not untouched or _has_started(loop):
-                return
-        elif not untouched:
-            raise Refusal(
-                f"{os.path.relpath(loop.goal_file)} has been edited, and differs from this -g and -c.",
-                f"To go on with that file: orbit run {loop.argument}\nFor a new loop, "
-                "give it a name: orbit run NAME -g ...",
-            )
-        elif not same_goal and _has_started(loop):
-            raise Refusal(
-                f"The loop {loop.name} has another goal.",
-                "Give this one a name of its own: orbit run NAME -g ...",
-            )
-        written.pop(directory, None)
-        text = _render(statement, commands, lines | written)
-    loop.make_folder()
-    files.replace(loop.goal_file, text)
-
-
-def _has_started(loop: Loop) -> bool:
-    state = loop.state()
-    return state.calls_started > 0 and not state.cleaned
-
-
-def _render(statement: str, commands: tuple[str, ...], settings: Mapping[str, str]) -> str:
-    return render_goal(statement, [("", command) for command in commands], settings)
-
-
-def _commands(goal: Goal) -> tuple[str, ...]:
-    return (*(command for entry in goal.entries for command in entry.commands), *goal.general)
+    """For -g and -c."""
+    if text := goal_to_write(loop, statement, commands, goal_settings(loop, typed, cwd)):
+        loop.make_folder()
+        files.replace(loop.goal_file, text)

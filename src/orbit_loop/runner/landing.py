@@ -40,7 +40,8 @@ def merge_loop(job: Job, journal: Journal, *, unfinished: bool = False) -> None:
             f"orbit merge {loop.name} --unfinished",
         )
     for earlier in prerequisites(job):
-        if (theirs := earlier.state()).tip != theirs.base and not theirs.is_merged:
+        theirs = earlier.state()
+        if theirs.tip != theirs.base and not theirs.is_merged:
             raise Refusal(
                 f"{loop.name} builds on {earlier.name}.", f"Merge that first: orbit merge {earlier.name}"
             )
@@ -92,7 +93,7 @@ def _message(state: State) -> str:
     subject = one_line(state.plan.statement, 72)
     verdict = "Verified by" if state.done else "Unfinished. The checks are"
     checks = "\n".join(f"  {one_line(command)}" for command in state.plan.commands)
-    whole = f"{state.plan.statement}\n\n" * (subject != state.plan.statement)
+    whole = f"{state.plan.statement}\n\n" if subject != state.plan.statement else ""
     return (
         f"{subject or state.name}\n\n{whole}{count(state.iteration.number, 'iteration')} of "
         f"{state.branch}. {verdict}:\n\n{checks}\n"
@@ -104,18 +105,7 @@ def clean_loop(loop: Loop, *, force: bool) -> str:
     with lock.hold(loop.records), loop.open_journal() as journal:
         state, branch = journal.state, Branch(loop.repository, loop.name, loop.home)
         tip = branch.tip()
-        taken = tip in ("", state.base, state.merged and state.merged.tip) or loop.repository.is_ancestor(
-            tip, "HEAD"
-        )
-        if (
-            not force
-            and (
-                state.iteration.unsaved
-                or (state.stop and state.stop.finding and state.stop.finding.commit)
-                or not taken
-            )
-            and not state.cleaned
-        ):
+        if not force and _has_unmerged_work(loop, state, tip):
             raise Refusal(
                 f"{loop.name} has work that is not merged.",
                 f"Take it: orbit merge {loop.name}\nOr throw it away: orbit clean {loop.name} --force",
@@ -126,3 +116,14 @@ def clean_loop(loop: Loop, *, force: bool) -> str:
         disk.remove(loop.home)
         journal.append(Cleaned())
         return tip
+
+
+def _has_unmerged_work(loop: Loop, state: State, tip: str) -> bool:
+    if state.cleaned:
+        return False
+    is_set_aside = state.stop and state.stop.finding and state.stop.finding.commit
+    if state.iteration.unsaved or is_set_aside:
+        return True
+    if tip in ("", state.base) or (state.merged and state.merged.tip == tip):
+        return False
+    return not loop.repository.is_ancestor(tip, "HEAD")

@@ -51,17 +51,12 @@ class Meter:
     def ending(self, exit_code: int | None, errors: str) -> CallEnded:
         self._record(self._reader.finish())
         outcome = self._reader.outcome(exit_code, errors)
-        ending: Ending = (
-            "failed" if outcome.fault else "context_full" if outcome.context_full else "completed"
-        )
-        if outcome.capped:
-            ending = "capped"
-        elif self.cut and exit_code is None and not self._reader.has_result:
-            ending = self.cut
+        ending, fault = self._how_it_ended(outcome, exit_code), outcome.fault
+        if fault:
+            fault = replace(fault, message=one_line(mask(fault.message), 500))
         ended = CallEnded(
             ending,
-            fault=outcome.fault
-            and replace(outcome.fault, message=one_line(mask(outcome.fault.message), 500)),
+            fault=fault,
             metered=outcome.metered and not self._reader.misread,
             needs=outcome.needs,
             denied=tuple(one_line(mask(denial), 100) for denial in outcome.denied[:10]),
@@ -69,6 +64,15 @@ class Meter:
         if self._reader.task.role == "critic":
             return self._with_verdict(ended, outcome)
         return replace(ended, report=read_report(mask(outcome.message))) if ending == "completed" else ended
+
+    def _how_it_ended(self, outcome: Outcome, exit_code: int | None) -> Ending:
+        if outcome.capped:
+            return "capped"
+        if self.cut and exit_code is None and not self._reader.has_result:
+            return self.cut
+        if outcome.fault:
+            return "failed"
+        return "context_full" if outcome.context_full else "completed"
 
     def _with_verdict(self, ended: CallEnded, outcome: Outcome) -> CallEnded:
         if not ended.fault and (answer := read_verdict(outcome.message)):
@@ -110,9 +114,8 @@ class Meter:
             self._recorder.record(
                 Noted(f"{model} has no known price, so it is counted like the engine's default model.")
             )
-        if (
-            soft := state.limits.soft_budget
-        ) and before < soft * limits.SOFT_BUDGET_WARNING <= state.spend.usd:
+        soft = state.limits.soft_budget
+        if soft and before < soft * limits.SOFT_BUDGET_WARNING <= state.spend.usd:
             self._recorder.record(
                 Noted(f"{usd(state.spend.usd)} of the soft budget of {usd(soft)} is spent.")
             )

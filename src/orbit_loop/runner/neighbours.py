@@ -29,7 +29,10 @@ def prerequisites(job: Job) -> list[Loop]:
 
 
 def require_no_cycle(job: Job, chain: tuple[str, ...] = (), clear: set[str] | None = None) -> None:
-    name, clear = job.loop.name, set() if clear is None else clear
+    """`chain` holds the loops that led here, and `clear` those already found to be in no cycle."""
+    name = job.loop.name
+    if clear is None:
+        clear = set()
     if name in chain:
         cycle = " needs ".join([*chain[chain.index(name) :], name])
         raise Refusal(f"The prerequisites form a cycle: {cycle}.", "Take one of those lines out.")
@@ -47,7 +50,8 @@ def finished_prerequisites(job: Job) -> Iterator[State]:
                 f"The prerequisite {earlier.name} of {job.loop.name} does not exist.",
                 "See the loops with: orbit list",
             )
-        if not (state := earlier.state()).done:
+        state = earlier.state()
+        if not state.done:
             raise Refusal(
                 f"{job.loop.name} needs {earlier.name}, which is not DONE.",
                 f"Run both: orbit run {earlier.argument} {job.loop.argument}",
@@ -79,16 +83,13 @@ def starting_point(job: Job) -> Start:
 def clash(loop: Loop, changed: Sequence[str]) -> Finding | None:
     """Note the paths that an iteration changed, and see whether a running loop has changed one too."""
     mine = set(changed)
-    with (loop.records / _CHANGED).open(
-        "ab"
-    ) as record:  # first, so that of two at one instant one sees the other
+    # Write before reading, so that of two loops at one instant one sees the other.
+    with (loop.records / _CHANGED).open("ab") as record:
         record.write("".join(f"{path}\0" for path in mine).encode(errors="replace"))
     for other in loop.records.parent.iterdir():
-        if (
-            other != loop.records
-            and is_running(other)
-            and (both := mine.intersection(files.read(other / _CHANGED).split("\0")))
-        ):
+        if other == loop.records or not is_running(other):
+            continue
+        if both := mine.intersection(files.read(other / _CHANGED).split("\0")):
             detail = (
                 f"{other.name}, which is running, has also changed {some(sorted(both))}. "
                 "Wait until it has finished."

@@ -98,13 +98,10 @@ def preflight(job: Job, agent: Engine, *, steered: bool) -> Ready:
     )
     plan = job.plan(one_line(critic.label) if critic else "", steered=steered)
     limits = job.limits(paid_critic=bool(critic and critic.calls_a_service))
-    return Ready(
-        agent,
-        critic,
-        confinement,
-        RunStarted(plan, limits, premises, job.flags, probe.billing, probe.subscription),
-        probe.meters,
+    started = RunStarted(
+        plan, limits, premises, flags=job.flags, billing=probe.billing, subscription=probe.subscription
     )
+    return Ready(agent, critic, confinement, started, meters=probe.meters)
 
 
 def _require_offline_tools(engine: Engine, confinement: Confinement) -> None:

@@ -3,7 +3,7 @@
 import time
 
 from orbit_loop.core import limits
-from orbit_loop.core.events import Event, Heartbeat, PoolRead, Spent, StopRequested
+from orbit_loop.core.events import Event, Heartbeat, PoolRead, RunStarted, Spent, StopRequested
 from orbit_loop.core.state import State
 from orbit_loop.journal.pools import Pool
 from orbit_loop.journal.store import Journal
@@ -18,7 +18,9 @@ class Recorder:
         # Monotonic, so the hours that a laptop sleeps are not running time.
         self._origin = time.monotonic() - journal.state.elapsed
         self._looked = 0.0
-        self.signal = 0  # set by a signal handler, which may not write to the journal itself
+        self._signal = 0
+        self._stop_request: StopRequested | None = None
+        journal.listeners.append(self._hear)
 
     @property
     def state(self) -> State:
@@ -33,20 +35,31 @@ class Recorder:
         if isinstance(event, Spent):
             self.read_pool()
 
+    def start_run(self, started: RunStarted) -> None:
+        """This lifts an earlier run's request to stop. One that came while this run was starting stands."""
+        self.record(started)
+        if self._stop_request:
+            self.record(self._stop_request)
+
     def read_pool(self) -> None:
         """After each request and before each step, so each loop passes the cap by one request at most."""
-        if (
-            self._pool
-            and (others := self._pool.share(self.state.name, self.state.spend.usd)) != self.state.others_usd
-        ):
+        if not self._pool:
+            return
+        others = self._pool.share(self.state.name, self.state.spend.usd)
+        if others != self.state.others_usd:
             self.record(PoolRead(others))
+
+    def note_signal(self, number: int) -> None:
+        """For a signal handler, which may not write to the journal itself. The next pulse does."""
+        self._signal = number
 
     def pulse(self) -> None:
         """To be called often while a step takes time."""
-        if self.signal:
-            number, self.signal = self.signal, 0
+        elapsed = self.elapsed
+        if self._signal:
+            number, self._signal = self._signal, 0
             self.record(StopRequested(now=True, signal=number))
-        elif (elapsed := self.elapsed) - self.state.elapsed >= _HEARTBEAT_EVERY:
+        elif elapsed - self.state.elapsed >= _HEARTBEAT_EVERY:
             self.record(Heartbeat())
         elif elapsed - self._looked >= _LOOK_EVERY:
             self._looked = elapsed
@@ -55,3 +68,7 @@ class Recorder:
     def must_stop(self) -> bool:
         self.pulse()
         return limits.cut_off(self.state, self.elapsed) is not None
+
+    def _hear(self, event: Event, _: State) -> None:
+        if isinstance(event, StopRequested):
+            self._stop_request = event

@@ -15,7 +15,6 @@ from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.contract.settings import Settings
 from orbit_loop.core import events as ev
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.state import State
 from orbit_loop.core.text import count, prose, usd, utc
 from orbit_loop.journal import lock
 from orbit_loop.journal.store import Damaged, Journal, create_journal
@@ -56,9 +55,11 @@ def recover(loop: Loop, *, migrate: bool) -> Recovery:
         changed = [name for name in _REPAIRED if _content(folder / name) != _content(backup / name)]
         for name in set(_REPAIRED).difference(changed):
             (backup / name).unlink(missing_ok=True)
-        actions += [f"Rewrote {', '.join(changed)}."] * bool(changed)
+        if changed:
+            actions.append(f"Rewrote {', '.join(changed)}.")
         if actions:
-            _keep_copy(folder, backup, files.PROGRESS, changed)
+            if files.PROGRESS not in changed:  # the notes are about to change it
+                _keep_copy(folder, backup, files.PROGRESS)
             notes = "".join(f"- {prose(action)}\n" for action in actions)
             files.append(folder / files.PROGRESS, f"\n## Recovery - {utc(time.time())}\n\n{notes}")
         if not any(backup.iterdir()):
@@ -75,18 +76,19 @@ def _back_up(folder: Path) -> Path:
     (folder / BACKUPS / ".gitignore").write_text("*\n")
     backup = Path(tempfile.mkdtemp(prefix=utc(time.time()).replace(":", "") + "-", dir=folder / BACKUPS))
     for name in _REPAIRED:
-        _keep_copy(folder, backup, name, [])
+        _keep_copy(folder, backup, name)
     return backup
 
 
-def _keep_copy(folder: Path, backup: Path, name: str, already_kept: list[str]) -> None:
-    if name not in already_kept and (folder / name).is_file():
+def _keep_copy(folder: Path, backup: Path, name: str) -> None:
+    if (folder / name).is_file():
         shutil.copy2(folder / name, backup / name)
 
 
 def _mend_cost_file(folder: Path) -> Iterator[str]:
     lines = [line for line in files.read(folder / files.COST).splitlines() if line.strip()]
-    if len(amounts := [line for line in lines if cost_file.amount(line) is not None]) < len(lines):
+    amounts = [line for line in lines if cost_file.amount(line) is not None]
+    if len(amounts) < len(lines):
         files.replace(folder / files.COST, "".join(f"{line}\n" for line in amounts))
         yield f"Dropped {count(len(lines) - len(amounts), 'line')} of {files.COST} that held no amount."
 
@@ -109,9 +111,8 @@ def _rebuild_journal(loop: Loop, branch: Branch, backup: Path) -> Iterator[str]:
 def _logged_events(loop: Loop) -> list[ev.Event]:
     """`runner.jsonl` holds the same events as the journal, as long as it goes back to the start."""
     decoder: msgspec.json.Decoder[ev.Event] = msgspec.json.Decoder(ev.Event)
-    text = files.read(loop.folder / f"{files.STRUCTURED_LOG}.1") + files.read(
-        loop.folder / files.STRUCTURED_LOG
-    )
+    oldest_first = (f"{files.STRUCTURED_LOG}.1", files.STRUCTURED_LOG)
+    text = "".join(files.read(loop.folder / name) for name in oldest_first)
     lines = text.split("\n")[:-1]  # a last line with no end was torn
     try:
         events = list(map(decoder.decode, lines))
@@ -141,14 +142,14 @@ def _inferred_events(loop: Loop, branch: Branch) -> Iterator[ev.Event]:
     has_uncommitted = repository.git("log", "-1", "--format=%s", base).startswith(UNCOMMITTED_SUBJECT)
     commits = int(repository.git("rev-list", "--count", f"--grep=^{KEY_TRAILER}: ", f"{base}..{tip}"))
     yield ev.LoopCreated(
-        loop.name,
-        secrets.token_hex(6),
-        loop.stored(loop.folder),
-        loop.stored(loop.goal_file),
-        values.get("ORIGIN_BRANCH", repository.current_branch()),
-        repository.commit_at(f"{base}^") if has_uncommitted else base,
-        base,
-        repository.tree_of(base),
+        name=loop.name,
+        id=secrets.token_hex(6),
+        folder=loop.stored(loop.folder),
+        goal_file=loop.stored(loop.goal_file),
+        origin_branch=values.get("ORIGIN_BRANCH", repository.current_branch()),
+        origin=repository.commit_at(f"{base}^") if has_uncommitted else base,
+        base=base,
+        tree=repository.tree_of(base),
         prior_iterations=max(evidence.position(loop.folder).iteration, commits),
         elapsed=cost_file.amount(values.get("ELAPSED_SECONDS", "")) or 0,
     )
@@ -160,8 +161,8 @@ def _inferred_events(loop: Loop, branch: Branch) -> Iterator[ev.Event]:
 
 def _follow_journal(loop: Loop, branch: Branch) -> Iterator[str]:
     with Journal(loop.journal_file) as journal:
-        state: State = journal.state
-        if state.calls_started and not (state.cleaned or state.is_merged) and not branch.tip():
+        state = journal.state
+        if state.has_started and not state.is_merged and not branch.tip():
             branch.move(state.tip, "")
             yield f"Put {branch.name} back at {state.tip[:7]}."
         LoopFolder(loop.folder, Settings()).repair(state, journal.replay(), thorough=True)
@@ -179,7 +180,8 @@ def _follow_evidence(folder: Path) -> Iterator[str]:
             yield f"DONE is withdrawn, because {lack}."
     if status != "DONE" and (folder / files.DONE).exists():
         (folder / files.DONE).replace(folder / f"{files.DONE}.old")
-    if (missing := evidence.known_cost(folder) - cost_file.total(folder / files.COST)) > 1e-5:
+    missing = evidence.known_cost(folder) - cost_file.total(folder / files.COST)
+    if missing > 1e-5:
         cost_file.append(folder / files.COST, missing)
         yield f"Added {usd(missing)} to {files.COST}, which only {files.STATE} knew of."
     if status not in ("DONE", "BLOCKED"):
@@ -191,7 +193,7 @@ def _follow_evidence(folder: Path) -> Iterator[str]:
         "ESTIMATED_COST_USD": f"{evidence.known_cost(folder):.6f}",
     }
     if not (folder / files.PROGRESS).exists():
-        entry = f"\n## Iteration {position.iteration} - {status}\n" * bool(position.iteration)
+        entry = f"\n## Iteration {position.iteration} - {status}\n" if position.iteration else ""
         files.replace(folder / files.PROGRESS, progress.HEADING + entry)
     if wanted.items() - values.items():
         state_env.write(folder / files.STATE, values | wanted | {"LAST_UPDATED_AT": utc(time.time())})

@@ -1,12 +1,8 @@
 """Start a loop, or resume it: the same thing, since a new loop is one whose journal is empty."""
 
 import secrets
-import shutil
-import signal
-import subprocess
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 
 from msgspec.structs import replace
 
@@ -15,7 +11,6 @@ from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.contract.resolve import Typed
 from orbit_loop.core import events as ev
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.premises import routine_changes, weaker_containment
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line, some
 from orbit_loop.journal import lock
@@ -29,13 +24,9 @@ from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import Ready, preflight
 from orbit_loop.runner.recipe import Cookbook, Recipe
 from orbit_loop.runner.recorder import Recorder
+from orbit_loop.runner.unattended import catching_signals, staying_awake
 from orbit_loop.workspace.branch import Branch
 from orbit_loop.workspace.loops import Loop, remember_location
-
-_KEEP_AWAKE = (
-    ["caffeinate", "-i"],
-    ["systemd-inhibit", "--what=idle:sleep", "--who=orbit", "--no-ask-password"],
-)
 
 
 def run_loop(
@@ -104,13 +95,13 @@ def _run(
         for observer in observers:
             observer.starting(job, ready, state)
         recorder = Recorder(journal, job.membership.pool)
-        with _catching_signals(recorder), _staying_awake():
-            if (state.cleaned or not state.calls_started) and not job.membership.placed:
+        with catching_signals(recorder.note_signal), staying_awake():
+            if not state.has_started and not job.membership.placed:
                 create_loop(job, recorder, branch)
             try:
                 while True:
                     driver = Driver(recorder, recipe, ready, guardian, folder)
-                    _resume(driver, recorder, ready, typed)
+                    driver.resume(typed)
                     folder.repair(state, journal.replay())
                     driver.run()
                     if state.stop or state.done:
@@ -130,7 +121,8 @@ def _preflight(recipe: Recipe) -> Ready:
 
 def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
     loop, state = job.loop, recorder.state
-    if (existing := branch.tip()) and existing != state.tip:
+    existing = branch.tip()
+    if existing and existing != state.tip:
         if state.tip and not state.cleaned:
             return  # the user has committed on it
         raise Refusal(
@@ -147,20 +139,20 @@ def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
     if existing:
         branch.delete()
     # Iterations and spend of another runner, or from before `orbit clean`, count.
-    earlier, cost = evidence.position(loop.folder).iteration, evidence.known_cost(loop.folder)
+    cost = evidence.known_cost(loop.folder)
     recorder.record(
         ev.LoopCreated(
-            loop.name,
-            secrets.token_hex(6),
-            loop.stored(loop.folder),
-            loop.stored(loop.goal_file),
-            loop.repository.current_branch(),
-            start.origin,
-            start.base,
-            start.tree,
-            tuple(map(one_line, start.uncommitted[:50])),
-            len(start.uncommitted),
-            earlier,
+            name=loop.name,
+            id=secrets.token_hex(6),
+            folder=loop.stored(loop.folder),
+            goal_file=loop.stored(loop.goal_file),
+            origin_branch=loop.repository.current_branch(),
+            origin=start.origin,
+            base=start.base,
+            tree=start.tree,
+            uncommitted=tuple(map(one_line, start.uncommitted[:50])),
+            uncommitted_count=len(start.uncommitted),
+            prior_iterations=evidence.position(loop.folder).iteration,
         )
     )
     if cost > state.spend.usd + 1e-5:
@@ -171,67 +163,10 @@ def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
 
 def require_publishable(job: Job) -> None:
     state = job.loop.state()
-    has_started = state.calls_started and not state.cleaned
-    names = state.loop.uncommitted if has_started else starting_point(job).uncommitted
+    names = state.loop.uncommitted if state.has_started else starting_point(job).uncommitted
     if names and not job.settings.push_uncommitted:
         raise Refusal(
             f"A push would publish files that you have not committed: {some(names)}",
             "Commit them first, start from HEAD with --from HEAD, "
             "or allow it with ORBIT_PUSH_UNCOMMITTED=true.",
         )
-
-
-def _resume(driver: Driver, recorder: Recorder, ready: Ready, typed: Typed) -> None:
-    """First what already happened, then whether the premises still hold."""
-    state = recorder.state
-    if state.call:
-        driver.caller.settle()
-    if state.iteration.unsaved:
-        driver.saver.save()
-    before, now = state.run.premises, ready.started.premises
-    findings = [driver.saver.resume()]
-    if state.calls_started and before.engine:
-        findings.append(weaker_containment(before, now, typed=set(typed)))
-        for note in routine_changes(before, now):
-            recorder.record(ev.Noted(note))
-    if finding := next((each for each in findings if each and each.fingerprint not in state.approved), None):
-        recorder.record(ev.Stopped(finding.reason, finding.detail, finding))
-    else:
-        recorder.record(ready.started)
-
-
-@contextmanager
-def _catching_signals(recorder: Recorder) -> Iterator[None]:
-    def note(number: int, _: object) -> None:
-        recorder.signal = number
-
-    numbers = (
-        (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
-    # Under nohup, SIGHUP stays ignored.
-    earlier = {
-        number: signal.signal(number, note)
-        for number in numbers
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
-
-
-@contextmanager
-def _staying_awake() -> Iterator[None]:
-    """Hold off idle sleep where the system allows it. `cat` ends with Orbit, however Orbit ends."""
-    with ExitStack() as stack:
-        for argv in _KEEP_AWAKE:
-            if shutil.which(argv[0]):
-                with suppress(OSError):
-                    quiet = subprocess.DEVNULL
-                    stack.enter_context(
-                        subprocess.Popen([*argv, "cat"], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
-                    )
-        yield

@@ -42,7 +42,8 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
             f"{loop.name} is still running, so its finding may change.",
             f"Stop it first: orbit stop {loop.name}",
         )
-    if not (finding := state.approvable):
+    finding = state.approvable
+    if not finding:
         cause = (
             "A failing check cannot be approved."
             if state.finding
