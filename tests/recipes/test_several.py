@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 
@@ -194,3 +195,19 @@ def test_the_block_for_an_outer_loop_comes_before_the_footer(project, agent, sta
         ).split()
     )
     assert (lines[3], lines[6]) == (f"- Status: {status}", f"- Next: {following}")
+
+
+def test_under_nohup_a_hangup_stops_none_of_the_loops(project):
+    for name in "ab":
+        goal(project, name, f'until [ -f "$OUTSIDE/go" ]; do sleep 0.02; done; sleep 0.5; {finish(name)}')
+
+    def nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with project.start("run", "a", "b", *NO_CRITIC, preexec_fn=nohup) as orbit:
+        eventually((project.outside / "order").exists)
+        orbit.send_signal(signal.SIGHUP)
+        (project.outside / "go").touch()
+        orbit.communicate()
+
+    assert orbit.returncode == 0

@@ -9,11 +9,13 @@ from orbit_loop.cli.run import Switches
 from orbit_loop.contract import footer
 from orbit_loop.contract.resolve import Typed
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.state import State
 from orbit_loop.core.text import usd
-from orbit_loop.recipes.several import Several, worst
+from orbit_loop.recipes.several import Several
 from orbit_loop.runner.job import state_of
 from orbit_loop.views.standing import headline, next_command
 from orbit_loop.views.terminal import say, table
+from orbit_loop.workspace.loops import Loop
 
 
 def run_several(
@@ -26,7 +28,7 @@ def run_several(
     loops = list({loop.goal_file: loop for loop in map(options.the_loop, names)}.values())
     if len({loop.name for loop in loops}) < len(loops):
         raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
-    several = Several(loops, typed, ["--pr"] * switches.pull_request + ["--rivals"] * rivals)
+    several = Several(loops, typed, pull_request=switches.pull_request, rivals=rivals)
     width = max(len(loop.name) for loop in loops)
     several.run(at_once or len(loops), lambda name, line: say(f"{name:<{width}} | {line}", err=True))
 
@@ -39,27 +41,20 @@ def run_several(
             ]
         )
     else:
-        rows = [
-            (
-                state.name,
-                headline(state, running=False),
-                footer.cost(state),
-                next_command(state, loop.argument),
-            )
-            for loop, state in zip(loops, states, strict=True)
-        ]
-        say()
-        table(("LOOP", "STATUS", "COST", "NEXT"), rows)
-        done, spent = (
-            sum(state.status == "DONE" for state in states),
-            usd(sum(state.spend.usd for state in states)),
-        )
-        say(
-            "\n"
-            + "".join(map(footer.step_complete, states if switches.step_complete else ()))
-            + footer.lines(
-                "DONE" if done == len(states) else "CONTINUE",
-                f"{done} of {len(states)} loops are DONE; {spent}",
-            )
-        )
-    sys.exit(128 + several.signal if several.signal else worst(several.exit_codes))
+        _summarise(loops, states, step_complete=switches.step_complete)
+    sys.exit(several.exit_code)
+
+
+def _summarise(loops: Sequence[Loop], states: Sequence[State], *, step_complete: bool) -> None:
+    rows = [
+        (state.name, headline(state, running=False), footer.cost(state), next_command(state, loop.argument))
+        for loop, state in zip(loops, states, strict=True)
+    ]
+    say()
+    table(("LOOP", "STATUS", "COST", "NEXT"), rows)
+    say()
+    done = sum(state.status == "DONE" for state in states)
+    spent = sum(state.spend.usd for state in states)
+    status = "DONE" if done == len(states) else "CONTINUE"
+    blocks = "".join(map(footer.step_complete, states)) if step_complete else ""
+    say(blocks + footer.lines(status, f"{done} of {len(states)} loops are DONE; {usd(spent)}"))

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import msgspec
@@ -18,6 +18,7 @@ from orbit_loop.contract.settings import DECLARED
 from orbit_loop.journal.pools import Pool
 from orbit_loop.runner.job import Job, digest, load_job
 from orbit_loop.runner.neighbours import finished_prerequisites, prerequisites, require_no_cycle
+from orbit_loop.runner.unattended import catching_signals
 from orbit_loop.workspace.loops import Loop
 
 Say = Callable[[str, str], None]  # a loop's name, and a line of its output
@@ -42,8 +43,21 @@ def scopes_overlap(first: Sequence[str], second: Sequence[str], existing: Sequen
     )
 
 
+def _overlapping(jobs: Sequence[Job]) -> set[frozenset[str]]:
+    """The pairs of names that may not run at once."""
+    scoped = [job for job in jobs if job.settings.scope]
+    if len(scoped) < 2:
+        return set()
+    existing = scoped[0].loop.repository.git.start("ls-files", "-z").fields()
+    return {
+        frozenset((one.loop.name, other.loop.name))
+        for one, other in combinations(scoped, 2)
+        if scopes_overlap(one.settings.scope, other.settings.scope, existing)
+    }
+
+
 class Several:
-    def __init__(self, loops: Sequence[Loop], typed: Typed, switches: Sequence[str]) -> None:
+    def __init__(self, loops: Sequence[Loop], typed: Typed, *, pull_request: bool, rivals: bool) -> None:
         """Refuses before any loop starts if one of the goals is bad."""
         self.jobs = {loop.name: load_job(loop, typed) for loop in loops}
         self._needs = {name: [each.name for each in prerequisites(job)] for name, job in self.jobs.items()}
@@ -51,46 +65,45 @@ class Several:
             job.require_valid()
             require_no_cycle(job)
             if not set(self._needs[job.loop.name]) & set(self.jobs):
-                list(finished_prerequisites(job))
-        repository = loops[0].repository
-        existing = (
-            repository.git.start("ls-files", "-z").fields()
-            if any(job.settings.scope for job in self.jobs.values())
-            else []
-        )
-        self._overlaps = {
-            frozenset((one.loop.name, other.loop.name))
-            for one, other in combinations(self.jobs.values(), 2)
-            if "--rivals" not in switches
-            and scopes_overlap(one.settings.scope, other.settings.scope, existing)
-        }
-        self._arguments = [*switches, *self._flags(typed)]
+                list(finished_prerequisites(job))  # refuses one that is not DONE
+        self._overlaps = set() if rivals else _overlapping(list(self.jobs.values()))
+        self._arguments = self._flags(typed)
+        if pull_request:
+            self._arguments.append("--pr")
+        if rivals:
+            self._arguments.append("--rivals")
         self._running: dict[str, subprocess.Popen[str]] = {}
         self._ended: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self.signal = 0
-        self.exit_codes: dict[str, int] = {}
+        self._signal = 0
+        self._exit_codes: dict[str, int] = {}
+
+    @property
+    def exit_code(self) -> int:
+        """The worst of the loops': a bug, then a block, a refusal, a limit."""
+        if self._signal:
+            return 128 + self._signal
+        codes = self._exit_codes.values()
+        for code in (1, 4, 2):
+            if code in codes:
+                return code
+        return 3 if any(codes) else 0
 
     def run(self, at_once: int, say: Say) -> None:
-        signal_numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        for number in signal_numbers:
-            signal.signal(number, self._pass_on)
         waiting = list(self.jobs)
-        while True:
-            for name in list(waiting):
-                if len(self._running) < at_once and not self.signal and self._may_start(name):
-                    waiting.remove(name)
-                    self._start(self.jobs[name], say)
-            if not self._running:
-                break
-            name = self._ended.get()
-            with self._running.pop(name) as process:
-                self.exit_codes[name] = process.wait()
+        with catching_signals(self._pass_on):
+            while True:
+                for name in list(waiting):
+                    if len(self._running) < at_once and not self._signal and self._may_start(name):
+                        waiting.remove(name)
+                        self._start(self.jobs[name], say)
+                if not self._running:
+                    break
+                name = self._ended.get()
+                with self._running.pop(name) as process:
+                    self._exit_codes[name] = process.wait()
         for name in waiting:
-            say(
-                name,
-                "Not started"
-                + (f": it needs {', '.join(self._needs[name])} to be DONE." if not self.signal else "."),
-            )
+            needs = ", ".join(self._needs[name])
+            say(name, "Not started." if self._signal else f"Not started: it needs {needs} to be DONE.")
 
     def _flags(self, typed: Typed) -> list[str]:
         """For each loop. `--budget` is not among them: it is one cap over all."""
@@ -111,23 +124,15 @@ class Several:
 
     def _may_start(self, name: str) -> bool:
         is_next = all(
-            self.exit_codes.get(earlier) == 0 for earlier in self._needs[name] if earlier in self.jobs
+            self._exit_codes.get(earlier) == 0 for earlier in self._needs[name] if earlier in self.jobs
         )
         return is_next and not any(frozenset((name, other)) in self._overlaps for other in self._running)
 
     def _start(self, job: Job, say: Say) -> None:
         name = job.loop.name
+        orbit = [sys.executable, "-P", "-m", "orbit_loop"]
         process = self._running[name] = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "orbit_loop",
-                "run",
-                str(job.loop.goal_file),
-                "--member",
-                *self._arguments,
-            ],
+            [*orbit, "run", str(job.loop.goal_file), "--member", *self._arguments],
             stdin=subprocess.PIPE,  # it stops when this closes, so it never outlives its parent
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -142,8 +147,8 @@ class Several:
 
         threading.Thread(target=relay, daemon=True).start()
 
-    def _pass_on(self, number: int, _: object) -> None:
-        self.signal = number
+    def _pass_on(self, number: int) -> None:
+        self._signal = number
         for process in self._running.values():
             process.send_signal(number)
 
@@ -156,10 +161,3 @@ def stop_with_parent() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def worst(exit_codes: Mapping[str, int]) -> int:
-    """A bug, then a block, a refusal, a limit."""
-    return next(
-        (code for code in (1, 4, 2, 3) if code in exit_codes.values()), 3 if any(exit_codes.values()) else 0
-    )

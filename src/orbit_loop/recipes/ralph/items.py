@@ -48,9 +48,8 @@ def read_items(name: str, text: str) -> list[Item]:
 
 def untick(name: str, text: str, keys: Collection[str]) -> str:
     mark = "false" if name.lower().endswith(".json") else " "
-    for start, end in sorted(
-        (item.tick for item in read_items(name, text) if item.key in keys), reverse=True
-    ):
+    ticks = [item.tick for item in read_items(name, text) if item.key in keys]
+    for start, end in sorted(ticks, reverse=True):  # from the end, so that the other offsets hold
         text = text[:start] + mark + text[end:]
     return text
 
@@ -64,14 +63,8 @@ def _checkboxes(text: str) -> list[Item]:
         if not fenced and (box := _CHECKBOX.match(line)):
             words = " ".join(box[3].split())
             seen[words] += 1
-            items.append(
-                Item(
-                    f"{words} {seen[words]}",
-                    words,
-                    bool(box[2].strip()),
-                    (offset + box.start(2), offset + box.end(2)),
-                )
-            )
+            tick = (offset + box.start(2), offset + box.end(2))
+            items.append(Item(key=f"{words} {seen[words]}", text=words, done=bool(box[2].strip()), tick=tick))
         offset += len(line) + 1
     return items
 

@@ -48,11 +48,11 @@ def layout_at(root: Path, folder: str) -> Layout:
         named = re.search(r"IMPLEMENTATION_PLAN\.md", files.read(root / plan_prompt))
         plan = os.path.normpath(os.path.join(folder, named[0] if named else "fix_plan.md"))
     return Layout(
-        folder,
-        first("prompt_build.md", "prompt.md"),
-        plan_prompt,
-        plan,
-        first("agents.md", "agent.md", places=here_or_top),
+        folder=folder,
+        build_prompt=first("prompt_build.md", "prompt.md"),
+        plan_prompt=plan_prompt,
+        plan=plan,
+        agents=first("agents.md", "agent.md", places=here_or_top),
     )
 
 
@@ -62,28 +62,26 @@ def find_layout(root: Path, directory: str) -> Layout:
         for start in (directory, ".")
         for place in _PLACES
     ]
-    with_stories = (layout for layout in layouts if layout.has_stories)
-    if not (
-        layout := next((layout for layout in layouts if layout.build_prompt), None)
-        or next(with_stories, None)
-    ):
+    usable = [each for each in layouts if each.build_prompt] or [each for each in layouts if each.has_stories]
+    if not usable:
         raise Refusal(
             "There is no PROMPT.md, PROMPT_build.md or prd.json here.",
             "Write a starter set: orbit ralph --init",
         )
-    return layout
+    return usable[0]
 
 
 def require_sound(repository: Repository, layout: Layout) -> None:
     root = repository.root
-    for path in filter(None, layout[1:]):
+    for path in filter(None, (layout.build_prompt, layout.plan_prompt, layout.plan, layout.agents)):
         if repository.git.attempt("check-ignore", "--", path):
             raise Refusal(
                 f"Git ignores {path}, so the loop could not keep it.", f"Track it: git add -f {path}"
             )
     if (root / layout.plan).is_file():
         read_items(layout.plan, files.read(root / layout.plan))
-    if (length := len(files.read(root / layout.agents).strip().splitlines())) > AGENTS_LINES:
+    length = len(files.read(root / layout.agents).strip().splitlines())
+    if length > AGENTS_LINES:
         cause = (
             f"{layout.agents} has {length} lines, and Ralph allows {AGENTS_LINES}: "
             "every iteration pays for them."

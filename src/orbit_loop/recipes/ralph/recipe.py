@@ -54,12 +54,11 @@ class Ralph(Recipe):
         plan = code(self._files.plan)
         if self._is_planning(state):
             return render("ralph-plan", plan=plan, why=state.direction.why)
-        if not (waiting := [item for item in self._items(state, state.tip) if not item.done]):
-            return (
-                f"Every item of {plan} is ticked. Finish what is left, if anything is."
-                if self._files.plan
-                else ""
-            )
+        if not self._files.plan:
+            return ""
+        waiting = [item for item in self._items(state, state.tip) if not item.done]
+        if not waiting:
+            return f"Every item of {plan} is ticked. Finish what is left, if anything is."
         tick = "set its `passes` to true" if self._files.has_stories else "tick its box"
         text = (
             f"Do this one item of {plan}, and no other. When it is done and the checks pass, "
@@ -98,32 +97,33 @@ class Ralph(Recipe):
                 unticked = untick(plan, self._text(state.tip, plan), {item.key for item in early})
                 return Correction({plan: unticked}, f"Not ticked, because a check fails: {names}")
         waiting = [item for item in items if not item.done]
-        return Surveyed(
-            state.tree, len(items) - len(waiting), len(waiting), one_line(waiting[0].text if waiting else "")
-        )
+        upcoming = one_line(waiting[0].text) if waiting else ""
+        return Surveyed(state.tree, done=len(items) - len(waiting), open=len(waiting), next=upcoming)
 
     def direct(self, state: State) -> Directed:
         number, last, agenda = state.iteration.number + 1, state.direction, state.agenda
         stuck = convergence.going_nowhere(state)
         can_plan = self._files.plan and not self._files.has_stories and not self._is_planning(state)
         # A second new plan with nothing done in between would only go round in a wider circle.
-        if stuck and can_plan and last.done_at_last_plan != agenda.done:
+        starts_over = stuck is not None and last.done_at_last_plan != agenda.done
+        if stuck and starts_over:
             why = f"The last plan led nowhere. {one_line(stuck.detail, 300)}"
-        elif can_plan and not agenda.open and state.green:
-            why = (
-                "The plan is used up, but the goal is not accepted as met."
-                if agenda.done
-                else "There is no plan yet."
-            )
-        elif can_plan and not agenda.open and not agenda.done:
+        elif not agenda.total:
             why = "There is no plan yet."
+        elif not agenda.open and state.green:
+            why = "The plan is used up, but the goal is not accepted as met."
         else:
+            why = ""
+        if not (can_plan and why):
             return Directed(number, BUILD_MODE, done_at_last_plan=last.done_at_last_plan)
-        if old := self._text(state.tip, self._files.plan):
+        self._archive_plan(state, number)
+        return Directed(number, PLAN_MODE, why, done_at_last_plan=agenda.done, fresh_start=starts_over)
+
+    def _archive_plan(self, state: State, next_iteration: int) -> None:
+        if text := self._text(state.tip, self._files.plan):
             archive = self.job.loop.folder / ".plans"
             archive.mkdir(exist_ok=True)
-            files.replace(archive / f"before-iteration-{number}.md", old)
-        return Directed(number, PLAN_MODE, why, agenda.done, fresh_start=why.startswith("The last plan"))
+            files.replace(archive / f"before-iteration-{next_iteration}.md", text)
 
     def _is_planning(self, state: State) -> bool:
         return state.direction.mode == PLAN_MODE
