@@ -57,23 +57,28 @@ def run_remotely(
             err=True,
         )
     if away.marker(loop.records).exists():
-        try:
-            if not detach:
-                asyncio.run(Link(loop).follow([observer.event for observer in observers]))
-        except KeyboardInterrupt:
-            say(f"\n{loop.name} goes on on its worker.\nTo end it: orbit stop {loop.name}", err=True)
-            raise
         if detach:
             say(f"{loop.name} goes on on a worker.\nNext: orbit logs {loop.name} -f", err=True)
             sys.exit(0)
+        try:
+            asyncio.run(Link(loop).follow([observer.event for observer in observers]))
+        except KeyboardInterrupt:
+            say(f"\n{loop.name} goes on on its worker.\nTo end it: orbit stop {loop.name}", err=True)
+            raise
+    return _conclude(loop, typed, observers)
+
+
+def _conclude(loop: Loop, typed: Typed, observers: Sequence[Observer]) -> State:
+    """The loop is home again, so what follows a run, such as a merge, happens here."""
     with lock.hold(loop.records), loop.open_journal() as journal:
         job = load_job(loop, typed)
         journal.listeners += [
             LoopFolder(loop.folder, job.settings).project,
             *(each.event for each in observers),
         ]
-        if journal.state.stop and not journal.state.calls_started and journal.state.status == "BLOCKED":
-            raise Refusal(journal.state.stop.detail)
+        state = journal.state
+        if state.stop and state.status == "BLOCKED" and not state.calls_started:
+            raise Refusal(state.stop.detail)  # the worker refused it before any spend
         for observer in observers:
             observer.stopped(job, journal)
         return journal.state

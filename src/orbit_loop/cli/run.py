@@ -72,6 +72,7 @@ def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, .
     metavar="N",
     help="With several loops, how many run at once. By default all.",
 )
+# These three are how `orbit run A B` tells each loop's process about the others.
 @click.option("--member", is_flag=True, hidden=True)
 @click.option("--pool", hidden=True)
 @click.option("--rivals", is_flag=True, hidden=True)
@@ -156,7 +157,8 @@ def report_and_exit(loop: "Loop", state: "State", switches: Switches) -> NoRetur
         options.print_json(footer.as_json(state, loop.folder, running=False))
     else:
         say(err=True)
-        say(footer.step_complete(state) * switches.step_complete + footer.footer(state))
+        block = footer.step_complete(state) if switches.step_complete else ""
+        say(block + footer.footer(state))
     sys.exit(exit_code(state))
 
 

@@ -50,11 +50,16 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
         if not criterion.commands:
             yield "  - SKIP: it has no command"
         for command in criterion.commands:
-            at_start = f" ({counts.ran} at the start)" if (counts := before.get(command)) else ""
-            tests = at_start if results[command].counts else ", test count unknown"
+            if not results[command].counts:
+                tests = ", test count unknown"
+            elif counts := before.get(command):
+                tests = f" ({counts.ran} at the start)"
+            else:
+                tests = ""
             yield f"  - {code(command)}: {outcome(results[command])}{tests}"
     approved = any(approval.finding.fingerprint.startswith("placeholders") for approval in state.approvals)
-    yield f"- [x] Changed source is placeholder-clean{', apart from what was approved below' * approved}."
+    exception = ", apart from what was approved below" if approved else ""
+    yield f"- [x] Changed source is placeholder-clean{exception}."
 
 
 def _with_code(text: str) -> str:
@@ -95,8 +100,9 @@ def _not_checked(state: State, proof: GateRan) -> Iterator[str]:
 
 def _usage(state: State) -> Iterator[str]:
     spend = state.spend
-    caveat = " (at list prices; a subscription is billed)" * state.run.subscription
-    caveat += " (incomplete: some cost is unknown)" * (not spend.complete)
+    caveat = " (at list prices; a subscription is billed)" if state.run.subscription else ""
+    if not spend.complete:
+        caveat += " (incomplete: some cost is unknown)"
     yield f"- Total tokens: {spend.tokens.total}"
     yield f"- Total API calls: {spend.calls}"
     yield f"- Estimated cost: {usd(spend.usd)}{caveat}"

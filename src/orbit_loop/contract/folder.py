@@ -86,15 +86,13 @@ class LoopFolder:
             (self.path / name).touch()
         written = progress.read_entries(files.read(self.path / files.PROGRESS))
         have = {(entry.number, entry.status == "DONE") for entry in written}
-        last = state.iteration.number - (state.iteration.phase != "closed")
+        last = state.iteration.last_closed
         if not (self.path / files.PROGRESS).exists():
             self._write_progress("")
         if thorough or (last > state.loop.prior_iterations and (last, bool(state.done)) not in have):
             for event, then in history:
-                if (
-                    isinstance(event, ev.IterationClosed | ev.Done)
-                    and (then.iteration.number, bool(then.done)) not in have
-                ):
+                ends_iteration = isinstance(event, ev.IterationClosed | ev.Done)
+                if ends_iteration and (then.iteration.number, bool(then.done)) not in have:
                     self._write_progress(progress.entry(then))
         self.write_status(state)
 

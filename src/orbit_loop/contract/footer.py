@@ -14,15 +14,14 @@ def cost(state: State) -> str:
     spend = state.spend
     if not spend.complete and not spend.usd:
         return "cost unknown"
-    return f"{'' if spend.complete else 'at least '}{usd(spend.usd)}{' (estimate)' * state.run.subscription}"
+    text = usd(spend.usd) if spend.complete else f"at least {usd(spend.usd)}"
+    return f"{text} (estimate)" if state.run.subscription else text
 
 
 def _summary(state: State) -> str:
     passing = sum(state.result_of(criterion) == "PASS" for criterion in state.plan.criteria)
     agenda = state.agenda
-    items = f"{agenda.done} of {count(agenda.done + agenda.open, 'item')} done; " * bool(
-        agenda.done or agenda.open
-    )
+    items = f"{agenda.done} of {count(agenda.total, 'item')} done; " if agenda.total else ""
     return (
         f"{items}{passing} of {len(state.plan.criteria)} criteria pass on {state.branch}; "
         f"{count(state.iteration.number, 'iteration')}, {cost(state)}"
@@ -41,26 +40,23 @@ def footer(state: State) -> str:
 def step_complete(state: State) -> str:
     """All that an outer loop may read of an inner one."""
     stop, is_blocked = state.stop, state.status == "BLOCKED"
-    has_failed = stop and stop.reason in (Reason.TOOL_FAILURE, Reason.CIRCUIT_OPEN)
-    is_done = state.status == "DONE"
+    if state.status == "DONE":
+        status, next_step, reason = "SUCCESS", "DONE", "The gate passed."
+    else:
+        status, next_step, reason = "PARTIAL", "CONTINUE", "It has not finished."
+    if stop:
+        reason = f"{stop.reason}: {stop.detail}"
+    if stop and is_blocked:
+        status = "FAILED" if stop.reason in (Reason.TOOL_FAILURE, Reason.CIRCUIT_OPEN) else "BLOCKED"
+        next_step = "VERIFY" if state.approvable else "CONTINUE"
     fields = {
         "Agent": "Orbit",
         "Task_Type": "LOOP_OPS",
-        "Status": "SUCCESS"
-        if is_done
-        else "FAILED"
-        if has_failed
-        else "BLOCKED"
-        if is_blocked
-        else "PARTIAL",
+        "Status": status,
         "Output": _summary(state),
         "Handoff": "USER" if is_blocked else "NONE",
-        "Next": "DONE" if is_done else "VERIFY" if is_blocked and state.approvable else "CONTINUE",
-        "Reason": f"{stop.reason}: {stop.detail}"
-        if stop
-        else "The gate passed."
-        if is_done
-        else "It has not finished.",
+        "Next": next_step,
+        "Reason": reason,
     }
     return "_STEP_COMPLETE:\n" + "".join(
         f"- {name}: {one_line(text, 400)}\n" for name, text in fields.items()

@@ -38,20 +38,15 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.CallStarted(role="critic"):
             return [("plain", f"The critic ({one_line(state.plan.critic, 60)}) is reviewing")]
         case ev.CallStarted():
-            again = f", attempt {state.iteration.attempts}" * (state.iteration.attempts > 1)
+            again = f", attempt {state.iteration.attempts}" if state.iteration.attempts > 1 else ""
             return [("heading", f"Iteration {event.iteration} of {state.limits.max_iterations}{again}")]
         case ev.Acted():
             return [("quiet", f"{event.tool} {event.detail}")]
         case ev.CallEnded():
             return _call_ended(event, state)
         case ev.Waiting():
-            return [
-                (
-                    "warning",
-                    f"Waiting {duration(max(event.until - event.at, 0))}, "
-                    f"until {utc(event.until)}: {event.why}",
-                )
-            ]
+            left = duration(max(event.until - event.at, 0))
+            return [("warning", f"Waiting {left}, until {utc(event.until)}: {event.why}")]
         case ev.Saved():
             names = some(event.changed, event.changed_count)
             saved = f"Saved as {event.commit[:7]}: {names}" if state.changed else "No change was saved"
@@ -59,16 +54,14 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.TipMoved():
             return [("warning", event.notice or f"The branch is now at {event.commit[:7]}")]
         case ev.Checked():
-            heading: list[tuple[Tone, str]] = [] if state.calls_started else [("heading", "Before any spend")]
-            refused = state.iteration.report.done and not state.green and state.iteration.phase == "worked"
-            refusal: list[tuple[Tone, str]] = [("warning", "DONE refused: a check fails")] if refused else []
-            return [*heading, *map(_result, event.results), *refusal]
+            return _checked(event, state)
         case ev.GateRan() if not event.finding:
-            originals = ", and with your original tests" * bool(event.originals)
+            originals = ", and with your original tests" if event.originals else ""
             return [("good", f"The checks pass in a fresh checkout{originals}; no placeholders")]
-        case ev.Surveyed() if event.done or event.open:
-            too_early = ". DONE refused" * bool(event.open and state.iteration.report.done and state.green)
-            return [("plain", f"{event.done} of {count(event.done + event.open, 'item')} done{too_early}")]
+        case ev.Surveyed() if event.total:
+            too_early = event.open and state.iteration.report.done and state.green
+            items = f"{event.done} of {count(event.total, 'item')} done"
+            return [("plain", f"{items}. DONE refused" if too_early else items)]
         case ev.Corrected():
             return [("warning", event.notice)]
         case ev.Directed() if event.why:
@@ -76,21 +69,12 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.Rejected():
             return [("warning", f"DONE refused: {gist(event.finding.detail)}")]
         case ev.IterationClosed():
-            return [
-                (
-                    "quiet",
-                    f"Iteration {event.number} status=CONTINUE, {cost(state)}, {duration(state.elapsed)}",
-                )
-            ]
+            return [("quiet", f"Iteration {event.number} status=CONTINUE, {used(state)}")]
         case ev.Done():
             return [("quiet", f"Iteration {state.iteration.number} status=DONE at {event.commit[:7]}")]
         case ev.Stopped():
-            return [
-                (
-                    "quiet",
-                    f"Stopped status={state.status} reason={event.reason}: {one_line(event.detail, 400)}",
-                )
-            ]
+            detail = one_line(event.detail, 400)
+            return [("quiet", f"Stopped status={state.status} reason={event.reason}: {detail}")]
         case ev.Steered():
             return [("plain", f"Steering: {one_line(event.text)}")]
         case ev.Approved():
@@ -104,11 +88,24 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
     return []
 
 
+def used(state: State) -> str:
+    return f"{cost(state)}, {duration(state.elapsed)}"
+
+
 def gist(detail: str) -> str:
     """A finding without the whole of a check's output, which is for the agent."""
     first, *rest = detail.splitlines()
     shown = [line for line in rest if line.strip()][-4:]
     return "\n".join([first, *(f"  {line}" for line in shown)])
+
+
+def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
+    lines = [_result(result) for result in event.results]
+    if not state.calls_started:
+        lines.insert(0, ("heading", "Before any spend"))
+    if state.iteration.report.done and not state.green and state.iteration.phase == "worked":
+        lines.append(("warning", "DONE refused: a check fails"))
+    return lines
 
 
 def _result(result: CheckResult) -> tuple[Tone, str]:
@@ -125,8 +122,9 @@ def _call_ended(event: ev.CallEnded, state: State) -> list[tuple[Tone, str]]:
         return [*lines, ("bad", f"The call failed: {event.fault.message}")]
     if event.ending != "completed":
         return [*lines, ("warning", f"The call {_ENDINGS[event.ending]}")]
-    claim = "BLOCKED" if event.report.blocked else "DONE" if event.report.done else "CONTINUE"
-    return [
-        *lines,
-        ("plain", f"The agent says {claim}: {event.report.blocked or event.report.summary}".rstrip(": ")),
-    ]
+    report = event.report
+    if report.blocked:
+        claim, words = "BLOCKED", report.blocked
+    else:
+        claim, words = "DONE" if report.done else "CONTINUE", report.summary
+    return [*lines, ("plain", f"The agent says {claim}: {words}".rstrip(": "))]

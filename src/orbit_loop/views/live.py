@@ -60,10 +60,10 @@ class LiveView(Progress):
 
     def show(self, text: str, tone: str) -> None:
         if not self._live:
-            return super().show(text, tone)
+            super().show(text, tone)
+            return
         with suppress(OSError):  # the terminal has closed
             self._console.print(Text(text, _STYLES.get(tone, "")), soft_wrap=True)
-        return None
 
     def stopped(self, job: Job, journal: Journal) -> None:
         self.close()
@@ -111,32 +111,26 @@ class LiveView(Progress):
     def _meters(self) -> Table:
         state, limits = self._state, self._state.limits
         elapsed = int(state.elapsed + max(time.time() - state.at, 0))
+        number = state.iteration.number
         meters = [
             ("Spend", state.spend.usd, limits.budget, cost(state), usd(limits.budget or 0)),
             ("Time", elapsed, limits.timeout, duration(elapsed), duration(limits.timeout or 0)),
-            (
-                "Iteration",
-                state.iteration.number,
-                limits.max_iterations,
-                str(state.iteration.number),
-                str(limits.max_iterations),
-            ),
+            ("Iteration", number, limits.max_iterations, str(number), str(limits.max_iterations)),
         ]
         table = Table.grid(padding=(0, 2), expand=True)
         table.add_column(style="dim")
         table.add_column(ratio=1)
         table.add_column(justify="right", no_wrap=True, min_width=18)
-        if total := state.agenda.done + state.agenda.open:
+        if total := state.agenda.total:
             bar = ProgressBar(total, state.agenda.done, complete_style="green", finished_style="green")
             table.add_row("Items done", bar, Text.assemble(str(state.agenda.done), (f" of {total}", "dim")))
         for label, used, limit, used_text, limit_text in meters:
-            colour = "yellow" if limit and used > 0.8 * limit else "cyan"
-            meter = (
-                ProgressBar(limit, used, complete_style=colour, finished_style="red")
-                if limit
-                else Text("no limit", "dim")
-            )
-            table.add_row(label, meter, Text.assemble(used_text, (f" of {limit_text}" * bool(limit), "dim")))
+            if not limit:
+                table.add_row(label, Text("no limit", "dim"), Text(used_text))
+                continue
+            colour = "yellow" if used > 0.8 * limit else "cyan"
+            bar = ProgressBar(limit, used, complete_style=colour, finished_style="red")
+            table.add_row(label, bar, Text.assemble(used_text, (f" of {limit_text}", "dim")))
         return table
 
     def _activity(self) -> Text:
@@ -148,10 +142,6 @@ class LiveView(Progress):
             return Text.assemble(
                 f"The {state.call.role} is working", (f"  {one_line(state.activity)}", "dim")
             )
-        return Text(
-            "Saving the work"
-            if state.iteration.unsaved
-            else "Running the checks"
-            if state.results is None
-            else "At the gate"
-        )
+        if state.iteration.unsaved:
+            return Text("Saving the work")
+        return Text("Running the checks" if state.results is None else "At the gate")

@@ -18,17 +18,14 @@ _STATUS_TONES = {"DONE": "good", "BLOCKED": "bad", "CONTINUE": "warning", "READY
 def headline(state: State, *, running: bool) -> str:
     if running:
         return "RUNNING"
-    if state.stop:
-        return f"{'BLOCKED' if state.status == 'BLOCKED' else 'STOPPED'} ({state.stop.reason})".removesuffix(
-            " (STOPPED)"
-        )
+    if stop := state.stop:
+        word = "BLOCKED" if state.status == "BLOCKED" else "STOPPED"
+        return word if stop.reason is Reason.STOPPED else f"{word} ({stop.reason})"
     if state.done:
         return "DONE, merged" if state.is_merged else "DONE"
-    return (
-        "INTERRUPTED"
-        if state.status == "CONTINUE" and not (state.approvals or state.steered)
-        else state.status
-    )
+    if state.status == "CONTINUE" and not (state.approvals or state.steered):
+        return "INTERRUPTED"
+    return state.status
 
 
 def next_command(state: State, loop: str) -> str:
@@ -38,11 +35,12 @@ def next_command(state: State, loop: str) -> str:
     more_iterations = f"{run} --max-iterations {max(state.iteration.number, limits.max_iterations) * 2}"
     if not state.stop:
         if state.done and not state.cleaned:
-            return (
-                f"orbit clean {loop}" if state.is_merged or state.tip == state.base else f"orbit merge {loop}"
-            )
+            nothing_to_merge = state.is_merged or state.tip == state.base
+            return f"orbit clean {loop}" if nothing_to_merge else f"orbit merge {loop}"
+        if state.is_merged:
+            return ""
         none_left = state.iteration.phase == "closed" and 0 < limits.max_iterations <= state.iteration.number
-        return "" if state.is_merged else more_iterations if none_left and not state.gate_requested else run
+        return more_iterations if none_left and not state.gate_requested else run
     if state.stop.reason in NEEDS_A_PERSON:
         return f"orbit approve {loop}" if state.approvable else steer
     commands = {
@@ -55,7 +53,7 @@ def next_command(state: State, loop: str) -> str:
         Reason.OSCILLATION_LOOP: steer,
         Reason.AGENT_BLOCKED: steer,
         Reason.COMMIT_SCOPE_RISK: steer if state.scope_breaches > 1 else run,
-        Reason.TOOL_FAILURE: run + " --pr" * bool(state.done),
+        Reason.TOOL_FAILURE: f"{run} --pr" if state.done else run,
         Reason.MERGE_FAILED: f"orbit merge {loop}",
     }
     return commands.get(state.stop.reason, run)
@@ -90,40 +88,35 @@ def standing(loop: Loop, state: State, *, running: bool = False) -> Iterator[tup
 
 
 def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]:
-    limits = state.limits
     if state.calls_started or state.spend.usd:
-        budget = (
-            f" of {usd(limits.budget)}" if limits.budget and (state.spend.usd or state.spend.complete) else ""
-        )
-        time = duration(state.elapsed) + (f" of {duration(limits.timeout)}" if limits.timeout else "")
-        yield (
-            "Used",
-            f"{count(state.iteration.number, 'iteration')} of {limits.max_iterations}, "
-            f"{cost(state)}{budget}, {time}",
-        )
-    if total := state.agenda.done + state.agenda.open:
-        yield (
-            "Items",
-            f"{state.agenda.done} of {total} done"
-            + f"; next: {one_line(state.agenda.next, 70)}" * bool(state.agenda.next),
-        )
+        yield "Used", _used(state)
+    if state.agenda.total:
+        upcoming = f"; next: {one_line(state.agenda.next, 70)}" if state.agenda.next else ""
+        yield "Items", f"{state.agenda.done} of {state.agenda.total} done{upcoming}"
     if running and state.activity:
         yield "Now", state.activity
     if state.merged and state.is_merged and state.merged.commit:
         yield "Work", f"merged into {state.merged.into} as {state.merged.commit[:7]}"
     elif state.tip != state.base and not state.cleaned:
         yield "Work", f"branch {state.branch}   (orbit diff {loop.name})"
-    elif state.calls_started and not state.cleaned:
+    elif state.has_started:
         yield "Work", f"none yet on branch {state.branch}"
     if request := state.effects.get("pull request"):
         yield "Review", request.result
     if state.calls_started:
-        yield (
-            ("Evidence", os.path.relpath(loop.folder / files.DONE))
-            if state.done
-            else ("Log", os.path.relpath(loop.folder / files.LOG))
-        )
-    if command := f"orbit logs {loop.argument} -f" if running else next_command(state, loop.argument):
+        label, name = ("Evidence", files.DONE) if state.done else ("Log", files.LOG)
+        yield label, os.path.relpath(loop.folder / name)
+    command = f"orbit logs {loop.argument} -f" if running else next_command(state, loop.argument)
+    if command:
         yield "Next", command
     if not running and (other := alternative(state, loop.argument)):
         yield "Or", other
+
+
+def _used(state: State) -> str:
+    limits, money, time = state.limits, cost(state), duration(state.elapsed)
+    if limits.budget and (state.spend.usd or state.spend.complete):
+        money += f" of {usd(limits.budget)}"
+    if limits.timeout:
+        time += f" of {duration(limits.timeout)}"
+    return f"{count(state.iteration.number, 'iteration')} of {limits.max_iterations}, {money}, {time}"
