@@ -187,3 +187,34 @@ def test_a_loop_that_never_ran_does_not_hide_the_one_that_did(project):
     assert (project.orbit("run").code, project.orbit("merge").code) == (2, 0)
     assert "was merged already" in project.orbit("merge", "loop").out
     assert "delete .orbit/refused" in project.orbit("clean", "refused").out
+
+
+def test_a_check_that_fails_with_no_test_shows_why_and_a_typo_on_resume_is_caught(project):
+    first = project.run("touch one", FINISH, check="ls tset/", flags=["--max-iterations", "1"])
+
+    second = project.run("touch one", FINISH, check="pytets -q", flags=["--max-iterations", "5"])
+
+    assert "No such file" in first.err.partition("Iteration 1")[0]
+    assert ("needs pytets" in second.err, project.calls) == (True, [1])
+
+
+def test_a_script_that_the_worktree_would_lack_is_refused_and_a_corrected_check_costs_no_iteration(project):
+    (project.folder / "agent.sh").write_text(FINISH)
+    start = ("run", "loop", "-g", "Work", "--critic", "none", "--json")
+
+    refused = project.orbit(*start, "-c", "false", "--exec", "sh ../agent.sh")
+    project.orbit(*start, "-c", "false", "--exec", "exit 127")
+    result = project.orbit(*start, "-c", "test -f done.txt", "--exec", FINISH)
+
+    assert (refused.code, str(project.folder / "agent.sh") in refused.err) == (2, True)
+    assert (result["status"], result["iterations"]) == ("DONE", 1)
+
+
+def test_an_approved_change_of_a_test_is_not_said_to_pass_the_original(project):
+    project.commit({"test_it.sh": "exit 1\n"})
+    project.run(f"echo true > test_it.sh; {DONE}", check="sh test_it.sh")
+    project.orbit("approve")
+
+    result = project.resume()
+
+    assert (result["status"], "with your original tests" in result.err) == ("DONE", False)

@@ -7,7 +7,7 @@ from orbit_loop.contract.progress import outcome
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
 from orbit_loop.core.text import count, duration, one_line, plain, some, utc
-from orbit_loop.core.values import CheckResult
+from orbit_loop.core.values import CheckResult, all_pass
 
 Tone = Literal["heading", "plain", "quiet", "good", "bad", "warning"]
 
@@ -56,7 +56,7 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.Checked():
             return _checked(event, state)
         case ev.GateRan() if not event.finding:
-            originals = ", and with your original tests" if event.originals else ""
+            originals = ", and with your original tests" if all_pass(event.originals) else ""
             return [("good", f"The checks pass in a fresh checkout{originals}; no placeholders")]
         case ev.Surveyed() if event.total:
             too_early = event.open and state.iteration.report.done and state.green
@@ -100,9 +100,16 @@ def gist(detail: str) -> str:
 
 
 def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
-    lines = [_result(result) for result in event.results]
-    if not state.calls_started:
-        lines.insert(0, ("heading", "Before any spend"))
+    lines: list[tuple[Tone, str]] = [] if state.calls_started else [("heading", "Before any spend")]
+    for result in event.results:
+        lines.append(_result(result))
+        # With no test run, it may be a typo, which its author should see before going to bed.
+        if not (state.calls_started or result.passed or (result.counts and result.counts.ran)):
+            said = [line for line in result.excerpt.splitlines() if line.strip()]
+            lines += [
+                ("quiet", (f"  {one_line(line)}"))
+                for line in (said if len(said) < 6 else [*said[:2], "…", *said[-3:]])
+            ]
     if state.iteration.report.done and not state.green and state.iteration.phase == "worked":
         lines.append(("warning", "DONE refused: a check fails"))
     return lines

@@ -205,5 +205,7 @@ def _give_up(state: State, role: Role) -> ev.Stopped | None:
 
 
 def _stop_as_asked(request: ev.StopRequested) -> ev.Stopped:
-    detail = f"Stopped by signal {request.signal}." if request.signal else "Stopped on request."
+    detail = {0: "Stopped on request.", 2: "Stopped by Ctrl-C."}.get(
+        request.signal, (f"Stopped by signal {request.signal}.")
+    )
     return ev.Stopped(Reason.STOPPED, detail, signal=request.signal)

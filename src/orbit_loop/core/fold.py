@@ -119,6 +119,8 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
     if state.stop and state.stop.reason not in NEEDS_A_PERSON:
         state.stop = None
     state.stop_request, state.needs = None, {}
+    if state.trouble.fault and state.trouble.fault.kind == "permanent":
+        state.trouble = Trouble()  # a new run is the user's word that it is mended
 
     now, before = event.premises, old.premises
     if agent_changed(before, now):

@@ -26,7 +26,7 @@ def started(state: State, event: ev.CallStarted) -> None:
         convergence.begin(state)
     state.iteration.pins = event.pins
     state.iteration.attempts += 1
-    state.iteration.unsaved = True
+    state.iteration.unsaved, state.iteration.rejected = True, False
     state.iteration.steering_seen = state.steered
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orbit_loop.contract import cost_file
 from orbit_loop.contract.commands import invocations
+from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Spent
 from orbit_loop.core.report import split_footer
 from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task, crash
@@ -70,6 +71,10 @@ class CommandEngine(Engine):
         return [engine() for engine in named if engine.is_installed()]
 
     def probe(self) -> Probe:
+        for script in self.scripts:
+            if os.path.normpath(script).startswith("../"):
+                fix = f"Name it by its whole path: {(self._checkout / script).resolve()}"
+                raise Refusal(f"The command runs in a copy of the repository, where {script} is not.", fix)
         return Probe(meters=b"ORBIT_COST_FILE" in self._text)
 
     def state_paths(self) -> tuple[Path, ...]:

@@ -41,11 +41,25 @@ class Outline(NamedTuple):
     overridden: set[str]  # `Base.method`, for each method of each class that extends `Base`
 
 
+_LONG_COMMENT_LINES = 500
+_COMMENT_LINES = re.compile(r"(?m)^[ \t]*+#.*+(?:\n\s*+#.*+)++")
+_PLAIN_COMMENT = re.compile(r"""(?im)^(?!.*(?:todo|fixme|pragma|["'])).+""")
+
+
 def language_of(path: str) -> str | None:
     return _LANGUAGES.get(PurePosixPath(path).suffix)
 
 
+def _thinned(comment: re.Match[str]) -> str:
+    if comment[0].count("\n") < _LONG_COMMENT_LINES:
+        return comment[0]
+    return _PLAIN_COMMENT.sub(lambda line: " " * len(line[0]), comment[0])
+
+
 def parse(source: str, language: str) -> SgNode:
+    if language == "python":
+        # Its parser takes time in the square of a comment's length. The blanks keep every position.
+        source = _COMMENT_LINES.sub(_thinned, source)
     return SgRoot(source, language).root()
 
 

@@ -23,6 +23,7 @@ ITERATION_LOGS_KEPT = 50
 class Checker:
     def __init__(self, job: Job, state: State, host: Host) -> None:
         self._job, self._state, self._host = job, state, host
+        self._is_first_check = True
         self._included = included_files(job.loop)
         folder, repository = job.loop.home / "work", job.loop.repository
         isolated = job.settings.isolated
@@ -45,6 +46,13 @@ class Checker:
                     "The checks pass already, so with --critic none nothing would judge the work.",
                     "Add a check that fails until the goal is met, or keep the critic.",
                 )
+        elif self._is_first_check:
+            # The user may have changed a check since the last run.
+            known = {result.command for result in state.baseline or ()}
+            require_runnable(
+                self.site, [each for each in results if each.exit_code == 127 and each.command not in known]
+            )
+        self._is_first_check = False
         return Checked(state.tree, results)
 
     def in_worktree(

@@ -108,7 +108,8 @@ def clean_loop(loop: Loop, *, force: bool) -> str:
         if not force and _has_unmerged_work(loop, state, tip):
             raise Refusal(
                 f"{loop.name} has work that is not merged.",
-                f"Take it: orbit merge {loop.name}\nOr throw it away: orbit clean {loop.name} --force",
+                f"Take it: orbit merge {loop.name}{'' if state.done else ' --unfinished'}\n"
+                f"Or throw it away: orbit clean {loop.name} --force",
             )
         for child in children_of(loop):
             clean_loop(child, force=True)

@@ -94,12 +94,11 @@ class Saver:
         window = count(state.limits.window, "iteration")
         cause = f"`{one_line(step.command)}` passed at {step.commit[:7]} and has failed for {window}."
         if not self._job.settings.isolated:
-            return self._recorder.record(
-                TipMoved(state.tip, state.tree, "rollback", f"{cause} Undo what broke it.")
-            )
+            self._recorder.record(TipMoved(state.tip, state.tree, "rollback", f"{cause} Undo what broke it."))
+            return
         kept = self.branch.keep(f"{state.iteration.number}-rolled-back", state.tip)
         notice = f"{cause} The work since then was rolled back, and is kept in {kept}. Try another way."
-        return self._move_to(TipMoved(step.commit, self._repository.tree_of(step.commit), "rollback", notice))
+        self._move_to(TipMoved(step.commit, self._repository.tree_of(step.commit), "rollback", notice))
 
     def adopt(self, commit: str) -> None:
         """Bring back work that was set aside and has been approved."""

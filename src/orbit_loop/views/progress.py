@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from orbit_loop.contract.narration import narrate, used
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
-from orbit_loop.core.text import duration, one_line, usd
+from orbit_loop.core.text import count, duration, one_line, usd
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import Ready
@@ -27,7 +27,7 @@ def limits_of(job: Job) -> Iterator[str]:
         yield f"{usd(pool.budget)} with the other loops (--budget)"
     if settings.timeout:
         yield sourced("timeout", f"{duration(settings.timeout)} in all")
-    yield sourced("max_iterations", f"{settings.max_iterations} iterations")
+    yield sourced("max_iterations", count(settings.max_iterations, "iteration"))
     if settings.iteration_budget:
         yield sourced("iteration_budget", f"{usd(settings.iteration_budget)} an iteration")
     yield sourced("iteration_timeout", f"{duration(settings.iteration_timeout)} an iteration")

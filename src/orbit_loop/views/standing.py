@@ -97,6 +97,8 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
         yield "Now", state.activity
     if state.merged and state.is_merged and state.merged.commit:
         yield "Work", f"merged into {state.merged.into} as {state.merged.commit[:7]}"
+    elif state.iteration.unsaved and not running:
+        yield "Work", f"branch {state.branch}, and edits in the worktree that the next run saves"
     elif state.tip != state.base and not state.cleaned:
         yield "Work", f"branch {state.branch}   (orbit diff {loop.name})"
     elif state.has_started:
@@ -109,6 +111,8 @@ def _facts(loop: Loop, state: State, running: bool) -> Iterator[tuple[str, str]]
     command = f"orbit logs {loop.argument} -f" if running else next_command(state, loop.argument)
     if command:
         yield "Next", command
+    elif state.is_merged:
+        yield "Again", "to do it afresh, give the loop a new name: orbit run NAME -g ... -c ..."
     if not running and (other := alternative(state, loop.argument)):
         yield "Or", other
 
