@@ -94,7 +94,7 @@ def test_an_outline_names_definitions_and_what_they_override(path, source):
 def test_a_very_long_comment_keeps_its_lines_and_its_marks():
     source = "# old code\n" * 30_000 + "# TODO: this\ndef last(): pass\n"
 
-    root = parse(source, "python")
+    root = syntax.parse(source, "python")
 
     assert root.find(kind="function_definition").range().start.line == 30_001
     assert [comment.text() for comment in root.find_all(kind="comment")] == ["# TODO: this"]

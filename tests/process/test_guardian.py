@@ -4,12 +4,13 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 from orbit_loop.core.events import CallEnded
-from tests.support.project import DONE, eventually
+from tests.support.project import DONE, ORBIT, eventually
 
 FINISH = f"touch done.txt; {DONE}; echo 'NEXUS_LOOP_SUMMARY: finished'"
 STUBBORN = """setsid sh -c 'trap "" TERM HUP INT; (sleep 601 &); touch "$OUTSIDE/up"; sleep 601' &
@@ -74,12 +75,22 @@ def test_an_agent_that_answers_and_never_exits_is_ended_and_its_result_stands(pr
 def test_memory_and_disk_stay_bounded_while_an_agent_prints_a_gigabyte(project, flood):
     check = "head -c 200000000 /dev/zero | tr '\\0' x; test -f done.txt"
 
-    with project.start(
-        *project.arguments(f"{flood}; echo; {FINISH}", check=check), stderr=subprocess.DEVNULL
-    ) as orbit:
-        output = orbit.stdout.read()
-        peak_kilobytes = os.wait4(orbit.pid, 0)[2].ru_maxrss
+    # Through a small process: a child of pytest would inherit the record of pytest's own peak.
+    measure = (
+        "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss)"
+    )
+    argv = [
+        sys.executable,
+        "-c",
+        measure,
+        *ORBIT,
+        *project.arguments((f"{flood}; echo; {FINISH}"), check=check),
+    ]
 
+    ended = subprocess.run(argv, cwd=project.root, env=project.env, capture_output=True, text=True)
+
+    output, peak = ended.stdout.splitlines()
+    peak_kilobytes = int(peak)
     print(f"peak: {peak_kilobytes // 1000} MB")
     assert json.loads(output)["status"] == "DONE"
     assert peak_kilobytes < 100_000
