@@ -3,13 +3,13 @@
 import json
 import os
 import pty
-import shutil
 import signal
 import subprocess
 
 import pytest
 
 from orbit_loop.core.events import CallEnded, Waiting
+from orbit_loop.process.sandbox import find_sandbox
 from tests.support.project import DONE, ORBIT, eventually
 
 FINISH = f"touch done.txt; {DONE}"
@@ -148,7 +148,7 @@ def test_outside_a_repository_and_during_a_rebase_the_start_is_refused(project):
     assert project.run(FINISH)["status"] == "DONE"
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap for a small disk")
+@pytest.mark.skipif(find_sandbox().tool != "bubblewrap", reason="needs bubblewrap for a small disk")
 def test_a_disk_that_fills_up_stops_the_loop_and_it_resumes(project):
     (project.home / ".local/state").mkdir(parents=True)
     small_disk = [

@@ -205,7 +205,6 @@ def _give_up(state: State, role: Role) -> ev.Stopped | None:
 
 
 def _stop_as_asked(request: ev.StopRequested) -> ev.Stopped:
-    detail = {0: "Stopped on request.", 2: "Stopped by Ctrl-C."}.get(
-        request.signal, (f"Stopped by signal {request.signal}.")
-    )
+    causes = {0: "on request", 2: "by Ctrl-C"}
+    detail = f"Stopped {causes.get(request.signal, f'by signal {request.signal}')}."
     return ev.Stopped(Reason.STOPPED, detail, signal=request.signal)
