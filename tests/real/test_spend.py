@@ -5,6 +5,8 @@ import json
 import pytest
 
 from orbit_loop.core.events import CallEnded, Spent
+from orbit_loop.core.values import Tokens
+from orbit_loop.engines.prices import price
 from tests.support.model import Turn, says
 
 pytestmark = pytest.mark.real
@@ -117,3 +119,30 @@ def test_the_critic_can_read_the_files_but_not_change_them(project, serve, engin
 
     assert "the mark of this file" in [request for request in model.requests if request.is_review][1].text
     assert not list(project.home.rglob("planted"))
+
+
+def test_the_agent_leaves_enough_of_the_budget_for_the_critic(project, serve):
+    one_request = price("claude-opus-5-6", Tokens(input=2000, output=50))
+    work = [
+        Turn(shell="touch done.txt", input=2000),
+        *(Turn(shell=f"echo {n} > n", input=2000) for n in range(200)),
+    ]
+    serve("claude", *work)
+
+    result = project.orbit(*GOAL, "--budget", str(round(one_request * 40, 4)))
+
+    assert [event.ending for event in project.events(CallEnded)] == ["capped", "completed"]
+    assert (result["status"], result["cost_usd"] < one_request * 40) == ("DONE", True), result
+
+
+def test_a_draft_is_read_only_and_its_cost_is_noted(project, serve, engine):
+    criteria = [{"text": f"Part {n} is there.", "command": f"test -f part{n}"} for n in range(3)]
+    draft = {"why": "Users ask for it.", "criteria": criteria, "out_of_scope": ["The docs."]}
+    answer = Turn(tool=("StructuredOutput", draft)) if engine == "claude" else Turn(text=json.dumps(draft))
+    serve(engine, Turn(shell=f"touch {project.root}/planted"), answer)
+
+    result = project.orbit("init", "loop", "-g", "Make it better", "--draft")
+
+    assert (result.code, project.orbit("check", "--strict").code) == (0, 0), result
+    assert float(project.loop_file(".cost-usd").split()[0]) > 0
+    assert not (project.root / "planted").exists()

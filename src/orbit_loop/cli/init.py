@@ -42,7 +42,10 @@ def command(
     skill: bool,
     **flags: tuple[str, ...],
 ) -> None:
-    """Write a goal.md for you to edit, with checks proposed from the project."""
+    """Write a goal.md for you to edit.
+
+    Its checks are proposed from the project.
+    """
     from orbit_loop.cli import scaffold
     from orbit_loop.core.errors import Refusal
     from orbit_loop.views.terminal import say

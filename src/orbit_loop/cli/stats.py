@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 )
 @options.json_option
 def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -> None:
-    """Show the cost of a completed task and how often loops need a person, by engine."""
+    """Show the cost per completed task, and other figures by engine."""
     import msgspec
 
     from orbit_loop.contract.resolve import read_toml, resolve

@@ -12,7 +12,7 @@ from orbit_loop.cli import options
     "--port", type=click.IntRange(0, 65535), default=0, metavar="PORT", help="Default: any free one."
 )
 def command(port: int) -> None:
-    """Watch, stop, steer and approve this repository's loops in a browser.
+    """Watch, stop, steer and approve loops in a browser.
 
     It listens on loopback only. The address that it prints holds its token.
     """
