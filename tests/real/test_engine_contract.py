@@ -16,13 +16,14 @@ class Traits(NamedTuple):
     flags: tuple = ()  # that choose it, if `--engine NAME` is not enough
     own_attempts: int = 1  # at a request that keeps failing; more if its retries cannot be switched off
     late_requests: int = 0  # that it may begin before Orbit can know that the cap is reached
+    stops_short: bool = False  # of a cap, since it reserves each request first
     overflow: str = "prompt is too long: 250000 tokens > 200000 maximum"
 
 
 ENGINES = {
     "claude": Traits(),
     "codex": Traits(),
-    "api": Traits(),
+    "api": Traits(stops_short=True),
     "gemini": Traits(overflow="The input token count (1200000) exceeds the maximum number of tokens allowed"),
     "opencode": Traits(
         ("--engine", "opencode", "--model", "anthropic/claude-sonnet-4-6"), own_attempts=6, late_requests=1
@@ -75,7 +76,8 @@ def test_a_cap_stops_it_with_the_partial_work_on_the_branch(project, serve, engi
 
     paid = list({event.request: event.usd for event in project.events(Spent)}.values())
     assert (result.code, result["reason"]) == (3, "USD_PER_RUN_CAP"), result
-    assert result["cost_usd"] - max(paid) < 0.45 <= result["cost_usd"]
+    assert abs(result["cost_usd"] - 0.45) < max(paid)
+    assert (result["cost_usd"] < 0.45) == ENGINES[engine].stops_short
     assert len(model.requests) - len(paid) <= ENGINES[engine].late_requests
     assert len(model.requests) == len(paid) or not result["cost_complete"]
     assert {"0.txt", *(f"{n}.txt" for n in range(len(paid) - 1))} <= set(project.on_branch())

@@ -22,7 +22,9 @@ def test_a_cap_stops_within_one_request_and_keeps_the_work(project, serve, engin
     one_request = max(event.usd for event in project.events(Spent))
     assert (result.code, result["reason"]) == (3, "USD_PER_RUN_CAP"), result
     assert abs(result["cost_usd"] - 1) < one_request < 0.5
-    assert result["cost_usd"] == pytest.approx(len(model.requests) * one_request)
+    # The last request may be cut off once its input alone reaches the cap, before its output is known.
+    unknown = 0.001 if not result["cost_complete"] else 1e-6
+    assert result["cost_usd"] == pytest.approx(len(model.requests) * one_request, abs=unknown)
     assert {f"file{n}.txt" for n in range(len(model.requests) - 1)} <= set(project.on_branch())
     assert "--budget" in result.err.rpartition("Next:")[2]
     assert not project.processes()
