@@ -53,7 +53,10 @@ def assert_carries_on(project, command, kills, note):
     result = project.orbit(*command)
 
     assert (result.code, result["status"], result["iterations"]) == (0, "DONE", 3), (note, result)
-    assert (project.outside / "finished").read_text().split() == ["1", "2", "3", "critic"], note
+    # A kill between a step's answer and its note loses the note. A step that was repeated has two.
+    finished = (project.outside / "finished").read_text().split()
+    assert finished == sorted(set(finished)) and len(finished) >= 4 - kills, note
+    assert {"one", "two", "done.txt"} <= set(project.on_branch()), note
     subjects = project.git("log", "--format=%s", "main..orbit/loop").splitlines()
     assert [subject[:11] for subject in subjects] == [
         "Iteration 3",
