@@ -45,7 +45,7 @@ def test_the_loop_folder_of_format_1_is_enough_to_rebuild_its_journal(stored):
     shutil.rmtree(stored.root / ".git/orbit")
 
     assert "of runner.jsonl" in stored.orbit("recover").out
-    assert (stored.resume()["status"], stored.calls) == ("DONE", [])
+    assert (stored.resume("--autonomy", "full")["status"], stored.calls) == ("DONE", [])
 
 
 def test_a_newer_format_is_refused_and_left_alone(stored):

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from orbit_loop.core.events import CallEnded
+from orbit_loop.process.sandbox import find_sandbox
 from tests.support.project import DONE, ORBIT, eventually
 
 FINISH = f"touch done.txt; {DONE}; echo 'NEXUS_LOOP_SUMMARY: finished'"
@@ -50,10 +51,8 @@ def test_after_kill_9_nothing_is_left_and_nothing_holds_the_lock(project, autono
             orbit.send_signal(signal.SIGSTOP)
             guardian.kill()
         os.killpg(orbit.pid, signal.SIGKILL) if victims == "its process group" else orbit.kill()
-    if (victims, autonomy) != (
-        "Orbit and the guardian",
-        "full",
-    ):  # there, nobody is left to do it until the resume
+    # With neither a guardian nor a sandbox, nobody is left to end them until the resume.
+    if victims != "Orbit and the guardian" or (autonomy == "gated" and find_sandbox().tool == "bubblewrap"):
         eventually(lambda: not project.processes())
 
     assert project.orbit(*command)["status"] == "DONE"
