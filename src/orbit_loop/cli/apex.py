@@ -9,10 +9,8 @@ from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
 
 @click.command("apex")
 @options.loop_argument
-@click.option("-g", "--goal", "statement", metavar="TEXT", default="", help="What to achieve, as for `run`.")
-@click.option(
-    "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
-)
+@options.goal_option("What to achieve, as for `run`.")
+@options.check_option()
 @run_flags
 def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
     """Run a loop on Codex with subagents, and on no other engine."""

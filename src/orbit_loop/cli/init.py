@@ -7,15 +7,8 @@ from orbit_loop.cli import options
 
 @click.command("init")
 @options.loop_argument
-@click.option("-g", "--goal", "statement", metavar="TEXT", default="", help="What to achieve.")
-@click.option(
-    "-c",
-    "--check",
-    "checks",
-    metavar="CMD",
-    multiple=True,
-    help="A check, instead of the proposed ones. Repeatable.",
-)
+@options.goal_option("What to achieve.")
+@options.check_option("A check, instead of the proposed ones. Repeatable.")
 @click.option(
     "--draft", is_flag=True, help="Have the engine turn the goal into measurable criteria. This costs money."
 )

@@ -29,6 +29,14 @@ loops_argument = click.argument("names", metavar="[LOOP]...", nargs=-1, shell_co
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
 
 
+def goal_option(help: str) -> Callable[[Function], Function]:
+    return click.option("-g", "--goal", "statement", metavar="TEXT", default="", help=help)
+
+
+def check_option(help: str = "A command that must pass. Repeatable.") -> Callable[[Function], Function]:
+    return click.option("-c", "--check", "checks", metavar="CMD", multiple=True, help=help)
+
+
 def the_loop(name: str | None, statement: str = "", *, started: bool = False) -> "Loop":
     from orbit_loop.workspace.loops import find_loop
 

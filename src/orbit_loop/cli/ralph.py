@@ -12,14 +12,7 @@ from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
 @click.option(
     "--init", is_flag=True, help="Write a starter PROMPT.md, fix_plan.md and AGENTS.md here, and stop."
 )
-@click.option(
-    "-c",
-    "--check",
-    "checks",
-    metavar="CMD",
-    multiple=True,
-    help="A command that must pass. By default those that the project suggests.",
-)
+@options.check_option("A command that must pass. By default those that the project suggests.")
 @run_flags
 def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any) -> None:
     """Run a Ralph loop from PROMPT.md, fix_plan.md or prd.json."""

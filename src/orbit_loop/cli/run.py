@@ -55,17 +55,8 @@ def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, .
 
 @click.command("run")
 @options.loops_argument
-@click.option(
-    "-g",
-    "--goal",
-    "statement",
-    metavar="TEXT",
-    default="",
-    help="What to achieve. Writes goal.md, with limits of $10 and 8h unless you give others.",
-)
-@click.option(
-    "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
-)
+@options.goal_option("What to achieve. Writes goal.md, with limits of $10 and 8h unless you give others.")
+@options.check_option()
 @click.option(
     "--jobs",
     type=click.IntRange(1),

@@ -9,17 +9,8 @@ from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
 
 @click.command("summit")
 @options.loop_argument
-@click.option(
-    "-g",
-    "--goal",
-    "statement",
-    metavar="TEXT",
-    default="",
-    help="What to review and improve. Writes goal.md.",
-)
-@click.option(
-    "-c", "--check", "checks", metavar="CMD", multiple=True, help="A command that must pass. Repeatable."
-)
+@options.goal_option("What to review and improve. Writes goal.md.")
+@options.check_option()
 @run_flags
 def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
     """Have Claude, Codex and agy review and fix the work.

@@ -116,13 +116,10 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
             copy.remove()
     if (answer := read_answer(mask(outcome.message), Draft)) and answer.criteria:
         return answer, spend.usd
-    cause = (
-        outcome.fault.message
-        if outcome.fault
-        else "it reached its cap"
-        if spend.usd >= cap
-        else "it gave no criteria"
-    )
+    if outcome.fault:
+        cause = outcome.fault.message
+    else:
+        cause = "it reached its cap" if spend.usd >= cap else "it gave no criteria"
     raise Refusal(
         f"The draft failed after {usd(spend.usd)}: {one_line(mask(cause), 500)}",
         "Try again with a higher --draft-budget, or leave out --draft and write the criteria yourself.",
