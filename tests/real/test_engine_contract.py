@@ -67,6 +67,16 @@ def test_it_reaches_done_and_a_false_done_is_refused(project, serve, engine):
     assert result["cost_usd"] == pytest.approx(sum(costs(project)), abs=1e-6)
 
 
+@every_agent
+def test_the_model_receives_the_end_of_a_failing_command_and_no_flag_of_orbits_checks(project, serve, engine):
+    failing = 'yes passing-test | head -c 10000; echo "error-$((6 * 7)) with [$GOFLAGS]"; exit 1'
+    model = serve(engine, Turn(shell=failing), *FINISH)
+
+    assert project.orbit(*goal(engine))["status"] == "DONE"
+
+    assert "error-42 with []" in model.requests[1].text
+
+
 @every_engine
 def test_a_cap_stops_it_with_the_partial_work_on_the_branch(project, serve, engine):
     # The pause stands for the time that a real model takes.

@@ -114,7 +114,7 @@ class Claude(Engine):
         argv += ["--resume", task.session] if task.session else []
         argv += ["--max-budget-usd", f"{max(task.allowance, 1e-6):.6f}"] if task.allowance is not None else []
         timeout = str(round(task.tool_timeout * 1000))
-        env = base.unless_set(CLAUDE_CODE_MAX_OUTPUT_TOKENS="32000", BASH_MAX_OUTPUT_LENGTH="1000") | {
+        env = base.unless_set(CLAUDE_CODE_MAX_OUTPUT_TOKENS="32000") | {
             "CLAUDE_CODE_MAX_RETRIES": "0",  # Orbit is the one retry layer
             "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",

@@ -68,7 +68,6 @@ class Site:
         settings = {declaration.name for declaration in DECLARED.values()}
         environment = {name: value for name, value in scrubbed_environment().items() if name not in settings}
         environment |= {"NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.cwd)}
-        environment["GOFLAGS"] = f"{environment.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
         self._venv.parent.mkdir(parents=True, exist_ok=True)
         if self.worktree.path == self._checkout:
             return environment
@@ -85,7 +84,8 @@ class Site:
 
     @cached_property
     def shell(self) -> Shell:
-        environment, host = self.environment, self._host
+        environment, host = dict(self.environment), self._host
+        environment["GOFLAGS"] = f"{environment.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
         prefix = host.sandbox.prefix(self.access)
         return Shell(host.guardian, prefix, environment, self._settings.check_timeout, host.must_stop)
 
