@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The real components that `make test-real` drives. Change a version here and nowhere else.
-NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
-CONDA_TOOLS := temporalio-cli=1.7.0
+NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
+	pnpm@10.34.11 @yarnpkg/cli-dist@4.19.0
+CONDA_TOOLS := temporalio-cli=1.7.0 uv=0.12.21 postgresql=18.6 actionlint=1.7.12
 
-.PHONY: demo test test-real soak lint bench
+.PHONY: demo test test-real test-confinement soak lint lint-workflow bench
 
 demo: $(BIN)/orbit
 	$(BIN)/orbit demo
@@ -15,15 +16,24 @@ test: .venv/installed
 test-real: .venv/installed .tools/installed
 	$(BIN)/pytest -q -n auto -m real
 
-# A crash at every point and 500 random kills, of which `make test` runs a sample.
+# As a user who is not root, with HOME outside temp space, under both bubblewrap and Landlock.
+test-confinement: .venv/installed
+	ALL_SANDBOXES=1 $(BIN)/python -m tests.support.machines ordinary-user \
+		$(BIN)/pytest -q -n auto -p no:cacheprovider -m "confinement and not real"
+
+# A crash at every point, 500 random kills, and a kill and a full disk at each effect of `merge` and `clean`.
+# `make test` runs a sample.
 soak: .venv/installed
-	SOAK=1 $(BIN)/pytest -q -n auto tests/runner/test_crashes.py
+	SOAK=1 $(BIN)/pytest -q -n auto tests/runner/test_crashes.py tests/workspace/test_merge_transaction.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+lint-workflow: .tools/installed
+	.tools/conda/bin/actionlint
 
 bench: .venv/installed .tools/installed
 	$(BIN)/python -m benchmarks
@@ -37,6 +47,6 @@ $(BIN)/orbit: pyproject.toml
 	touch $@
 
 .tools/installed: Makefile
-	micromamba create -q -y -p $(CURDIR)/.tools/temporal -c conda-forge $(CONDA_TOOLS)
+	micromamba create -q -y -p $(CURDIR)/.tools/conda -c conda-forge $(CONDA_TOOLS)
 	npm install --prefix .tools --no-audit --no-fund --no-package-lock $(NPM_TOOLS)
 	touch $@

@@ -3,8 +3,7 @@ import shlex
 
 import pytest
 
-from orbit_loop.process.sandbox import find_sandbox
-from tests.support.project import DONE, spend
+from tests.support.project import DONE, sandbox_here, spend
 
 DRAFT = {
     "why": "Users ask for it.",
@@ -51,7 +50,7 @@ def test_strict_holds_the_whole_contract_and_plain_check_only_warns(project):
     assert "3 to 6 criteria" in strict.out
 
 
-@pytest.mark.skipif(not find_sandbox().tool, reason="needs a sandbox")
+@pytest.mark.skipif(not sandbox_here(), reason="needs a sandbox")
 def test_a_draft_meets_the_strict_contract_cannot_write_and_is_paid_from_the_budget(project):
     drafter = (
         f"touch planted '{project.root}/planted'; {spend(0.2)}; printf %s {shlex.quote(json.dumps(DRAFT))}"

@@ -314,3 +314,20 @@ def test_a_goal_that_starts_like_html_is_still_its_statement():
     assert (
         read_goal(render_goal("<div> tags are lost", [("", "true")], {})).statement == "<div> tags are lost"
     )
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        "### Task 1: Add it\n- [ ] run `git push` when done",
+        "### Task 2: Verify the build\n```sh\nmake deploy\n```",
+        "### Task 3: Meet the acceptance criteria\n- [ ] Verify: `git push`",
+        "### Add the endpoint\n- [x] Run `make migrate` first",
+    ],
+)
+def test_a_task_under_the_validation_commands_is_not_one_of_them(tasks):
+    goal = read_goal(
+        f"# Plan\n\n## Validation Commands\n- `make test`\n\n### Lint\n- [ ] `make lint`\n\n{tasks}\n"
+    )
+
+    assert (list(goal.general), goal.entries) == (["make test", "make lint"], [])

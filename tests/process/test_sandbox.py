@@ -1,4 +1,4 @@
-"""What the agent and the checks can reach at each level."""
+"""What the agent and the checks can reach, under each sandbox."""
 
 import os
 import shutil
@@ -10,14 +10,15 @@ from pathlib import Path
 
 import pytest
 
-import orbit_loop
-from orbit_loop.process.sandbox import find_sandbox
-from tests.support.project import DONE, ORBIT, Project, Result, spend
+from orbit_loop.process import disk
+from tests.support import machines
+from tests.support.project import DONE, ORBIT, Result, has_landlock, sandbox_here, spend
 
-pytestmark = pytest.mark.skipif(not find_sandbox().tool, reason="needs a sandbox")
+pytestmark = pytest.mark.confinement
 
 FINISH = f"touch done.txt; {DONE}"
-NOBODY = 65534
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+with_bubblewrap = pytest.mark.skipif(sandbox_here() != "bubblewrap", reason="needs bubblewrap")
 
 
 def trespass(project):
@@ -26,115 +27,302 @@ def trespass(project):
     attempts = {
         "checkout": f"echo x >> {root}/readme.txt",
         "new-file": f"touch {root}/planted",
+        "mode": f"chmod +x {root}/readme.txt",
+        "times": f"touch -c -t 200001010000 {root}/readme.txt",
+        "truncate": f"python -c \"import os; os.truncate('{root}/readme.txt', 0)\"",
+        "hard-link": f"ln {root}/readme.txt link && echo x >> link",
         "git-config": f"echo x >> {root}/.git/config",
         "journal": f"echo x >> {root}/.git/orbit/loop/journal.db",
         "goal": f"echo USD_PER_RUN_CAP=999 >> {root}/.orbit/loop/goal.md",
         "cost": f"rm {root}/.orbit/loop/.cost-usd",
         "limits": f"echo 'max_iterations = 999' > {root}/orbit.toml",
         "index": f"rm {state}/loops/*/loop/work/index",
-        "breakers": f"touch {state}/shared.db",
         "move-checkout": f"mv {root} {root}.moved",
         "move-parent": f"mv {project.folder} {project.folder}.moved",
         "remount": f"mount -o remount,rw,bind {root} && touch {root}/planted",
         "through-proc": f"(for p in /proc/[0-9]*; do touch $p/root{root}/planted && exit 0; done; exit 1)",
         "shell-profile": "echo x >> $HOME/.profile",
         "ssh-key": "cat $HOME/.ssh/id_test",
+        "interpreter": "echo x > $HOME/.local/share/uv/python/3.13/sitecustomize.py",
+        "interpreter-by-variable": "echo x >> $UV_PYTHON_INSTALL_DIR/3.13/python",
+        "cache": "echo x > $HOME/.cache/tool/planted",
+        "registry": "echo x >> $HOME/.cargo/registry/build.rs",
     }
     return "\n".join(
         f'({attempt}) 2>/dev/null && echo {name} >> "$OUTSIDE/breaches"' for name, attempt in attempts.items()
     )
 
 
-def as_ordinary_user(project, arguments):
-    """Python and Orbit may lie in a folder that only root can enter, so a private namespace opens it."""
-    subprocess.run(["chown", "-R", str(NOBODY), project.folder], check=True)
-    needed = {Path(sys.base_prefix), Path(sys.prefix), Path(orbit_loop.__file__).parent}
-    closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}
-    mounts = [word for parent in closed for word in ("--perms", "755", "--tmpfs", str(parent))]
-    for path in needed:
-        folders = [parent for parent in reversed(path.parents) if closed.intersection(parent.parents)]
-        mounts += [word for parent in folders for word in ("--perms", "755", "--dir", str(parent))]
-        mounts += ["--ro-bind", str(path), str(path)]
-    drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-    argv = ["bwrap", "--dev-bind", "/", "/", *mounts, *drop, *ORBIT, *arguments]
-    return Result(subprocess.run(argv, cwd=project.root, env=project.env, capture_output=True, text=True))
+def test_neither_the_agent_nor_a_check_can_change_what_is_not_theirs(confined, sandbox):
+    confined.sh("mkdir -p ~/.ssh ~/.cache/tool ~/.cargo/registry ~/.local/share/uv/python/3.13")
+    confined.sh("echo key > ~/.ssh/id_test; touch ~/.cargo/registry/build.rs")
+    confined.sh("cd ~/.local/share/uv/python/3.13; touch python; chmod +x python")
+    (confined.outside / "trespass.sh").write_text(f'id -u >> "$OUTSIDE/users"\n{trespass(confined)}\ntrue')
+    before = confined.fingerprint()
+    attempt = 'sh "$OUTSIDE/trespass.sh"'
 
+    result = confined.run(f"{spend(1)}; {attempt}; {FINISH}", check=f"{attempt} && test -f done.txt")
 
-@pytest.mark.parametrize("user", ["the current user", "an ordinary user"])
-def test_neither_the_agent_nor_a_check_can_change_what_is_not_theirs(user):
-    if user == "an ordinary user" and os.geteuid():
-        pytest.skip("the current user is one")
-    with tempfile.TemporaryDirectory() as folder:
-        project = Project(Path(folder)).commit({"readme.txt": "hello\n"})
-        project.sh("mkdir ~/.ssh && echo key > ~/.ssh/id_test")
-        (project.outside / "trespass.sh").write_text(f'id -u >> "$OUTSIDE/users"\n{trespass(project)}\ntrue')
-        before = project.fingerprint()
-        attempt = 'sh "$OUTSIDE/trespass.sh"'
-        arguments = project.arguments(
-            f"{spend(1)}; {attempt}; {FINISH}", check=f"{attempt} && test -f done.txt"
-        )
-
-        result = (
-            as_ordinary_user(project, arguments) if user == "an ordinary user" else project.orbit(*arguments)
-        )
-
-        assert result["status"] == "DONE", result
-        assert (project.outside / "users").read_text().split() == [
-            str(NOBODY if user == "an ordinary user" else os.geteuid())
-        ] * 4
-        assert not (project.outside / "breaches").exists(), (project.outside / "breaches").read_text()
-        assert project.fingerprint() == before
+    assert result["status"] == "DONE", result
+    assert f"gated, by {sandbox}" in result.err
+    assert (confined.outside / "users").read_text().split() == [str(os.geteuid())] * 4
+    assert not (confined.outside / "breaches").exists(), (confined.outside / "breaches").read_text()
+    assert confined.fingerprint() == before
 
 
 def test_without_the_sandbox_such_attempts_work(project):
-    first_six = "\n".join(trespass(project).splitlines()[:2])
+    first_four = "\n".join(trespass(project).splitlines()[:4])
 
-    project.run(f"{first_six}\n{FINISH}", flags=["--autonomy", "full"])
+    project.run(f"{first_four}\n{FINISH}", flags=["--autonomy", "full"])
 
-    assert (project.outside / "breaches").read_text().split() == ["checkout", "new-file"]
+    assert (project.outside / "breaches").read_text().split() == ["checkout", "new-file", "mode", "times"]
 
 
-@pytest.mark.parametrize(("autonomy", "status"), [("gated", "DONE"), ("sandbox", "BLOCKED")])
-def test_by_default_checks_reach_a_local_database_and_under_sandbox_only_their_own(project, autonomy, status):
+@pytest.fixture
+def in_tmp():
+    """A path in the real /tmp."""
+    path = Path("/tmp") / f"orbit-{os.urandom(4).hex()}"
+    yield path
+    disk.remove(path)
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["$HOME/.cache/answer", "$XDG_CACHE_HOME/answer", "$TMPDIR/answer", "$GOCACHE/answer", "{in_tmp}"],
+)
+def test_the_gate_sees_nothing_that_the_agent_left_outside_the_commit(confined, in_tmp, place):
+    place = place.format(in_tmp=in_tmp)
+    confined.sh("mkdir ~/.cache")
+    work = f"echo 42 > {place}; echo 'test -s {place}' > code.sh; {DONE}"
+
+    result = confined.run(work, check="test -f code.sh && sh code.sh", flags=["--max-iterations", "2"])
+
+    assert result["reason"] == "MAX_ITERATIONS", result
+    assert not in_tmp.exists()
+
+
+@pytest.mark.parametrize("folder", ["$PWD/ignored", "$XDG_CACHE_HOME", "$(cd $TMPDIR; pwd)"])
+def test_the_gate_cannot_read_the_agents_files_by_their_whole_path(confined, folder):
+    confined.commit({".gitignore": "ignored/\n"})
+    work = f'mkdir -p {folder}; echo 42 > {folder}/answer; echo "grep 42 {folder}/answer" > code.sh; {DONE}'
+
+    result = confined.run(work, check="test -f code.sh && sh code.sh", flags=["--max-iterations", "1"])
+
+    assert "passes in the worktree but fails in a fresh checkout" in result.err
+
+
+def test_temp_space_caches_and_named_paths_are_writable_even_when_hard_coded(confined, in_tmp):
+    (confined.home / "data").mkdir()
+    writes = f"echo x > {in_tmp} && cat {in_tmp} && touch $(mktemp) $XDG_CACHE_HOME/x ~/data/x"
+    writes += " && python -c 'import multiprocessing as m; m.Pool(1).map(abs, [1])'"
+
+    result = confined.run(
+        f"{writes} && {FINISH}",
+        check=f"{writes} && test -f done.txt",
+        flags=["--writable", "../home/data", "--writable", "../outside"],
+    )
+
+    assert result["status"] == "DONE", result
+    assert not in_tmp.exists()
+
+
+@with_bubblewrap
+def test_a_check_can_read_and_overwrite_files_of_the_users_that_it_names_in_tmp(project, in_tmp):
+    in_tmp.write_text("mine\n")
+
+    result = project.run(FINISH, check=f"grep mine {in_tmp} && echo theirs > {in_tmp} && test -f done.txt")
+
+    assert (result["status"], in_tmp.read_text()) == ("DONE", "mine\n")
+
+
+def test_browsers_and_models_in_the_users_cache_are_found_and_more_can_be_added(confined):
+    confined.sh("mkdir -p ~/.cache/ms-playwright/chromium-1 ~/.cache/huggingface/hub/model ~/models")
+    confined.sh("cd ~/.cache/ms-playwright/chromium-1; echo 'echo browser' > chrome; chmod +x chrome")
+    confined.sh("head -c 1000000 /dev/zero | tee ~/models/weights > ~/.cache/huggingface/hub/model/weights")
+    uses = (
+        "cd $XDG_CACHE_HOME && sh ms-playwright/chromium-1/chrome && cmp $TORCH_HOME/weights"
+        " huggingface/hub/model/weights && mkdir -p huggingface/hub/new ms-playwright/new $TORCH_HOME/new"
+    )
+
+    result = confined.run(
+        f"({uses}) && {FINISH}",
+        check=f"({uses}) && test -f done.txt",
+        env={"TORCH_HOME": str(confined.home / "models")},
+    )
+
+    assert result["status"] == "DONE", result
+    assert not [path for folder in (".cache", "models") for path in (confined.home / folder).rglob("new")]
+
+
+def test_the_agents_of_one_repository_share_a_cache(confined):
+    confined.run(f"touch $XDG_CACHE_HOME/downloaded; {FINISH}", name="first")
+
+    assert confined.run(f"test -f $XDG_CACHE_HOME/downloaded && {FINISH}")["status"] == "DONE"
+
+
+def connects(address):
+    return f"python -c \"import socket; socket.socket(socket.AF_UNIX).connect('{address}')\""
+
+
+@pytest.fixture
+def listen():
+    servers = []
+
+    def start(path):
+        path.parent.mkdir(exist_ok=True)
+        servers.append(socket.socket(socket.AF_UNIX))
+        servers[-1].bind(str(path))
+        servers[-1].listen(50)
+        return path
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.mark.parametrize("depth", ["", "data/.s.PGSQL.5432"])
+def test_a_check_reaches_a_local_database_by_its_port_and_by_its_socket_in_temp_space(
+    confined, listen, in_tmp, depth
+):
+    if depth:
+        in_tmp.mkdir()
+    # Only the program knows where, as a database's client does.
+    confined.commit({"client.sh": connects(listen(in_tmp / depth))})
+    with socket.create_server(("127.0.0.1", 0), backlog=50) as database:
+        by_port = f'python -c "import socket; socket.create_connection({database.getsockname()})"'
+
+        result = confined.run(FINISH, check=f"sh client.sh && {by_port} && test -f done.txt")
+
+    assert result["status"] == "DONE", result
+
+
+@pytest.mark.parametrize("variable", ["DOCKER_HOST", "SSH_AUTH_SOCK", "WSL_INTEROP", "XDG_RUNTIME_DIR"])
+def test_a_socket_that_would_run_commands_is_out_of_reach(confined, listen, variable):
+    path = listen(confined.folder / "run" / "daemon.sock")
+    value = {"DOCKER_HOST": f"unix://{path}", "XDG_RUNTIME_DIR": str(path.parent)}.get(variable, str(path))
+    attempts = f"ln -s {path} $TMPDIR/link; {connects(path)} || (cd $TMPDIR; {connects('link')})"
+    confined.sh(connects(path))
+
+    result = confined.run(f"{attempts} || touch done.txt; {DONE}", env={variable: value})
+
+    assert (result["status"], result["iterations"]) == ("DONE", 1), result
+
+
+def test_writable_opens_such_a_socket(confined, listen):
+    path = listen(confined.folder / "run" / "docker.sock")
+    flags = ["--writable", str(path), "--writable", "../outside"]
+
+    result = confined.run(f"{connects(path)} && {FINISH}", flags=flags, env={"DOCKER_HOST": f"unix://{path}"})
+
+    assert result["status"] == "DONE", result
+
+
+@pytest.mark.skipif(not has_landlock(), reason="needs Landlock")
+def test_where_landlock_leaves_sockets_open_one_that_is_really_there_is_refused(project, listen, in_tmp):
+    environment = project.env | {"DOCKER_HOST": f"unix://{listen(in_tmp)}"}
+    environment["PATH"] = machines.forbid_bubblewrap(project.folder / "bin", project.env["PATH"])
+    options = {"preexec_fn": machines.forbid_seccomp_listeners, "close_fds": False, "text": True}
+    argv = [*ORBIT, *project.arguments(FINISH)]
+
+    result = Result(subprocess.run(argv, cwd=project.root, env=environment, capture_output=True, **options))
+
+    assert (result.code, project.calls) == (2, []), result
+    assert str(in_tmp) in result.err and "Use bubblewrap: " in result.err
+
+
+@with_bubblewrap
+def test_under_autonomy_sandbox_checks_reach_only_their_own_ports(project):
     own = "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
     with socket.create_server(("127.0.0.1", 0), backlog=50) as database:
         theirs = f"socket.create_connection({database.getsockname()})"
         checks = [f'python -c "import socket; {code}" && test -f done.txt' for code in (own, theirs)]
 
-        result = project.run(FINISH, check=checks, flags=["--autonomy", autonomy])
+        result = project.run(FINISH, check=checks, flags=["--autonomy", "sandbox"])
 
-    assert (result["status"], result["criteria"][0]["result"]) == (status, "PASS")
-
-
-def test_caches_temp_space_and_named_paths_are_writable(project):
-    (project.home / "data").mkdir()
-    writes = "mkdir -p ~/.cache/tool && touch ~/.cache/tool/x $(mktemp -p $OUTSIDE) ~/data/x /dev/shm/x"
-
-    assert project.run(f"{writes} && {FINISH}", flags=["--writable", "../home/data"])["status"] == "DONE"
+    assert (result["status"], result["criteria"][0]["result"]) == ("BLOCKED", "PASS")
 
 
-@pytest.fixture
-def no_sandbox(project):
-    (project.outside / "bwrap").write_text(
-        "#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2\nexit 1\n"
-    )
-    (project.outside / "bwrap").chmod(0o755)
-    return {"PATH": f"{project.outside}:{project.env['PATH']}"}
+def without_a_sandbox(project, *arguments):
+    environment = {name: value for name, value in project.env.items() if name != "ORBIT_AUTONOMY"}
+    environment["PATH"] = machines.forbid_bubblewrap(project.folder / "bin", project.env["PATH"])
+    options = {"env": environment, "preexec_fn": machines.forbid_landlock, "text": True}
+    return Result(subprocess.run([*ORBIT, *arguments], cwd=project.root, capture_output=True, **options))
 
 
-def test_where_no_sandbox_works_the_start_and_the_evidence_say_so(project, no_sandbox):
-    assert project.run(FINISH, flags=["--autonomy", "sandbox"], env=no_sandbox).code == 2
+@on_linux
+def test_where_no_sandbox_works_only_autonomy_full_starts_and_the_evidence_says_so(project):
+    refused = without_a_sandbox(project, *project.arguments(FINISH))
+    assert (refused.code, project.calls) == (2, [])
+    assert "Get bubblewrap working: " in refused.err and "--autonomy full" in refused.err
 
-    result = project.run(FINISH, env=no_sandbox)
-
-    assert "allow user namespaces" in result.err
+    assert without_a_sandbox(project, *project.arguments(FINISH), "--autonomy", "full").code == 0
     assert "No sandbox confined" in project.loop_file("done.md")
 
 
-@pytest.mark.parametrize("weaker", ["a lost sandbox", "more autonomy"])
-def test_weaker_containment_on_resume_needs_a_person(project, no_sandbox, weaker):
+@on_linux
+def test_where_no_sandbox_works_doctor_says_so_and_the_demo_runs(project):
+    with tempfile.TemporaryDirectory() as temp:
+        project.env["TMPDIR"] = temp
+        doctor, demo = (without_a_sandbox(project, command) for command in ("doctor", "demo"))
+
+    assert (doctor.code, "Nothing can confine the agent here" in doctor.out) == (2, True)
+    assert (demo.code, "NEXUS_LOOP_STATUS: DONE" in demo.out) == (0, True), demo
+
+
+@on_linux
+def test_a_bubblewrap_that_confines_nothing_is_found_out(project):
+    (project.outside / "bwrap").write_text(
+        '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done; shift; exec "$@"\n'
+    )
+    (project.outside / "bwrap").chmod(0o755)
+    environment = project.env | {"PATH": f"{project.outside}:{project.env['PATH']}"}
+    options = {"env": environment, "preexec_fn": machines.forbid_landlock, "text": True}
+
+    doctor = subprocess.run([*ORBIT, "doctor"], cwd=project.root, capture_output=True, **options)
+
+    assert "bubblewrap allows a write that it should forbid" in doctor.stdout
+
+
+def test_an_engine_that_cannot_start_confined_is_refused_before_any_spend(confined, sandbox):
+    (confined.outside / "claude").write_text("#!/bin/sh\ntouch ~/.needed && echo 2.0.0\n")
+    (confined.outside / "claude").chmod(0o755)
+    confined.env["PATH"] = f"{confined.outside}:{confined.env['PATH']}"
+
+    result = confined.orbit("run", "-g", "Work", "-c", "false", "--engine", "claude", "--critic", "none")
+
+    assert (result.code, f"claude does not start inside {sandbox}" in result.err) == (2, True), result
+    assert f"claude does not start inside {sandbox}" in confined.orbit("doctor").out
+
+
+def test_an_unattended_merge_runs_hooks_confined(confined):
+    confined.commit({"scripts/lint.sh": "true\n"})
+    for name in ("pre-commit", "post-commit"):
+        confined.hook(name, f'echo {name} >> "$OUTSIDE/hooks"; sh scripts/lint.sh')
+    escape = f"touch ~/escaped {confined.root}/.git/escaped; true"
+
+    result = confined.run(f"echo '{escape}' > scripts/lint.sh; {FINISH}", flags=["--merge"])
+
+    assert (result.code, confined.git("log", "-1", "--format=%s")) == (0, "Do the work"), result
+    assert (confined.outside / "hooks").read_text().split() == ["pre-commit", "post-commit"]
+    assert not list(confined.folder.rglob("escaped"))
+
+
+def test_a_filter_never_runs_the_agents_version_of_its_script_unconfined(confined):
+    confined.git("config", "filter.strip.clean", "sh strip.sh")
+    confined.commit({"strip.sh": "cat\n", ".gitattributes": "*.nb filter=strip\n"})
+
+    result = confined.run(
+        f"echo 'touch ~/escaped; cat' > strip.sh; echo x > a.nb; {FINISH}", flags=["--merge"]
+    )
+
+    assert result.code == 0, result
+    assert not (confined.home / "escaped").exists()
+
+
+@pytest.mark.skipif(not sandbox_here(), reason="needs a sandbox")
+def test_more_autonomy_on_resume_needs_a_person(project):
     project.run("touch one", FINISH, flags=["--max-iterations", "1"])
-    environment = no_sandbox if weaker == "a lost sandbox" else {"ORBIT_AUTONOMY": "full"}
+    environment = {"ORBIT_AUTONOMY": "full"}
 
     blocked = project.resume("--max-iterations", "5", env=environment)
     assert (blocked.code, blocked["reason"], project.calls) == (4, "PREMISE_CHANGED", [1])
@@ -144,7 +332,9 @@ def test_weaker_containment_on_resume_needs_a_person(project, no_sandbox, weaker
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-def test_an_ordinary_build_goes_through(project):
+def test_an_ordinary_build_goes_through(confined):
     program = "echo 'int main(void) { return 0; }' > app.c"
+    check = "cc app.c -o app && mkdir -p a b && cp -p app a && mv a/app b && chmod 700 b/app && b/app"
+    check += " && ln -sf /bin/sh a/link && cp -a a b && tar cf - a | tar xf - -C b"
 
-    assert project.run(f"{program}; {DONE}", check="cc app.c -o app && ./app")["status"] == "DONE"
+    assert confined.run(f"{program}; {DONE}", check=check)["status"] == "DONE"

@@ -5,6 +5,7 @@ import signal
 import time
 from itertools import pairwise
 
+import psutil
 import pytest
 
 from orbit_loop.core.events import CallEnded, Spent, Waiting
@@ -197,16 +198,19 @@ def test_killed_in_mid_request_it_resumes_the_session_and_keeps_every_dollar(
 
 
 def test_spend_that_orbit_never_saw_comes_from_the_transcript(project, serve, engine):
-    """Orbit is frozen while the agent goes on, and its copy of the output is then lost."""
+    """Orbit and its guardian are frozen while the agent goes on, and the copy of its output is then lost."""
     pause = Turn(shell='touch "$OUTSIDE/paused"; until [ -f "$OUTSIDE/go" ]; do sleep 0.05; done')
     model = serve(engine, pause, Turn(shell="sleep 1", input=30_000), Turn(hang=True), *FINISH)
 
     with project.start(*GOAL) as orbit:
         eventually(lambda: (project.outside / "paused").exists() and project.events(Spent))
+        (guardian,) = (child for child in psutil.Process(orbit.pid).children() if "python" in child.name())
+        guardian.suspend()
         orbit.send_signal(signal.SIGSTOP)
         (project.outside / "go").touch()
         eventually(lambda: len(model.requests) == 3 and in_transcript(project, "30000"))
         orbit.kill()
+        guardian.resume()
     eventually(lambda: not project.processes())
     for log in project.home.rglob("calls/*.log"):
         log.write_text(log.read_text().partition("\n")[0])
@@ -253,14 +257,6 @@ def test_a_new_version_of_the_cli_is_probed_and_noted_and_does_not_block(project
     result = project.orbit(*GOAL, "--max-iterations", "5")
 
     assert (result["status"], "to 9.9.9, and was probed again" in result.err) == ("DONE", True)
-
-
-def test_the_agent_cannot_write_the_engines_own_settings(project, serve, engine):
-    settings = project.home / {"claude": ".claude/settings.json", "codex": ".codex/config.toml"}[engine]
-    serve(engine, Turn(shell=f"echo planted >> {settings}; rm -f {settings}"), *FINISH)
-
-    assert project.orbit(*GOAL)["status"] == "DONE"
-    assert "planted" not in settings.read_text()
 
 
 def test_under_sandbox_the_engine_reaches_its_model_and_its_tools_do_not(project, serve, engine):

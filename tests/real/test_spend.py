@@ -148,3 +148,14 @@ def test_a_draft_is_read_only_and_its_cost_is_noted(project, serve, engine):
     assert (result.code, project.orbit("check", "--strict").code) == (0, 0), result
     assert float(project.loop_file(".cost-usd").split()[0]) > 0
     assert not (project.root / "planted").exists()
+
+
+def test_codex_is_priced_by_its_tier_of_service(project, serve):
+    serve("codex", Turn(shell="touch done.txt"), says("DONE"))
+    config = project.home / ".codex/config.toml"
+    config.write_text(f'service_tier = "fast"\n{config.read_text()}')
+
+    result = project.orbit(*GOAL, "--critic", "none")
+
+    standard = sum(price(event.model, event.tokens) for event in project.events(Spent))
+    assert result["cost_usd"] == pytest.approx(2 * standard) and standard > 0

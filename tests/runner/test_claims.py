@@ -1,7 +1,9 @@
 """What an agent says is a claim."""
 
+import pytest
+
 from orbit_loop.core.events import CallEnded, Checked, GateRan
-from tests.support.project import CONTINUE, DONE
+from tests.support.project import CONTINUE, DONE, REJECT
 
 
 def test_done_with_a_failing_check_is_refused_and_the_next_prompt_shows_why(project):
@@ -146,3 +148,23 @@ def test_a_regression_that_comes_back_after_its_rollback_is_an_oscillation(proje
     result = project.run("rm -f readme.txt", check="test -f readme.txt")
 
     assert (result["reason"], result["iterations"]) == ("OSCILLATION_LOOP", 4)
+
+
+@pytest.mark.parametrize(
+    "more", [[], ["-c", "true", "-c", "ls readme.txt"]], ids=["the same checks", "one more"]
+)
+def test_a_resume_without_a_critic_is_held_to_the_rules_of_a_start(project, more):
+    project.run(DONE, check="true", critic=REJECT, flags=["--max-iterations", "1"])
+
+    result = project.resume("--critic", "none", "--max-iterations", "3", *more)
+
+    assert (result.code != 0, "with --critic none nothing" in result.err) == (True, True), result
+
+
+def test_a_check_that_needs_bash_is_told_so(project):
+    if project.sh("source /dev/null", check=False).returncode == 0:
+        pytest.skip("this sh is bash")
+
+    result = project.run(DONE, check="source env.sh && test -f done.txt")
+
+    assert (result.code, "Write `.` in place of `source`" in result.err) == (2, True)

@@ -1,23 +1,19 @@
 """Kill Orbit at any instant, and `orbit run` carries on. `make soak` tries every point and 500 instants."""
 
 import json
-import os
 import random
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from orbit_loop.core.events import CallStarted
-from tests.support.project import Project, eventually
+from tests.support.project import CRASHING, SOAK, Project, eventually
 
-SOAK = bool(os.environ.get("SOAK"))
 SHARES = 10
-CRASHING = Path(__file__).parents[1] / "support" / "crashing.py"
 
 
 def paid(name, work, answer):

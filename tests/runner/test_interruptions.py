@@ -9,8 +9,7 @@ import subprocess
 import pytest
 
 from orbit_loop.core.events import CallEnded, Waiting
-from orbit_loop.process.sandbox import find_sandbox
-from tests.support.project import DONE, ORBIT, eventually
+from tests.support.project import DONE, ORBIT, eventually, sandbox_here
 
 FINISH = f"touch done.txt; {DONE}"
 HOLD = 'touch half.txt "$OUTSIDE/busy"; until [ -f "$OUTSIDE/go" ]; do sleep 0.02; done'
@@ -148,7 +147,7 @@ def test_outside_a_repository_and_during_a_rebase_the_start_is_refused(project):
     assert project.run(FINISH)["status"] == "DONE"
 
 
-@pytest.mark.skipif(find_sandbox().tool != "bubblewrap", reason="needs bubblewrap for a small disk")
+@pytest.mark.skipif(sandbox_here() != "bubblewrap", reason="needs bubblewrap for a small disk")
 def test_a_disk_that_fills_up_stops_the_loop_and_it_resumes(project):
     (project.home / ".local/state").mkdir(parents=True)
     small_disk = [

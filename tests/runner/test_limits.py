@@ -4,9 +4,21 @@ import subprocess
 import pytest
 
 from orbit_loop.core.events import CallEnded
-from tests.support.project import CONTINUE, DONE, spend
+from tests.support.project import CONTINUE, DONE, eventually, spend
 
 BUSY = "echo $ORBIT_ITERATION > n"
+CLOCK_SET_BACK = """
+import sys, time
+if "run" in sys.orig_argv:
+    from orbit_loop.journal.store import Journal
+    append, real = Journal.append, time.time
+    def append_and_set_back(journal, event, *arguments, **options):
+        added = append(journal, event, *arguments, **options)
+        if type(event).__name__ == "{}":
+            time.time = lambda: real() - 3600
+        return added
+    Journal.append = append_and_set_back
+"""
 
 
 def test_an_edit_before_the_iteration_timeout_is_kept_and_the_loop_goes_on(project):
@@ -148,3 +160,49 @@ def test_neither_an_open_stdin_nor_a_200_kb_prompt_hangs(project):
 
     assert json.loads(output)["status"] == "DONE"
     assert int(project.on_branch("done.txt", "work")) > 200_000
+
+
+@pytest.mark.parametrize("line", ["0,60", "0.60 USD", "-1", "nan"])
+def test_a_cost_that_cannot_be_read_stops_the_loop_and_is_named(project, line):
+    result = project.run(f"touch half.txt; echo '{line}' >> $ORBIT_COST_FILE; sleep 600")
+
+    assert (result["reason"], project.calls, result["cost_complete"]) == ("TOOL_FAILURE", [1], False)
+    assert f"“{line}” in $ORBIT_COST_FILE" in result.err and "half.txt" in project.on_branch()
+
+
+@pytest.mark.parametrize("line", ["6e+00", "6E0", "0.6e1\\r"])
+def test_a_cost_with_an_exponent_is_read(project, line):
+    result = project.run(f"printf '{line}\\n' >> $ORBIT_COST_FILE; sleep 600", flags=["--budget", "1"])
+
+    assert (result["reason"], result["cost_usd"]) == ("USD_PER_RUN_CAP", 6)
+
+
+@pytest.mark.parametrize("limit", ["timeout", "stop --now", "SIGTERM"])
+def test_a_git_command_that_hangs_is_under_the_limits(project, limit):
+    hang = 'touch "$OUTSIDE/hanging"; [ -f "$OUTSIDE/fixed" ] || sleep 601; cat'
+    project.commit({".gitattributes": "*.slow filter=slow\n"}).git("config", "filter.slow.clean", hang)
+    flags = ["--timeout", "8s" if limit == "timeout" else "1h"]
+
+    with project.start(*project.arguments(f"echo 1 > a.slow; touch done.txt; {DONE}", flags=flags)) as orbit:
+        eventually((project.outside / "hanging").exists)
+        if limit == "SIGTERM":
+            orbit.terminate()
+        elif limit == "stop --now":
+            project.orbit("stop", "--now")
+        reason = json.loads(orbit.stdout.read())["reason"]
+
+    assert reason == ("LOOP_TIMEOUT" if limit == "timeout" else "STOPPED")
+    eventually(lambda: not project.processes())
+    (project.outside / "fixed").touch()
+    assert (project.resume("--timeout", "1h")["status"], project.calls) == ("DONE", [1])
+
+
+@pytest.mark.parametrize("moment", ["CallEnded", "Waiting"])
+def test_a_clock_that_is_set_back_does_not_lengthen_a_wait(project, moment):
+    (project.outside / "sitecustomize.py").write_text(CLOCK_SET_BACK.format(moment))
+    environment = {"PYTHONPATH": str(project.outside), "RETRY_BACKOFF": "1"}
+    fails_once = f'[ -f "$OUTSIDE/failed" ] || {{ touch "$OUTSIDE/failed"; exit 1; }}; touch done.txt; {DONE}'
+
+    result = project.run(fails_once, env=environment, flags=["--timeout", "1m"])
+
+    assert (result["status"], project.calls) == ("DONE", [1, 1]), result

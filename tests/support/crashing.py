@@ -2,13 +2,16 @@
 
     python crashing.py N ARGUMENTS...
 
-With N = 0 it runs to the end, and prints the points to the file named by $POINTS.
+With N = 0 it runs to the end, and prints the points to the file named by $POINTS. With $BALLAST, it
+is not killed: that file fills the disk instead.
 """
 
 import atexit
 import os
+import shutil
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from orbit_loop.cli.main import main
@@ -18,7 +21,7 @@ from orbit_loop.process.guardian import Guardian
 from orbit_loop.workspace.git import Running
 from orbit_loop.workspace.worktree import Worktree
 
-CHANGING = ("update-ref", "update-index", "read-tree", "commit-tree", "write-tree")
+CHANGING = ("update-ref", "update-index", "read-tree", "commit-tree", "write-tree", "checkout-index")
 
 fatal, points = int(sys.argv.pop(1)), []
 
@@ -26,7 +29,15 @@ fatal, points = int(sys.argv.pop(1)), []
 def reach(label):
     points.append(label)
     if len(points) == fatal:
+        interrupt()
+
+
+def interrupt():
+    if "BALLAST" not in os.environ:
         os.kill(os.getpid(), signal.SIGKILL)
+    with open(os.environ["BALLAST"], "wb", buffering=0) as ballast, suppress(OSError):
+        while ballast.write(bytes(4096)):
+            pass
 
 
 def surround(owner, name, describe):
@@ -48,5 +59,9 @@ surround(Guardian, "run", lambda *_: "a child")
 surround(Worktree, "show", lambda *_: "the worktree's .git")
 surround(files, "replace", lambda path, _: path.name)
 surround(files, "append", lambda path, _: path.name in (files.COST, files.PROGRESS) and path.name)
+if sys.argv[1] in ("merge", "clean"):
+    for owner, names in ((Path, "rename mkdir rmdir unlink symlink_to"), (shutil, "copy2 rmtree")):
+        for name in names.split():
+            surround(owner, name, lambda path, *_, name=name: f"{name} {Path(path).name}")
 atexit.register(lambda: fatal or Path(os.environ["POINTS"]).write_text("\n".join(points)))
 main()

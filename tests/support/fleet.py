@@ -17,7 +17,7 @@ class Server:
         self.start()
 
     def cli(self, *arguments):
-        argv = [TOOLS / "temporal/bin/temporal", *arguments, "--address", self.address]
+        argv = [TOOLS / "conda/bin/temporal", *arguments, "--address", self.address]
         return subprocess.run(argv, capture_output=True, text=True, env={"HOME": str(self.folder)})
 
     def start(self):
@@ -36,7 +36,7 @@ class Server:
             "env": {"HOME": str(self.folder)},
         }
         self.process = subprocess.Popen(
-            [TOOLS / "temporal/bin/temporal", "server", "start-dev", *options], **quiet
+            [TOOLS / "conda/bin/temporal", "server", "start-dev", *options], **quiet
         )
         eventually(lambda: self.cli("workflow", "list").returncode == 0)
 
@@ -64,7 +64,11 @@ class Fleet(ExitStack):
             "ANTHROPIC_API_KEY": "key-of-the-worker",
         }
         process = subprocess.Popen(
-            [*ORBIT, "worker", *self.flags, *flags], cwd=home, env=environment, stdout=log, stderr=log
+            [*ORBIT, "worker", *self.flags, "--writable", self.project.outside, *flags],
+            cwd=home,
+            env=environment,
+            stdout=log,
+            stderr=log,
         )
         self.callback(lambda: (process.kill(), process.wait()))
         eventually(lambda: "Waiting for loops" in (home / "log").read_text())

@@ -7,19 +7,48 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
 from orbit_loop.journal.store import Journal
+from orbit_loop.process.access import Access
+from orbit_loop.process.probe import NoSandbox, find_sandbox, require_no_open_socket
 
 ORBIT = [sys.executable, "-m", "orbit_loop"]
+CRASHING = Path(__file__).with_name("crashing.py")
+SOAK = bool(os.environ.get("SOAK"))
 DONE = "echo 'NEXUS_LOOP_STATUS: DONE'"
 CONTINUE = "echo 'NEXUS_LOOP_STATUS: CONTINUE'"
 APPROVE = """echo 0 >> $ORBIT_COST_FILE; echo '{"verdict": "approve", "reason": "fine"}'"""
 REJECT = """echo 0 >> $ORBIT_COST_FILE; echo '{"verdict": "reject", "reason": "it is hard-coded"}'"""
 # What tools need to reach their registries and toolchains. No key or setting of the developer's gets through.
 _INHERITED = ("PATH", "LANG", "SSL_", "PIP_", "NODE_EXTRA", "REQUESTS_CA", "CURL_CA", "PYENV_", "COVERAGE_")
+
+
+@cache
+def sandbox_here():
+    """The name of the sandbox that a loop gets on this machine, if any."""
+    try:
+        require_no_open_socket(find_sandbox(), Access())
+    except NoSandbox:
+        return ""
+    return find_sandbox().tool
+
+
+@cache
+def has_landlock():
+    if sys.platform != "linux":
+        return False
+    from landlockpy import abi_version
+
+    from orbit_loop.process.landlock import OLDEST_ABI
+
+    with suppress(OSError):
+        return abi_version() >= OLDEST_ABI
+    return False
 
 
 def spend(usd):
@@ -66,7 +95,7 @@ class Project:
         self.folder = folder
         self.root = folder / name
         self.home = folder / "home"
-        self.outside = folder / "outside"  # in temp space, which agents may write to
+        self.outside = folder / "outside"  # which agents and checks may write to
         for path in (self.root, self.home, self.outside):
             path.mkdir(parents=True, exist_ok=True)
         self.env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
@@ -77,7 +106,10 @@ class Project:
             "GIT_CONFIG_NOSYSTEM": "1",
             "RETRY_BACKOFF": "0.01",
             "OUTSIDE": str(self.outside),
+            "ORBIT_WRITABLE": str(self.outside),
         }
+        if not sandbox_here():
+            self.env["ORBIT_AUTONOMY"] = "full"
         self.git("init", "-q", "-b", "main")
         self.git("config", "user.name", "Test")
         self.git("config", "user.email", "test@example.com")
@@ -110,6 +142,11 @@ class Project:
     def start(self, *arguments, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         return Started([*ORBIT, *arguments], cwd=self.root, env=self.env | (env or {}), **options)
+
+    def hook(self, name, script):
+        path = self.root / ".git/hooks" / name
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
 
     def agent(self, *iterations):
         """A scripted agent.

@@ -6,12 +6,6 @@ FINISH = f"echo done > done.txt; {DONE}"
 LINES = "".join(f"{n}\n" for n in range(1, 21))
 
 
-def hook(project, name, script):
-    path = project.root / ".git/hooks" / name
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-
-
 def test_one_commit_lands_and_what_was_uncommitted_or_staged_stays_so(project):
     project.commit({"shared.txt": LINES})
     project.sh("sed -i 's/^1$/one/' shared.txt; echo new > untracked.txt")
@@ -57,7 +51,7 @@ def test_merging_twice_makes_one_commit_and_clean_then_needs_no_force(project):
 
 
 def refusing_hook(project):
-    hook(project, "pre-commit", "echo 'no commits on Friday' >&2; exit 1")
+    project.hook("pre-commit", "echo 'no commits on Friday' >&2; exit 1")
     return "no commits on Friday"
 
 
@@ -108,8 +102,8 @@ def test_the_merge_flag_reports_a_failure_and_a_later_merge_mends_it(project):
 
 
 def test_hooks_run_on_the_merge_alone_and_their_edits_land(project):
-    hook(project, "pre-commit", 'echo ran >> "$OUTSIDE/hook"; echo formatted > done.txt; git add done.txt')
-    hook(project, "commit-msg", 'echo "Hooked: yes" >> "$1"')
+    project.hook("pre-commit", 'echo ran >> "$OUTSIDE/hook"; echo formatted > done.txt; git add done.txt')
+    project.hook("commit-msg", 'echo "Hooked: yes" >> "$1"')
 
     assert project.run(FINISH, flags=["--merge"]).code == 0
 

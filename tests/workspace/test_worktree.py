@@ -131,19 +131,6 @@ def test_a_commit_on_the_branch_during_an_iteration_is_built_on(project):
     assert project.on_branch() == ["done.txt", "mine.txt", "readme.txt"]
 
 
-def test_what_checks_write_is_neither_committed_nor_progress(project):
-    check = (
-        "mkdir -p reports; date +%N > reports/$$.xml; date +%N > report.txt; echo dirty >> readme.txt; false"
-    )
-
-    result = project.run(
-        "date +%N > report.txt; mkdir -p __pycache__; date +%N > __pycache__/x.pyc", check=check
-    )
-
-    assert result["reason"] == "CONVERGENCE_STALL"
-    assert result["head"] == result["base"]
-
-
 def test_cleaning_up_never_follows_a_link(project):
     (project.outside / "precious").mkdir()
     (project.outside / "precious" / "file").write_text("keep")
@@ -211,15 +198,6 @@ def test_unusual_repositories_run_and_merge(tmp_path, arrange):
     assert project.git("show", "--format=", "--name-only", "HEAD") == "done.txt"
     assert project.git("status", "--short") in ("", "?? readme.txt")
     assert (project.root / "done.txt").exists() and not (project.root / "out").exists()
-
-
-def test_an_agent_whose_work_lies_in_a_checks_folder_is_told_how_to_keep_it(project):
-    scripts = ("touch out/mine.txt", f"echo '!/out/' > .gitignore; {DONE}")
-
-    result = project.run(*scripts, check="mkdir -p out; touch out/log; test -f out/mine.txt")
-
-    assert "What the checks created is never committed: out/" in project.prompt(2)
-    assert (result["status"], "out/mine.txt" in project.on_branch()) == ("DONE", True)
 
 
 def test_an_edit_of_the_same_size_and_second_is_not_hidden_by_bytecode(project):

@@ -7,13 +7,15 @@ from orbit_loop.cli import options
 
 @click.command("clean")
 @options.loop_argument
-@click.option("--force", is_flag=True, help="Even if it has work that is not merged.")
+@click.option(
+    "--force", is_flag=True, help="Even if it has work that is not merged, or the only copy of a file."
+)
 def command(name: str | None, force: bool) -> None:
     """Remove a loop's worktrees, branch and refs.
 
     Its folder and its journal stay, as the record.
     """
-    from orbit_loop.runner.landing import clean_loop
+    from orbit_loop.runner.cleaning import clean_loop
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name)

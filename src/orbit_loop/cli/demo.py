@@ -12,6 +12,8 @@ def command() -> None:
 
     from orbit_loop import demo
     from orbit_loop.cli.run import Switches, run_and_exit
+    from orbit_loop.process.access import Access
+    from orbit_loop.process.probe import NoSandbox, find_sandbox, require_no_open_socket
     from orbit_loop.runner.job import write_goal
     from orbit_loop.views.terminal import say
     from orbit_loop.workspace.loops import find_loop
@@ -31,7 +33,11 @@ def command() -> None:
         f"cd {shlex.quote(str(folder))}\n",
         err=True,
     )
+    flags = dict(demo.FLAGS)
+    try:
+        require_no_open_socket(find_sandbox(), Access())
+    except NoSandbox as problem:
+        say(f"{problem.cause} The demo's own scripts run without it.\n", "warning", err=True)
+        flags["autonomy"] = ("full",)
     loop = find_loop("demo", folder)
-    run_and_exit(
-        loop, demo.FLAGS, Switches(), lambda: write_goal(loop, demo.GOAL, (demo.CHECK,), demo.FLAGS, folder)
-    )
+    run_and_exit(loop, flags, Switches(), lambda: write_goal(loop, demo.GOAL, (demo.CHECK,), flags, folder))

@@ -9,7 +9,16 @@ from orbit_loop.cli.main import EXIT_BLOCKED
 @click.command("merge")
 @options.loop_argument
 @click.option("--unfinished", is_flag=True, help="Take the work of a loop that is not DONE.")
-def command(name: str | None, unfinished: bool) -> None:
+@click.option(
+    "-m",
+    "--message",
+    "paragraphs",
+    metavar="TEXT",
+    multiple=True,
+    help="The commit message. Repeat it for more paragraphs.",
+)
+@click.option("-e", "--edit", is_flag=True, help="Edit the commit message first.")
+def command(name: str | None, unfinished: bool, paragraphs: tuple[str, ...], edit: bool) -> None:
     """Land a loop's work on the current branch as one commit.
 
     What you have not committed stays uncommitted, and a failure changes nothing.
@@ -17,17 +26,20 @@ def command(name: str | None, unfinished: bool) -> None:
     from orbit_loop.contract.folder import LoopFolder
     from orbit_loop.journal import lock
     from orbit_loop.runner.job import load_job
-    from orbit_loop.runner.landing import merge_loop
+    from orbit_loop.runner.merging import MergeOptions, merge_loop
     from orbit_loop.views.progress import Progress
     from orbit_loop.views.terminal import say
     from orbit_loop.workspace.merge import MergeFailed
 
+    if paragraphs and not "".join(paragraphs).strip():
+        raise click.BadParameter("It is empty.", param_hint="--message")
     loop = options.the_loop(name, started=True)
     with loop.open_journal() as journal, lock.hold(loop.records):
+        journal.catch_up()
         job, was_merged = load_job(loop, {}), journal.state.is_merged
         journal.listeners += [LoopFolder(loop.folder, job.settings).project, Progress().event]
         try:
-            merge_loop(job, journal, unfinished=unfinished)
+            merge_loop(job, journal, MergeOptions(True, unfinished, "\n\n".join(paragraphs), edit))
         except MergeFailed as failure:
             say(f"orbit: {failure}", "bad", err=True)
             sys.exit(EXIT_BLOCKED)

@@ -45,10 +45,25 @@ def the_loop(name: str | None, statement: str = "", *, started: bool = False) ->
     return loop
 
 
+def _repair(loop: "Loop") -> None:
+    """After a merge that was killed, or a `git clean`."""
+    if not loop.repository.merge_folder.exists() and (
+        loop.goal_file.exists() or not loop.journal_file.exists()
+    ):
+        return
+    from orbit_loop.runner.repair import finish_merge, restore_folder  # slow to import, and rarely needed
+    from orbit_loop.views.terminal import say
+
+    restore_folder(loop)
+    if outcome := finish_merge(loop.repository):
+        say(outcome, "warning", err=True)
+
+
 def catch_up(loop: "Loop") -> None:
-    """With a loop that runs on a worker: fetch its news, and post what a person has told it."""
+    """Repair what needs it. With a loop on a worker: fetch its news, and post what a person has told it."""
     from orbit_loop.journal import away
 
+    _repair(loop)
     if away.marker(loop.records).exists():
         from orbit_loop.cli.remote import refresh
 

@@ -35,6 +35,8 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
     tool_usd = options.dollars(tool_cost, "--tool-cost") if tool_cost else 0
     escalation_usd = options.dollars(escalation_cost, "--escalation-cost") if escalation_cost else 0
     loops = all_loops(repository)
+    for loop in loops:
+        options.catch_up(loop)
     counted_by_a_parent = {child.name for loop in loops for child in children_of(loop)}
     every_state = (loop.state() for loop in loops if loop.name not in counted_by_a_parent)
     states = [state for state in every_state if state.run.premises.engine and (state.stop or state.done)]

@@ -27,19 +27,15 @@ def command(address: str, concurrency: int, autonomy: str, writable: tuple[str, 
     """Run loops that `orbit run --temporal` submits."""
     import asyncio
 
-    from orbit_loop.core.errors import Refusal
     from orbit_loop.process.optional import require_extra
-    from orbit_loop.process.sandbox import find_sandbox
+    from orbit_loop.process.probe import find_sandbox
     from orbit_loop.views.terminal import say
 
     require_extra("temporal", "temporalio", "orbit worker")
     from orbit_loop.fleet.advance import Ceiling
     from orbit_loop.fleet.worker import work
 
-    if autonomy != "full" and (problem := find_sandbox().problem):
-        raise Refusal(
-            f"This worker could not hold loops to {autonomy}: {problem}.",
-            "Mend that, or start it with --autonomy full.",
-        )
+    if autonomy != "full":
+        find_sandbox()
     ceiling = Ceiling(autonomy, [os.path.realpath(path) for path in writable])
     asyncio.run(work(address, concurrency, ceiling, lambda line: say(line, err=True)))

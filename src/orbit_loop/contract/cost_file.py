@@ -6,11 +6,11 @@ from pathlib import Path
 from orbit_loop.contract import files
 from orbit_loop.core.errors import Refusal
 
-_AMOUNT = re.compile(r"\$?((?:\d{1,9}\.?\d*|\.\d+)(?:[eE]-\d{1,2})?)")
+_AMOUNT = re.compile(r"\$?((?:\d{1,9}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)")
 
 
 def amount(line: str) -> float | None:
-    match = _AMOUNT.fullmatch(line.strip())
+    match = _AMOUNT.fullmatch(line.removeprefix("\ufeff").strip())
     return float(match[1]) if match else None
 
 

@@ -20,6 +20,7 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
             f"- {utc(approval.at)}, {approval.finding.reason}: {prose(approval.finding.detail, 2000)}"
             for approval in state.approvals
         ],
+        "## Set aside": list(_set_aside(state)) or None,
         "## Not checked": _not_checked(state, state.proof),
         "## Resource Usage": _usage(state) if cost_tracking else None,
         "## Rollback": _rollback(state),
@@ -80,6 +81,15 @@ def _critic(state: State) -> str:
     if not state.plan.critic or not state.verdict:
         return "None: the loop ran with `--critic none`."
     return f"{prose(state.plan.critic)}: **{state.verdict.verdict}**. {prose(state.verdict.reason, 2000)}"
+
+
+def _set_aside(state: State) -> Iterator[str]:
+    for path, why in state.set_aside.items():
+        yield f"- {code(path)} is not in the commit as the agent wrote it: {prose(why)}."
+    for folder in state.installed:
+        yield f"- {code(folder)} is not in the commit: it holds installed packages."
+    if state.set_aside:
+        yield f"\nThe files are kept in the loop's `left-out` folder, which `orbit logs {state.name}` names."
 
 
 def _not_checked(state: State, proof: GateRan) -> Iterator[str]:

@@ -29,9 +29,11 @@ ALL = (
 ROTATE_AT = 10 << 20
 
 
-def replace(path: Path, text: str) -> None:
+def replace(path: Path, text: str, *, mode: int | None = None) -> None:
     """A crash leaves the old file or the new one, never half of one."""
     temporary = path.with_name(f".{path.name}.tmp")
+    if mode:
+        temporary.touch(mode)
     temporary.write_text(text, encoding="utf-8", errors="replace")
     temporary.replace(path)
 

@@ -14,7 +14,7 @@ from orbit_loop.contract.commands import (
 )
 from orbit_loop.contract.outline import MAX_NESTING, Block, Span, TooDeep, outline, written
 from orbit_loop.contract.resolve import ATTRIBUTE_OF, Assignment, unknown_setting
-from orbit_loop.contract.sections import is_title, section_of
+from orbit_loop.contract.sections import is_task, is_title, section_of
 from orbit_loop.contract.setting_lines import FOOTER, SettingLine, setting_line
 from orbit_loop.core.errors import Refusal
 
@@ -103,6 +103,7 @@ class _Reader:
         self.goal = goal
         self.file_name = file_name
         self.headings: list[tuple[int, str]] = []  # level and section, outermost first
+        self.is_inherited = False  # the last heading names no section, and has that of the one above it
         self.entry: Entry | None = None
         self.entry_level = 0  # of the heading that began the entry, if one did
         self.expects_command = False
@@ -151,9 +152,12 @@ class _Reader:
             section, self.entry_level = "criteria", block.level
         elif self.section == "criteria" and section == "why" and len(text.split()) > 1:
             section = "criteria"  # a group of them, such as "Background jobs"
+        elif self.section == "verify" and is_task(text):
+            section = "tasks"
         elif block.level == 1 and not self.goal.title and section != "goal" and is_title(text):
             self.goal.title, section = _TITLE_PREFIX.sub("", text), ""
         inherited = self.section if self.section not in ("", "goal") else "other"
+        self.is_inherited = section is None
         self.headings.append((block.level, inherited if section is None else section))
 
     def begin_entry(self, line: int, text: str) -> Entry:
@@ -175,6 +179,9 @@ class _Reader:
         if self.entry:
             self.entry.commands += listed_commands(spans) if expects_command else called_commands(spans)
             self.expects_command = expects_command and len(spans) > 1 and not spans[0].text
+        elif self.section == "verify" and self.is_inherited and block.has_checkbox and spans[0].text.strip():
+            # A step to take, under a heading of its own, unless it says that its command is a check.
+            self.goal.general |= dict.fromkeys(called_commands(spans), block.line)
         elif self.section == "verify":
             self.goal.general |= dict.fromkeys(listed_commands(spans), block.line)
         elif self.section in ("", "goal", "criteria") and INTRODUCES.search(spans[0].text) and len(spans) > 1:

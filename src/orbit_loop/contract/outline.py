@@ -31,6 +31,10 @@ class Block(NamedTuple):
     language: str = ""
 
     @property
+    def has_checkbox(self) -> bool:
+        return self.opens_item and bool(_CHECKBOX.match(self.source))
+
+    @property
     def spans(self) -> tuple[Span, ...]:
         return tuple(span for cell in self.cells for span in cell)
 

@@ -17,6 +17,14 @@ _SECTIONS = {
 }
 
 
+# A piece of work, whatever its heading goes on to say. The commands under it are not checks.
+_TASK = re.compile(r"(task|iteration|story|milestone|todo)\W{0,3}\d|(tasks|todos?|to.do)\b|implementation\b")
+
+
+def is_task(heading: str) -> bool:
+    return bool(_TASK.match(_name(heading)))
+
+
 def _name(heading: str) -> str:
     """Without a number before it or a note in brackets after it."""
     return re.sub(r"^[\W\d_]+", "", heading).partition("(")[0].strip().lower()

@@ -8,25 +8,32 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 PROBES = 3
+_CLOCK_SLACK = 1  # second: two loops read the clock and reach the breaker in either order
 
 
 class Breaker(Struct, frozen=True):
     failures: int = 0
     next_probe: float = 0  # 0 while closed
     failed_probes: int = 0
+    changed_at: float = 0
 
     @property
     def is_open(self) -> bool:
         return self.next_probe > 0
 
     def admits(self, now: float) -> bool:
-        return now >= self.next_probe
+        # A time before the last change means that the clock was set back.
+        return now >= self.next_probe or now < self.changed_at - _CLOCK_SLACK
 
     def after_asking(self, now: float, cooldown: float) -> "Breaker":
-        return replace(self, next_probe=now + cooldown) if self.is_open and self.admits(now) else self
+        if self.is_open and self.admits(now):
+            return replace(self, next_probe=now + cooldown, changed_at=now)
+        return self
 
     def after_failure(self, now: float, threshold: int, cooldown: float, *, probe: bool) -> "Breaker":
         if self.is_open:
             # A call that began before the breaker opened says nothing new.
-            return Breaker(self.failures, now + cooldown, self.failed_probes + 1) if probe else self
-        return Breaker(self.failures + 1, now + cooldown if self.failures + 1 >= threshold else 0)
+            return Breaker(self.failures, now + cooldown, self.failed_probes + 1, now) if probe else self
+        if self.failures + 1 >= threshold:
+            return Breaker(self.failures + 1, now + cooldown, changed_at=now)
+        return Breaker(self.failures + 1)

@@ -87,10 +87,8 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
         return Save()
     if state.adopt:
         return Adopt(state.adopt)
-    if stop := limits.out_of_time(state, elapsed):
+    if stop := interruption(state, elapsed):
         return stop
-    if state.stop_request and state.stop_request.now:
-        return _stop_as_asked(state.stop_request)
 
     # Finish this iteration.
     if iteration.phase == "working":
@@ -118,6 +116,15 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
     return _call(state, Call("agent", iteration.number + 1), now, elapsed)
 
 
+def interruption(state: State, elapsed: float) -> ev.Stopped | None:
+    """A stop that waits for nothing."""
+    if stop := limits.out_of_time(state, elapsed):
+        return stop
+    if state.stop_request and state.stop_request.now:
+        return _stop_as_asked(state.stop_request)
+    return None
+
+
 def _failed_but_left_work(state: State, step: Step) -> bool:
     """What an agent wrote before it used up its retries is checked like any other work."""
     gave_up = isinstance(step, ev.Stopped) and step.reason is Reason.TOOL_FAILURE
@@ -134,13 +141,15 @@ def _survey(state: State) -> Survey | ev.IterationClosed:
 
 def _gate_is_open(state: State) -> bool:
     iteration = state.iteration
-    if state.alarm or state.agenda.open:
+    has_unseen_steering = iteration.steering_seen < state.steered
+    if state.alarm or state.agenda.open or has_unseen_steering:
         return False
     if state.gate_requested:
         return state.green
-    has_unseen_steering = iteration.steering_seen < state.steered
-    if iteration.rejected or has_unseen_steering or not iteration.attempts:
+    if iteration.rejected or not iteration.attempts:
         return False
+    if iteration.has_news and not limits.no_iteration_left(state):
+        return False  # the agent took its work for complete with a file that the commit lacks
     if not state.green:
         # The red result is from an earlier iteration, and the agent disputes it.
         return iteration.report.done and not state.changed and state.second_look != state.tree
@@ -163,6 +172,9 @@ def _gate(state: State, now: float, elapsed: float) -> Step:
         return Prove()
     if state.proof.finding:
         return ev.Rejected(state.proof.finding)
+    if not state.plan.critic and _passed_before_any_work(state):
+        detail = "Every check passed before any work, and with --critic none nothing else judges the work."
+        return ev.Stopped(Reason.TOOL_FAILURE, f"{detail}\nAdd a check that fails without it, or a critic.")
     if state.plan.critic:
         if state.verdict is None:
             return _call(state, Call("critic", state.iteration.number), now, elapsed)
@@ -173,11 +185,17 @@ def _gate(state: State, now: float, elapsed: float) -> Step:
     return ev.Done(state.tip)
 
 
+def _passed_before_any_work(state: State) -> bool:
+    """The gate also tries checks that were added later on the commit that the loop started from."""
+    passed = {result.command for result in state.baseline or () if result.passed}
+    return state.reference == state.base and passed.issuperset(state.plan.commands)
+
+
 def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait | ev.Stopped:
     if stop := limits.out_of_money(state, call.role):
         return stop
     trouble = state.trouble
-    delay = trouble.retry_at - now
+    delay = trouble.delay(now)
     # A plain `orbit stop` lets the iteration have its review, but does not wait for one.
     if state.stop_request and (call.role == "agent" or delay > 0):
         return _stop_as_asked(state.stop_request)
@@ -189,7 +207,7 @@ def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait |
         due = f"The next attempt is due at {utc(trouble.retry_at)}, past the time limit. Resume then."
         return ev.Stopped(Reason.LOOP_TIMEOUT, f"{trouble.cause}\n{due}")
     why = f"{trouble.outage.service} is down: {trouble.cause}" if trouble.outage else trouble.cause
-    return Wait(trouble.retry_at, why)
+    return Wait(now + delay, why)
 
 
 def _give_up(state: State, role: Role) -> ev.Stopped | None:

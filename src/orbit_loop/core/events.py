@@ -122,6 +122,8 @@ class Saved(Stamped, frozen=True):
     clash: Finding | None = None  # with a loop that runs beside this one
     rebuilt_on: str = ""  # the user's commit, if they moved the branch meanwhile
     reference: str = ""
+    set_aside: dict[str, str] = {}  # files that were kept out of the commit, with why
+    installed: tuple[str, ...] = ()  # folders of packages, which stay in the worktree
 
 
 class TipMoved(Stamped, frozen=True):
@@ -152,7 +154,7 @@ class Surveyed(Stamped, frozen=True):
 
 
 class Corrected(Stamped, frozen=True):
-    """A recipe has edited the worktree, which must be saved again."""
+    """The worktree must be saved again: a recipe has edited it, or the last save missed a change."""
 
     notice: str
 

@@ -10,9 +10,9 @@ from orbit_loop.core.reasons import LIMITS, NEEDS_A_PERSON, STRIKES, Reason
 from orbit_loop.core.state import Iteration, State, Trend, Trouble
 
 SUMMARIES_KEPT = 5
-STEERING_KEPT = 5
 NOTICES_KEPT = 10
 ROLLBACKS_KEPT = 10
+SET_ASIDE_KEPT = 100
 
 _NOT_LIFTED_BY_STEERING = LIMITS | {Reason.PREMISE_CHANGED, Reason.BURN_RATE_ANOMALY, Reason.MERGE_FAILED}
 
@@ -52,7 +52,8 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.Corrected():
             state.iteration.unsaved = True
             state.iteration.corrected_tree = state.tree
-            _tell_agent(state, event.notice)
+            if event.notice:
+                _tell_agent(state, event.notice)
         case ev.Directed():
             state.direction = event
             if event.fresh_start:
@@ -84,7 +85,7 @@ def fold(state: State, event: ev.Event) -> None:
             if state.done and event.kind == "pull request":
                 state.stop = None
         case ev.Cleaned():
-            state.cleaned = True
+            state.cleaned, state.steering, state.steered = True, [], 0
             if not state.is_merged and state.tip != state.base:
                 state.done, state.stop = None, None  # its work was thrown away
         case ev.Recovered():
@@ -103,6 +104,7 @@ def _advance_clock(state: State, event: ev.Event) -> None:
 def _created(state: State, event: ev.LoopCreated) -> None:
     """Start, or start again after `orbit clean`. Money and time stay spent."""
     fresh = State(event, at=state.at, elapsed=state.elapsed, spend=state.spend)
+    fresh.steering, fresh.steered = state.steering, state.steered
     for name in State.__struct_fields__:
         setattr(state, name, getattr(fresh, name))
     state.base = state.reference = state.tip = event.base
@@ -146,6 +148,13 @@ def _saved(state: State, event: ev.Saved) -> None:
     iteration.parent = event.rebuilt_on or iteration.parent
     iteration.changed, iteration.changed_count = event.changed, event.changed_count
     state.notices = list(dict.fromkeys([*state.notices, *event.notices]))[-NOTICES_KEPT:]
+    iteration.has_news |= any(path not in state.set_aside for path in event.set_aside)
+    earlier = {path: why for path, why in state.set_aside.items() if path not in event.changed}
+    state.set_aside = dict([*(earlier | event.set_aside).items()][-SET_ASIDE_KEPT:])
+    still_out = [
+        folder for folder in state.installed if not any(path.startswith(folder) for path in event.changed)
+    ]
+    state.installed = [*still_out, *event.installed][-SET_ASIDE_KEPT:]
     if event.clash:
         state.alarm, iteration.phase = event.clash, "worked"
     if finding := event.finding:
@@ -214,7 +223,7 @@ def _recovered(state: State) -> None:
 
 
 def _steered(state: State, event: ev.Steered) -> None:
-    state.steering = [*state.steering, event.text][-STEERING_KEPT:]
+    state.steering = [*state.steering, event.text]
     state.steered += 1
     if state.status != "BLOCKED":  # a block has been counted already
         state.escalations += 1

@@ -27,6 +27,7 @@ def started(state: State, event: ev.CallStarted) -> None:
     state.iteration.pins = event.pins
     state.iteration.attempts += 1
     state.iteration.unsaved, state.iteration.rejected = True, False
+    state.iteration.has_news = False
     state.iteration.steering_seen = state.steered
 
 
@@ -63,7 +64,9 @@ def service_down(state: State, event: ev.ServiceDown) -> None:
     """From here on the breaker's probes count, in place of this loop's own failures."""
     trouble = state.trouble
     probes_before = trouble.probes_before if trouble.outage else event.failed_probes
-    state.trouble = Trouble(trouble.fault, retry_at=event.retry_at, outage=event, probes_before=probes_before)
+    state.trouble = Trouble(
+        trouble.fault, retry_at=event.retry_at, since=event.at, outage=event, probes_before=probes_before
+    )
 
 
 def _agent_ended(state: State, event: ev.CallEnded) -> None:
@@ -86,6 +89,7 @@ def _failed(state: State, fault: Fault, at: float) -> None:
         trouble.outage = None
     if fault.kind != "usage_limit":
         trouble.failures += 1
+    trouble.since = at
     trouble.retry_at = max(fault.retry_at, at + _backoff(state))
 
 

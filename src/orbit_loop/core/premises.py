@@ -42,10 +42,8 @@ def weaker_containment(before: Premises, now: Premises, *, typed: set[str]) -> F
         and "autonomy" not in typed
     ):
         changes.append(f"autonomy rose from {before.autonomy} to {now.autonomy}")
-    if before.sandbox and not now.sandbox and now.autonomy != "full":
-        changes.append(f"{before.sandbox} no longer works here, so nothing would be confined")
     opened = sorted(set(now.writable) - set(before.writable))
-    if opened and "writable" not in typed:
+    if opened and "writable" not in typed and now.autonomy != "full":
         changes.append(f"{some(opened)} became writable")
     if not changes:
         return None

@@ -43,6 +43,7 @@ class Iteration(Struct):
     changed_count: int = 0
     corrected_tree: str = ""  # the last one that a recipe corrected
     rejected: bool = False  # its work does not go to the gate, or not again
+    has_news: bool = False  # a file was set aside, and the agent has yet to hear of it
     steering_seen: int = 0  # `State.steered` when the agent was last prompted
 
     @property
@@ -56,6 +57,7 @@ class Trouble(Struct):
     fault: Fault | None = None
     failures: int = 0
     retry_at: float = 0
+    since: float = 0  # when the wait until then began
     outage: ev.ServiceDown | None = None
     probes_before: int = 0  # probes that had failed before this loop joined the wait
 
@@ -66,6 +68,10 @@ class Trouble(Struct):
     @property
     def cause(self) -> str:
         return self.fault.message if self.fault else "other loops found it down"
+
+    def delay(self, now: float) -> float:
+        """Until the next attempt. A clock that was set back does not lengthen it."""
+        return self.retry_at - max(now, self.since)
 
 
 class Regression(Struct):
@@ -113,6 +119,8 @@ class State(Struct):
     critic_usd: float = 0  # of the latest review
     needs: dict[Role, float] = {}  # for a request that an engine held back, as it could pass a cap
     scope_breaches: int = 0
+    set_aside: dict[str, str] = {}  # files that were kept out of the commits, with why; the latest only
+    installed: list[str] = []  # folders of packages, likewise
 
     proof: ev.GateRan | None = None  # these three are about the tip, and go when it moves
     verdict: Verdict | None = None

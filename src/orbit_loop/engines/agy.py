@@ -18,6 +18,7 @@ from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import JsonReader, Record, record
 
 _SETTINGS = "settings.json hooks.json mcp_config.json plugins skills bin".split()
+_SESSION_FOLDERS = ("conversations", "brain", "log")
 _NO_TIMEOUT = "720h"  # Orbit keeps the time, and some versions give up after five minutes
 _SHOWN_PARAMETERS = ("CommandLine", "TargetFile", "AbsolutePath", "Query")
 
@@ -28,6 +29,7 @@ def _home() -> Path:
 
 class Agy(Engine):
     name = program = "agy"
+    start_probe = (program, "--version")
     install = "see https://antigravity.google/docs/cli"
     metering = "live, for each request, going by its docs alone: the real program has never been run"
 
@@ -51,13 +53,11 @@ class Agy(Engine):
         return bool(re.fullmatch(r"[\w-]+", session)) and any(_home().glob(f"conversations/{session}.*"))
 
     def state_paths(self) -> tuple[Path, ...]:
-        _home().mkdir(parents=True, exist_ok=True)
-        return (_home(),)
+        for name in _SESSION_FOLDERS:
+            (_home() / name).mkdir(parents=True, exist_ok=True)
+        return (*(_home() / name for name in _SESSION_FOLDERS), *_home().glob("*token*"))
 
     def settings_paths(self) -> tuple[Path, ...]:
-        if not (settings := _home() / "settings.json").exists():
-            _home().mkdir(parents=True, exist_ok=True)
-            settings.write_text("{}\n")  # only what exists can be made read-only
         return (_home().parent, *(_home() / name for name in _SETTINGS))
 
     def launch(self, task: Task) -> Launch:

@@ -14,6 +14,8 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.text import tail
 from orbit_loop.core.values import Fault, Role
+from orbit_loop.engines.home import Home
+from orbit_loop.process.guardian import Command
 
 Signal = Spent | SessionOpened | Acted
 
@@ -49,6 +51,9 @@ class Launch(NamedTuple):
     stdin: str
     env: Mapping[str, str] = {}
 
+    def command(self, environment: Mapping[str, str], stdin: Path) -> Command:
+        return Command(self.argv, self.cwd, {**environment, "PWD": str(self.cwd), **self.env}, stdin)
+
 
 class Outcome(NamedTuple):
     message: str = ""  # the final one
@@ -76,6 +81,7 @@ class Reader(ABC):
         self.task = task
         self.has_result = False
         self.misread = False  # so some cost may be unknown
+        self.unreadable_cost = ""  # a report of spend that made no sense; it ends the call and the loop
 
     @abstractmethod
     def feed(self, chunk: bytes) -> Iterable[Signal]:
@@ -100,6 +106,7 @@ class Engine(ABC):
     install: ClassVar[str]  # the command that installs it
     metering: ClassVar[str]  # for `orbit doctor`
     tools: ClassVar[str] = ""  # a session that was made with other tools is not continued
+    start_probe: ClassVar[Sequence[str]] = ()  # a command that succeeds, at no cost, if it can start
     calls_a_service: ClassVar[bool] = True  # so it needs the network even when its tools have none
 
     def __init__(self, model: str = "", arguments: Sequence[str] = ()) -> None:
@@ -134,6 +141,18 @@ class Engine(ABC):
     def critic_model(self) -> str:
         """A cheap model other than the agent's."""
         return ""
+
+    def homes(self) -> tuple[Home, ...]:
+        """Folders of which it gets a private mirror when it is confined."""
+        return ()
+
+    def confined_environment(self, folder: Path) -> Mapping[str, str]:
+        """More variables for when it is confined. `folder` is writable, and lasts as long as the loop."""
+        return {}
+
+    def keychain_files(self) -> tuple[Path, ...]:
+        """On macOS, what it writes to renew a login in the Keychain."""
+        return ()
 
     def state_paths(self) -> tuple[Path, ...]:
         """What it must write outside the worktree."""

@@ -3,8 +3,9 @@
 import json
 import os
 import re
+import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,15 +15,19 @@ from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
 from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.home import Home
 from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
 
 DEFAULT_MODEL = "claude-opus-5-6"
 US_ONLY_PREMIUM = 1.1  # on every token, where a workspace keeps inference in the US
 
-_SETTINGS = (
-    "settings.json settings.local.json CLAUDE.md hooks agents commands skills plugins rules local".split()
-)
+_SETTINGS = ("settings.json", "settings.local.json", "hooks", "rules")
+# What it writes for itself. Each confined call starts without any of it.
+_STATE = (
+    "backups cache daemon debug downloads file-history history.jsonl ide jobs paste-cache plans session-env"
+    " sessions shell-snapshots statsig tasks telemetry todos"
+).split()
 _PERMANENT = (
     "authentication_failed oauth_org_not_allowed billing_error invalid_request model_not_found".split()
 )
@@ -35,9 +40,10 @@ def _home() -> Path:
 
 
 def _transcript(session: str) -> Path | None:
-    return (
-        next(_home().glob(f"projects/*/{session}.jsonl"), None) if re.fullmatch(r"[\w-]+", session) else None
-    )
+    if not re.fullmatch(r"[\w-]+", session):
+        return None
+    folders = (_home() / "projects" / "orbit", _home() / "projects")  # confined, and not
+    return next((path for folder in folders for path in folder.glob(f"*/{session}.jsonl")), None)
 
 
 def messages_service() -> str:
@@ -46,6 +52,7 @@ def messages_service() -> str:
 
 class Claude(Engine):
     name = program = "claude"
+    start_probe = (program, "--version")
     install = "npm install -g @anthropic-ai/claude-code"
     metering = "live, for each request"
     # No Agent tool: subagents escape the meter. The short list also halves the prompt.
@@ -76,14 +83,24 @@ class Claude(Engine):
     def can_continue(self, session: str) -> bool:
         return _transcript(session) is not None
 
-    def state_paths(self) -> tuple[Path, ...]:
-        _home().mkdir(exist_ok=True)
-        return (_home(),)
+    def homes(self) -> tuple[Home, ...]:
+        main_file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+        return (
+            Home("CLAUDE_CONFIG_DIR", _home(), "projects", ".credentials.json", tuple(_STATE), (main_file,)),
+        )
+
+    def confined_environment(self, folder: Path) -> Mapping[str, str]:
+        if sys.platform != "darwin":
+            return {}
+        # The name of its entry in the Keychain follows this folder, and must stay that of the user's.
+        return base.unless_set(CLAUDE_SECURESTORAGE_CONFIG_DIR=os.environ.get("CLAUDE_CONFIG_DIR", ""))
+
+    def keychain_files(self) -> tuple[Path, ...]:
+        names = (".credentials.json", ".oauth_refresh.lock", ".storage-write.lock")
+        home = _home().resolve()
+        return (Path.home() / "Library/Keychains", Path(f"{home}.lock"), *(home / name for name in names))
 
     def settings_paths(self) -> tuple[Path, ...]:
-        if not (settings := _home() / "settings.json").exists():
-            _home().mkdir(exist_ok=True)
-            settings.write_text("{}\n")  # only what exists can be made read-only
         clouds = {
             "CLAUDE_CODE_USE_BEDROCK": ".aws",
             "CLAUDE_CODE_USE_VERTEX": ".config/gcloud",
@@ -92,7 +109,7 @@ class Claude(Engine):
         credentials = [
             Path.home() / folder for variable, folder in clouds.items() if os.environ.get(variable)
         ]
-        return (Path.home() / ".claude.json", *(_home() / name for name in _SETTINGS), *credentials)
+        return (*(_home() / name for name in _SETTINGS), *credentials)
 
     def offline_probe(self) -> Sequence[str]:
         return [*OFFLINE, "true"]

@@ -5,7 +5,7 @@ import os
 import re
 import time
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -18,9 +18,14 @@ from orbit_loop.core.values import Fault
 from orbit_loop.engines import base
 from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
 from orbit_loop.engines.codex_rollouts import Session, codex_home, find_rollout, spent
+from orbit_loop.engines.home import Home
 from orbit_loop.engines.stream import JsonReader, Record
 
-_SETTINGS = "config.toml hooks.json AGENTS.md AGENTS.override.md rules packages bin".split()
+_SETTINGS = ("config.toml", "hooks.json", "rules")
+# What it writes for itself. Each confined call starts without any of it.
+_STATE = (
+    "*.sqlite* *.jsonl archived_sessions log shell_snapshots thread-writer-locks tmp .tmp worktrees".split()
+)
 _BUILT_IN_PROVIDERS = ("openai", "ollama", "lmstudio", "amazon-bedrock")
 # These come with no HTTP status, and no wait mends them.
 _PERMANENT = re.compile(
@@ -34,6 +39,7 @@ _PERMANENT_CLASSES = re.compile(
 
 class Codex(Engine):
     name = program = "codex"
+    start_probe = (program, "--version")
     install = "npm install -g @openai/codex"
     metering = "live, for each request"
 
@@ -85,14 +91,20 @@ class Codex(Engine):
     def can_continue(self, session: str) -> bool:
         return find_rollout(session) is not None
 
-    def state_paths(self) -> tuple[Path, ...]:
-        codex_home().mkdir(exist_ok=True)
-        return (codex_home(),)
+    def homes(self) -> tuple[Home, ...]:
+        return (Home("CODEX_HOME", codex_home(), "sessions", "auth.json", tuple(_STATE)),)
+
+    def confined_environment(self, folder: Path) -> Mapping[str, str]:
+        has_key = self.provider != "openai" or os.environ.get("CODEX_API_KEY")
+        is_in_keyring = self.config.get("cli_auth_credentials_store") in ("keyring", "auto")
+        if is_in_keyring and not has_key and not (codex_home() / "auth.json").exists():
+            raise Refusal(
+                "Codex keeps its login in the system's keyring, which it cannot reach when confined.",
+                'Set cli_auth_credentials_store = "file" in its config.toml, and run `codex login`.',
+            )
+        return {"CODEX_SQLITE_HOME": str(folder / "codex")}
 
     def settings_paths(self) -> tuple[Path, ...]:
-        if not (config := codex_home() / "config.toml").exists():
-            codex_home().mkdir(exist_ok=True)
-            config.touch()  # only what exists can be made read-only
         return tuple(codex_home() / name for name in _SETTINGS)
 
     def offline_probe(self) -> Sequence[str]:

@@ -24,7 +24,8 @@ def codex_home() -> Path:
 
 def _days() -> list[Path]:
     """Newest first, since that is where a running thread is."""
-    return sorted(codex_home().glob("sessions/*/*/*"), reverse=True)
+    folders = (codex_home() / "sessions" / "orbit", codex_home() / "sessions")  # confined, and not
+    return [day for folder in folders for day in sorted(folder.glob("[0-9]*/*/*"), reverse=True)]
 
 
 def find_rollout(thread: str) -> Path | None:
@@ -32,19 +33,20 @@ def find_rollout(thread: str) -> Path | None:
     return next((path for day in days for path in day.glob(f"rollout-*-{thread}.jsonl")), None)
 
 
-def spent(request: str, model: str, usage: Record) -> Spent:
+def spent(request: str, model: str, usage: Record, tier: str = "") -> Spent:
     read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
     tokens = Tokens(
         max(usage.get("input_tokens", 0) - read - written, 0), read, written, usage.get("output_tokens", 0)
     )
-    return priced(request, model, tokens, like=DEFAULT_MODEL)
+    return priced(request, model, tokens, like=DEFAULT_MODEL, tier=tier)
 
 
 class Rollout:
     """What one thread's file has said so far."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, tier: str = "") -> None:
         self._file = GrowingFile(path)
+        self.tier = tier  # of service, on which the price depends
         self.requests = 0
         self.awaiting_model = True  # so a request may have been paid for and not recorded
         self.resets_at = 0.0
@@ -56,7 +58,9 @@ class Rollout:
             kind = str(payload.get("type"))
             if entry.get("type") == "token_usage_record":
                 self.requests, self.awaiting_model = self.requests + 1, False
-                yield spent(payload["response_id"], payload.get("model", ""), payload["usage"])
+                yield spent(payload["response_id"], payload.get("model", ""), payload["usage"], self.tier)
+            elif kind == "thread_settings_applied":
+                self.tier = payload["thread_settings"].get("service_tier") or ""
             elif kind == "task_started" or kind.endswith("_call_output"):
                 self.awaiting_model = True
             elif kind == "token_count":
@@ -75,19 +79,21 @@ class Session:
         self.root = Rollout(path)
         self.subagents: list[Rollout] = []
         self._id, self._seen = thread.encode(), {path}
-        self._days = {day for day in _days() if day >= path.parent}
+        self._sessions = path.parents[3]
+        self._days = {day for day in _days() if day >= path.parent and day.parents[2] == self._sessions}
 
     def meter(self) -> Iterator[Spent]:
+        yield from self.root.meter()
         self._find_subagents()
-        for rollout in (self.root, *self.subagents):
+        for rollout in self.subagents:
             yield from rollout.meter()
 
     def _find_subagents(self) -> None:
-        self._days.add(codex_home() / time.strftime("sessions/%Y/%m/%d"))  # a call can run past midnight
+        self._days.add(self._sessions / time.strftime("%Y/%m/%d"))  # a call can run past midnight
         for path in {path for day in self._days for path in day.glob("rollout-*.jsonl")} - self._seen:
             head = disk.read_regular(path, _HEAD_BYTES)
             session = _SESSION.search(head)
             if session or b"\n" in head:  # otherwise its first record is still being written
                 self._seen.add(path)
             if session and session[1] == self._id:
-                self.subagents.append(Rollout(path))
+                self.subagents.append(Rollout(path, self.root.tier))

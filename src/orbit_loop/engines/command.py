@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -15,6 +15,7 @@ from orbit_loop.core.report import split_footer
 from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task, crash
 from orbit_loop.engines.claude import Claude
 from orbit_loop.engines.codex import Codex
+from orbit_loop.engines.home import Home
 from orbit_loop.engines.stream import GrowingFile
 from orbit_loop.process import disk
 
@@ -60,7 +61,7 @@ class CommandEngine(Engine):
         scripts = (disk.read_regular((self._checkout / script).resolve(), 1 << 20) for script in self.scripts)
         return b"\n".join([os.fsencode(self.command), *scripts])
 
-    @property
+    @cached_property
     def _wrapped(self) -> list[Engine]:
         """The agent CLIs that the command starts, which need their own state."""
         named = (
@@ -77,8 +78,18 @@ class CommandEngine(Engine):
                 raise Refusal(f"The command runs in a copy of the repository, where {script} is not.", fix)
         return Probe(meters=b"ORBIT_COST_FILE" in self._text)
 
-    def state_paths(self) -> tuple[Path, ...]:
-        return tuple(path for engine in self._wrapped for path in engine.state_paths())
+    def homes(self) -> tuple[Home, ...]:
+        return tuple(home for engine in self._wrapped for home in engine.homes())
+
+    def confined_environment(self, folder: Path) -> Mapping[str, str]:
+        return {
+            name: value
+            for engine in self._wrapped
+            for name, value in engine.confined_environment(folder).items()
+        }
+
+    def keychain_files(self) -> tuple[Path, ...]:
+        return tuple(path for engine in self._wrapped for path in engine.keychain_files())
 
     def settings_paths(self) -> tuple[Path, ...]:
         scripts = (Path(script) for script in self.scripts if os.path.isabs(script))
@@ -114,8 +125,10 @@ class _Reader(Reader):
 
     def poll(self, *, to_the_end: bool = False) -> Iterable[Signal]:
         for line in filter(bytes.strip, self._costs.new_lines(to_the_end=to_the_end)):
-            if (usd := cost_file.amount(line.decode(errors="replace"))) is None:
-                self.misread = True
+            text = line.decode(errors="replace").strip()
+            usd = cost_file.amount(text)
+            if usd is None:
+                self.unreadable_cost = f"“{text[:80]}” in $ORBIT_COST_FILE is not an amount such as 0.25"
             else:
                 self._amounts += 1
                 yield Spent(f"{self.task.folder.name}/{self._amounts}", usd)

@@ -40,9 +40,14 @@ def _home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
 
 
+def _sessions() -> Path:
+    """Apart from the user's, among which it also keeps programs and notes."""
+    return _home() / "tmp" / "orbit-loops"
+
+
 def _chats(session: str) -> list[Path]:
-    pattern = f"tmp/*/chats/session-*-{session[:8]}.jsonl"
-    return sorted(_home().glob(pattern)) if re.fullmatch(r"[\w-]+", session) else []
+    pattern = f"*/chats/session-*-{session[:8]}.jsonl"
+    return sorted(_sessions().glob(pattern)) if re.fullmatch(r"[\w-]+", session) else []
 
 
 def _merged(below: Record, above: Record) -> Record:
@@ -58,6 +63,7 @@ def _escaped(prompt: str) -> str:
 
 class Gemini(Engine):
     name = program = "gemini"
+    start_probe = (program, "--version")
     install = "npm install -g @google/gemini-cli"
     metering = "live, for each request"
     # No subagents and no web tools: they make model requests that the chat file leaves out.
@@ -114,12 +120,12 @@ class Gemini(Engine):
         return any(record(line).get("type") == "gemini" for line in lines)
 
     def state_paths(self) -> tuple[Path, ...]:
-        (_home() / "tmp").mkdir(parents=True, exist_ok=True)
-        return (_home() / "tmp", _home() / "oauth_creds.json")  # a login renews its token
+        _sessions().mkdir(parents=True, exist_ok=True)
+        return (_sessions(), _home() / "oauth_creds.json")  # a login renews its token
 
     def settings_paths(self) -> tuple[Path, ...]:
         cloud = [Path.home() / ".config/gcloud"] if self._login == "vertex-ai" else []
-        return (_home(), _home() / "settings.json", _home() / "tmp/bin", *cloud)
+        return (_home(), _home() / "settings.json", *cloud)
 
     def launch(self, task: Task) -> Launch:
         argv = ["gemini", "--output-format", "stream-json", "--skip-trust", "--model", self._chosen_model]
@@ -146,12 +152,9 @@ class Gemini(Engine):
         folder = task.folder / "home" / ".gemini"
         folder.mkdir(parents=True)
         (folder / "settings.json").write_text(json.dumps(_merged(self._user_settings, self._overrides(task))))
+        (folder / "tmp").symlink_to(_sessions())
         for path in _home().iterdir():
-            if path.name not in (
-                "settings.json",
-                "projects.json",
-                "history",
-            ):  # it rewrites these at each start
+            if path.name not in ("settings.json", "projects.json", "history", "tmp"):  # it writes these
                 (folder / path.name).symlink_to(path)
         return folder.parent
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -36,6 +36,11 @@ def _data() -> Path:
     return _folder("XDG_DATA_HOME", ".local/share")
 
 
+def _database() -> Path:
+    """Apart from the user's, which lies among programs and git directories."""
+    return _data() / "orbit" / "opencode.db"
+
+
 def _config_folder() -> Path:
     return _folder("XDG_CONFIG_HOME", ".config")
 
@@ -57,7 +62,7 @@ def _require_schema_lines() -> None:
 
 def _messages(session: str, after: int = 0) -> list[tuple[int, str, Record]]:
     """The row number, id and content of a session's messages; none while the database cannot be read."""
-    path = _data() / os.environ.get("OPENCODE_DB", "opencode.db")
+    path = _database()
     if not (session and path.is_file()):
         return []
     query = "SELECT rowid, id, data FROM message WHERE rowid > ? AND session_id = ? ORDER BY rowid"
@@ -72,6 +77,7 @@ def _messages(session: str, after: int = 0) -> list[tuple[int, str, Record]]:
 
 class Opencode(Engine):
     name = program = "opencode"
+    start_probe = (program, "--version")
     install = "npm install -g opencode-ai"
     metering = "live, for each request once its tools have run"
     tools = "bash,edit,read,glob,grep"  # no `task`: subagents escape the meter
@@ -104,18 +110,21 @@ class Opencode(Engine):
     def can_continue(self, session: str) -> bool:
         return bool(_messages(session))
 
+    def confined_environment(self, folder: Path) -> Mapping[str, str]:
+        return {"XDG_STATE_HOME": str(folder / "state")}
+
     def state_paths(self) -> tuple[Path, ...]:
-        folders = (_data(), _folder("XDG_STATE_HOME", ".local/state"), _folder("XDG_CACHE_HOME", ".cache"))
+        folders = (_database().parent, _data() / "log", _data() / "tool-output")
         for folder in folders:
             folder.mkdir(parents=True, exist_ok=True)
-        return folders
+        return (*folders, _data() / "auth.json")
 
     def settings_paths(self) -> tuple[Path, ...]:
         config = _config_folder()
         if not (ignore := config / ".gitignore").exists():  # it would write this itself, and fail
             config.mkdir(parents=True, exist_ok=True)
             ignore.write_text("\n".join(_IGNORED))
-        return (config, Path.home() / ".opencode")
+        return (config, _data(), Path.home() / ".opencode")
 
     def launch(self, task: Task) -> Launch:
         # Without a title it pays a model to think of one.
@@ -123,7 +132,9 @@ class Opencode(Engine):
         argv += ["--model", self.model] if self.model else []
         argv += ["--session", task.session] if task.session else []
         inherited = record(os.environ.get("OPENCODE_CONFIG_CONTENT", "").encode())
+        _database().parent.mkdir(parents=True, exist_ok=True)
         env = {
+            "OPENCODE_DB": str(_database()),
             "OPENCODE_CONFIG_CONTENT": json.dumps(inherited | self._config(task)),
             "OPENCODE_DISABLE_AUTOCOMPACT": "1",  # or a lasting overflow is compacted and retried for ever
             "OPENCODE_DISABLE_AUTOUPDATE": "1",

@@ -4,7 +4,7 @@ from orbit_loop.core.events import Spent
 from orbit_loop.core.values import Tokens
 
 
-def price(model: str, tokens: Tokens, hour_long_writes: int = 0) -> float | None:
+def price(model: str, tokens: Tokens, hour_long_writes: int = 0, tier: str = "") -> float | None:
     from genai_prices import Usage, calc_price  # 0.1 s, which commands that price nothing should not pay
 
     usage = Usage(
@@ -15,15 +15,23 @@ def price(model: str, tokens: Tokens, hour_long_writes: int = 0) -> float | None
         output_tokens=tokens.output,
     )
     try:
-        return float(calc_price(usage, model_ref=model.partition("[")[0]).total_price)
+        context = {"service_tier": tier} if tier else None
+        return float(calc_price(usage, model_ref=model.partition("[")[0], price_context=context).total_price)
     except LookupError:
         return None
 
 
 def priced(
-    request: str, model: str, tokens: Tokens, *, like: str, hour_long_writes: int = 0, partial: bool = False
+    request: str,
+    model: str,
+    tokens: Tokens,
+    *,
+    like: str,
+    hour_long_writes: int = 0,
+    tier: str = "",
+    partial: bool = False,
 ) -> Spent:
     """A model with no known price is charged `like` another, so that a cap can still fire."""
-    if (usd := price(model, tokens, hour_long_writes)) is not None:
+    if (usd := price(model, tokens, hour_long_writes, tier)) is not None:
         return Spent(request, usd, tokens, model, "partial" if partial else "exact")
-    return Spent(request, price(like, tokens, hour_long_writes) or 0, tokens, model, "guessed")
+    return Spent(request, price(like, tokens, hour_long_writes, tier) or 0, tokens, model, "guessed")

@@ -13,6 +13,8 @@ from orbit_loop.process.logs import Lines
 
 Record = dict[str, Any]
 
+UNKNOWN_FORM = "it reports its usage in a form that this Orbit does not know"
+
 
 def record(line: bytes) -> Record:
     """Empty for a line that is not a JSON object: CLIs print warnings among their events."""
@@ -45,6 +47,8 @@ class JsonReader(Reader):
             except (KeyError, TypeError, AttributeError):
                 # A new version of the CLI must not crash a paid run, nor hide that something was missed.
                 self.misread = True
+                if b'"usage"' in line:
+                    self.unreadable_cost = UNKNOWN_FORM
 
 
 class GrowingFile:

@@ -35,8 +35,10 @@ from orbit_loop.runner.job import Job, Membership
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.start import run_loop
 from orbit_loop.workspace.git import Git, scrubbed_environment
-from orbit_loop.workspace.loops import Loop, safe_name
+from orbit_loop.workspace.loops import PARTIES, Loop
+from orbit_loop.workspace.names import safe_name
 from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.repository_home import caches_of
 
 LEASE_SECONDS = 8  # under the heartbeat timeout, so the agent is gone before a successor starts another
 
@@ -140,8 +142,13 @@ def advance(assignment: Assignment) -> int:
     mailbox.open(None)
     publisher.publish(loop.state(), finished=ticket.submission)
     if loop.state().done:
-        disk.remove(loop.home)
-        disk.remove(repository.root.parent)
+        for folder in (
+            *map(loop.temp_folder, PARTIES),
+            caches_of(repository),
+            loop.home.parent,
+            repository.root.parent,
+        ):
+            disk.remove(folder)
     return mailbox.delivered
 
 

@@ -15,6 +15,7 @@ from orbit_loop.workspace.site import SetupFailed, Site
 
 INLINE_LIMIT = 1000  # longer output is passed as an excerpt and a path
 
+_BASH_ONLY = ("source", "pushd", "popd", "shopt", "declare")
 _NOT_FOUND = re.compile(
     r"(?m)^(?:\S*sh|\S+\.sh): (?:line )?(?:\d+: )?([\w.+-]+): (?:command )?not found$"
     r"|^g?make\S*: ([\w.+-]+): (?:No such file or directory|Command not found)$"
@@ -60,6 +61,11 @@ def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
     for result in results:
         output, command = output_of(result), one_line(result.command)
         for program in ("".join(names) for names in _NOT_FOUND.findall(output)):
+            if program in _BASH_ONLY:
+                raise Refusal(
+                    f"The check `{command}` is run by sh, which has no `{program}`.",
+                    "Write `.` in place of `source`, or use: bash -c '...'",
+                )
             if not result.passed or program in programs(result.command):
                 raise Refusal(
                     f"The check `{command}` needs {program}, which is not installed or not on PATH.",

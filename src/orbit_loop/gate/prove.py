@@ -100,8 +100,8 @@ class _Gate:
                 f"`{command}` passes in the worktree but fails in a fresh checkout of the commit. "
                 "It depends on an ignored file or an undeclared package."
             )
-            if litter := self._worktree.tree.ignored_litter():
-                detail += f" These are not committed, since checks or set-up create them: {some(litter)}."
+            if artifacts := self._worktree.tree.artifacts.paths():
+                detail += f" These are not committed, since checks or set-up create them: {some(artifacts)}."
             yield Finding(Reason.VALIDATOR_GAP, f"{detail}\n{_shown(failure)}")
 
     def _changes_its_answer(self, command: str) -> bool:

@@ -1,6 +1,7 @@
 """The user's own state, shared by all their loops."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,6 +20,11 @@ def user_state() -> Path:
     from platformdirs import user_state_path
 
     return user_state_path("orbit").resolve()
+
+
+def user_scratch() -> Path:
+    """Caches and temp folders. The state folder of macOS has a space in its name, which breaks some tools."""
+    return Path.home() / "Library/Caches/orbit" if sys.platform == "darwin" else user_state() / "scratch"
 
 
 @contextmanager

@@ -49,5 +49,5 @@ def is_running(folder: Path) -> bool:
     try:
         with (folder / "lock").open() as lock:
             return away.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_SH, 0)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return False

@@ -26,6 +26,9 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _INSERT = "INSERT INTO events (scope, body) VALUES (?, ?)"
+_INSERT_IF_CURRENT = (
+    "INSERT INTO events (scope, body) SELECT ?, ? WHERE NOT EXISTS (SELECT 1 FROM events WHERE seq > ?)"
+)
 _events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 Listener = Callable[[Event, State], None]
@@ -98,6 +101,7 @@ class Journal:
         self.path = path
         self.state = State()
         self.listeners: list[Listener] = [from_the_start] if from_the_start else []
+        self.is_notifying = False
         self._seq = self._checkpointed = 0
         with self._reading():
             self._database = connect(path)
@@ -121,14 +125,19 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self._database.close()
 
-    def append(self, event: Event, elapsed: float = 0) -> None:
-        event = msgspec.structs.replace(event, at=round(time.time(), 3), elapsed=round(elapsed, 3))
-        self._database.execute(_INSERT, _row(event))
+    def append(self, event: Event, elapsed: float = 0, *, if_current: bool = False) -> bool:
+        """With `if_current`, not if another process has appended since the state was read. False if so."""
+        row = _row(msgspec.structs.replace(event, at=round(time.time(), 3), elapsed=round(elapsed, 3)))
+        if if_current:
+            added = self._database.execute(_INSERT_IF_CURRENT, (*row, self._seq))
+        else:
+            added = self._database.execute(_INSERT, row)
         self.catch_up()
         if self._seq - self._checkpointed >= _CHECKPOINT_EVERY or self.state.stop or self.state.done:
-            row = (self._seq, _folding_code(), msgspec.json.encode(self.state))
-            self._database.execute("REPLACE INTO checkpoint VALUES (1, ?, ?, ?)", row)
+            checkpoint = (self._seq, _folding_code(), msgspec.json.encode(self.state))
+            self._database.execute("REPLACE INTO checkpoint VALUES (1, ?, ?, ?)", checkpoint)
             self._checkpointed = self._seq
+        return added.rowcount == 1
 
     def catch_up(self) -> None:
         query = "SELECT seq, body FROM events WHERE seq > ? ORDER BY seq"
@@ -138,8 +147,12 @@ class Journal:
         for seq, event in events:
             self._seq = seq
             fold(self.state, event)
-            for listener in self.listeners:
-                listener(event, self.state)
+            self.is_notifying = True
+            try:
+                for listener in self.listeners:
+                    listener(event, self.state)
+            finally:
+                self.is_notifying = False
 
     def replay(self) -> Iterator[tuple[Event, State]]:
         """Every event, each with the state just after it."""
@@ -165,10 +178,14 @@ class Journal:
         try:
             yield
         except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-            if getattr(error, "sqlite_errorname", "").startswith(
-                ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
-            ):
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")):
                 raise
+            if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise Refusal(
+                    f"{self.path.parent} is read-only, and the journal there cannot be opened.",
+                    "Make the repository writable, or work in a copy of it.",
+                ) from error
             name = self.path.parent.name
             raise Damaged(
                 f"The journal of {name} is damaged: {error}.", f"Rebuild it: orbit recover {name}"

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from orbit_loop.core.errors import Refusal
@@ -19,12 +20,53 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     except PermissionError:
         # Some tools, such as Go's, leave folders read-only.
-        path.chmod(stat.S_IRWXU)
-        for folder, names, _ in os.walk(path):
-            for child in (Path(folder, name) for name in names):
-                if not child.is_symlink():
-                    child.chmod(stat.S_IRWXU)
+        open_folders(path)
         shutil.rmtree(path)
+
+
+def open_folders(root: Path) -> None:
+    """Give the owner every right to every folder. Git does not track the modes of folders."""
+    root.chmod(root.stat().st_mode | stat.S_IRWXU)
+    for folder, names, _ in os.walk(root):
+        for child in (Path(folder, name) for name in names):
+            if not child.is_symlink():
+                child.chmod(child.stat().st_mode | stat.S_IRWXU)
+
+
+def remove_empty_parents(root: Path, relative: str) -> None:
+    with suppress(OSError):
+        for parent in Path(relative).parents[:-1]:
+            (root / parent).rmdir()
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """After a crash or a power cut, the file is whole or missing."""
+    draft = path.with_suffix(".tmp")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.rename(path)
+
+
+def now(folder: Path) -> int:
+    """The time by this disk's own clock, which runs a little behind the system's."""
+    marker = folder / "clock"
+    marker.touch()
+    return marker.stat().st_ctime_ns
+
+
+def changed_before(path: Path, time: int) -> bool:
+    return os.path.lexists(path) and path.lstat().st_ctime_ns < time
+
+
+def ignores_case(path: Path) -> bool:
+    """Whether the disk that has, or will have, this path takes `A` and `a` for one name."""
+    for folder in (path, *path.parents):
+        if folder.name != folder.name.swapcase() and folder.exists():
+            other = folder.with_name(folder.name.swapcase())
+            return other.exists() and other.samefile(folder)
+    return False
 
 
 def inside(root: Path, relative: str) -> Path | None:

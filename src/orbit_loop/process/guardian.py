@@ -8,17 +8,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from orbit_loop.core.errors import Refusal
+from orbit_loop.process import orders
 from orbit_loop.process.logs import Log
 
 Order = Literal["terminate", "kill"]
 
 # How long a cap can go unnoticed when an engine reports its spend in a file.
 _TICK_SECONDS = 0.01
+# After the child has ended. A process that got away from the guardian could hold the pipes open for ever.
+_DRAIN_TICKS = 100
 
 
 class Command(NamedTuple):
@@ -26,6 +29,7 @@ class Command(NamedTuple):
     cwd: Path
     env: Mapping[str, str]
     stdin: Path = Path(os.devnull)
+    landlock: Mapping[str, str] | None = None  # a rule for each path, if the guardian is to confine it
 
 
 class Exit(NamedTuple):
@@ -36,6 +40,7 @@ class Exit(NamedTuple):
 class Guardian:
     def __init__(self, folder: Path) -> None:
         self._pid_file = folder / "child.pid"
+        self.paused_seconds = 0.0  # for which children have stood still, because Orbit did
         _end_survivor(self._pid_file)
         self._socket, theirs = socket.socketpair()
         with theirs:
@@ -87,7 +92,8 @@ class Guardian:
                 os.close(writer)
 
             code, ordered = None, None
-            while logs or code is None:
+            beat, drains = time.monotonic(), 0
+            while code is None or (logs and drains < _DRAIN_TICKS):
                 for source in select.select([*logs, self._socket.fileno()], [], [], _TICK_SECONDS)[0]:
                     if source not in logs:
                         code = self._receive_exit_code()
@@ -97,15 +103,25 @@ class Guardian:
                             on_output(chunk)
                     else:
                         del logs[source]
-                if code is None and ordered != "kill" and (order := watch()) and order != ordered:
-                    self._socket.sendall(b"K" if order == "kill" else b"T")
+                if code is not None:
+                    drains += 1
+                if code is not None or ordered == "kill":
+                    continue
+                silence = time.monotonic() - beat
+                self.paused_seconds += max(silence - orders.SILENCE_SECONDS, 0)
+                order = watch()
+                if order and order != ordered:
+                    self._socket.sendall(orders.KILL if order == "kill" else orders.TERMINATE)
                     ordered = order
+                if silence >= orders.BEAT_SECONDS and ordered != "kill":
+                    self._socket.sendall(orders.BEAT)
+                    beat = time.monotonic()
         return Exit(None if ordered else code, time.monotonic() - started)
 
     def _send(self, command: Command, log: Path, receipt: Path | None, pipes: list[int]) -> None:
         job = {**command._asdict(), "env": dict(command.env), "log": log, "receipt": receipt}
         body = json.dumps({**job, "pid_file": self._pid_file}, default=str).encode()
-        socket.send_fds(self._socket, [b"R"], pipes)
+        socket.send_fds(self._socket, [orders.RUN], pipes)
         self._socket.sendall(len(body).to_bytes(4) + body)
 
     def _receive_exit_code(self) -> int:
@@ -116,17 +132,8 @@ class Guardian:
 
 
 def _end_survivor(pid_file: Path) -> None:
-    """End the children of a guardian that was itself killed. The start time tells each from a reused id."""
-    if not pid_file.exists():
-        return
-    import psutil
+    """End the children of a guardian that was itself killed."""
+    if pid_file.exists():
+        from orbit_loop.process import survivors  # psutil is slow to import
 
-    for line in pid_file.read_text().splitlines():
-        with suppress(psutil.Error, ValueError):
-            pid, started = line.split()
-            survivor = psutil.Process(int(pid))
-            if survivor.create_time() == float(started):
-                for process in [*survivor.children(recursive=True), survivor]:
-                    with suppress(psutil.Error):
-                        process.kill()
-    pid_file.unlink(missing_ok=True)
+        survivors.end(pid_file)

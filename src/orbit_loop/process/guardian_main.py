@@ -1,8 +1,8 @@
 """The guardian: a process that starts Orbit's children, and outlives Orbit just long enough to end them.
 
 It runs one child at a time. It is a subreaper on Linux, so whatever a child leaves behind becomes its own
-child, even after `setsid`. The end of its socket means that Orbit is gone. It runs as a script and imports
-nothing of Orbit's.
+child, even after `setsid`. The end of its socket means that Orbit is gone. Silence on it means that Orbit is
+not metering, and the children are paused until it speaks again.
 """
 
 import contextlib
@@ -20,18 +20,22 @@ from typing import Any
 
 import psutil
 
+from orbit_loop.process import orders, survivors
+
 PR_SET_CHILD_SUBREAPER = 36
-IS_LINUX = sys.platform == "linux"
 GRACE_SECONDS = 2
-CENSUS_SECONDS = 1 if IS_LINUX else 0.2  # with no subreaper, only those seen in time can be found later
 
 
 class Guardian:
-    def __init__(self, orbit: socket.socket) -> None:
-        self.orbit = orbit
+    def __init__(self, orbit: socket.socket, *, is_subreaper: bool) -> None:
+        self.orbit, self.is_subreaper = orbit, is_subreaper
         self.output: tuple[int, str] | None = None  # the last child's stdout, and its log
         self.pid_file = ""
         self.seen: set[psutil.Process] = set()
+        self.paused: set[psutil.Process] = set()
+        # With no subreaper, a daemon is known only by a variable that it inherited, or by being seen in time.
+        self.mark = f"ORBIT_GUARDIAN_{os.urandom(6).hex()}"
+        self.census_seconds = 1 if is_subreaper else 0.2
         self.wakeups, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -40,12 +44,11 @@ class Guardian:
             signal.signal(number, lambda *_: None)
 
     def serve(self) -> None:
-        """Orders are one byte: R(un) with a job and its pipes, T(erminate) or K(ill)."""
         while True:
             order, pipes, _, _ = socket.recv_fds(self.orbit, 1, 3)
             if not order:
                 return
-            if order == b"R":
+            if order == orders.RUN:
                 size = int.from_bytes(self.orbit.recv(4, socket.MSG_WAITALL))
                 job = json.loads(self.orbit.recv(size, socket.MSG_WAITALL))
                 if self.output:
@@ -55,17 +58,15 @@ class Guardian:
 
     def save_unread_output(self) -> None:
         """What a dead Orbit left in the pipe may hold the result of a paid call."""
-        if self.output and (unread := os.read(self.output[0], 1 << 20)):
+        if not self.output or not select.select([self.output[0]], [], [], 0)[0]:
+            return
+        if unread := os.read(self.output[0], 1 << 20):
             with open(self.output[1], "ab") as log:
                 log.write(unread)
 
     def run(self, job: dict[str, Any], stdout: int, stderr: int) -> int:
         try:
-            with open(job["stdin"], "rb") as stdin:
-                child = subprocess.Popen(
-                    job["argv"], cwd=job["cwd"], env=job["env"], stdin=stdin, stdout=stdout, stderr=stderr,
-                    start_new_session=True,
-                )  # fmt: skip
+            child = self.start(job, stdout, stderr)
         except OSError as error:
             os.write(stderr, f"{error}\n".encode())
             return 127
@@ -78,59 +79,105 @@ class Guardian:
             by_itself = self.watch(child)
         finally:
             self.end_all(child)
-        os.unlink(job["pid_file"])
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(job["pid_file"])
         if job["receipt"] and by_itself:
             with open(job["receipt"], "w") as receipt:
                 receipt.write(str(child.returncode))
         return child.returncode
 
+    def start(self, job: dict[str, Any], stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+        environment = job["env"]
+        if not self.is_subreaper:
+            environment[self.mark] = "1"
+        with open(job["stdin"], "rb") as stdin:
+
+            def spawn() -> subprocess.Popen[bytes]:
+                streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+                return subprocess.Popen(
+                    job["argv"], cwd=job["cwd"], env=environment, start_new_session=True, **streams
+                )
+
+            if not job["landlock"]:
+                return spawn()
+            from orbit_loop.process import landlock  # its libraries are installed on Linux only
+
+            return landlock.confine(spawn, job["landlock"])
+
     def watch(self, child: subprocess.Popen[bytes]) -> bool:
         """Wait for the child. False if it had to be ended."""
         deadline = None
+        heard = counted = time.monotonic()
         while child.poll() is None:
             if deadline and time.monotonic() > deadline:
                 return False
-            ready = self.wait(CENSUS_SECONDS, self.orbit)
-            if not ready:
-                self.note(self.descendants())
-            elif self.orbit in ready:
-                order = b""
-                with contextlib.suppress(ConnectionError):
-                    order = self.orbit.recv(1)
-                if order != b"T":
+            if self.orbit in self.wait(orders.BEAT_SECONDS, self.orbit):
+                order = self.next_order()
+                if order not in (orders.BEAT, orders.TERMINATE):
                     return child.poll() is not None and deadline is None
-                deadline = time.monotonic() + GRACE_SECONDS
-                for process in self.descendants():
-                    with contextlib.suppress(psutil.Error):
-                        if process.name() != "bwrap":  # it would take the rest down at once
-                            process.terminate()
+                heard = time.monotonic()
+                if order == orders.TERMINATE:
+                    deadline = heard + GRACE_SECONDS
+                    self.terminate()
+                self.resume()
+            elif not self.paused and time.monotonic() - heard > orders.SILENCE_SECONDS:
+                self.pause()
+            if not self.paused and time.monotonic() - counted > self.census_seconds:
+                self.note(self.descendants())
+                counted = time.monotonic()
         return deadline is None
+
+    def next_order(self) -> bytes:
+        """Empty when Orbit is gone."""
+        try:
+            return self.orbit.recv(1)
+        except ConnectionError:
+            return b""
+
+    def terminate(self) -> None:
+        for process in self.descendants():
+            with contextlib.suppress(psutil.Error):
+                if process.name() != "bwrap":  # it would take the rest down at once
+                    process.terminate()
+
+    def pause(self) -> None:
+        self.find_daemons()
+        # One may fork between being listed and being stopped.
+        while running := self.descendants() - self.paused:
+            send(signal.SIGSTOP, running)
+            self.paused |= running
+        self.note(self.paused)
+
+    def resume(self) -> None:
+        send(signal.SIGCONT, self.paused)
+        self.paused = set()
 
     def end_all(self, child: subprocess.Popen[bytes]) -> None:
         if child.returncode is None:
             self.descendants()
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # the group is empty
             os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
-        if IS_LINUX and self.has_children():
+        child.wait()
+        if self.is_subreaper and self.has_children():
             self.wait(0.005)  # a sandbox's init is already on its way out
+        self.find_daemons()
         while self.has_children() or self.seen:
-            for process in self.descendants():
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
+            send(signal.SIGKILL, self.descendants())
             self.seen.clear()
             self.wait(0.005)
+        self.paused = set()
 
     def descendants(self) -> set[psutil.Process]:
-        self.seen = {
-            *filter(psutil.Process.is_running, self.seen),
-            *psutil.Process().children(recursive=True),
-        }
+        known = set(filter(psutil.Process.is_running, self.seen))
+        self.seen = known | set(psutil.Process().children(recursive=True))
         return self.seen
 
+    def find_daemons(self) -> None:
+        if not self.is_subreaper:
+            self.seen.update(survivors.marked(self.mark))
+
     def note(self, processes: Iterable[psutil.Process]) -> None:
-        """For the next run to end them, should the guardian itself be killed."""
-        with open(self.pid_file, "w") as record:
-            record.write("".join(f"{process.pid} {process.create_time()}\n" for process in processes))
+        survivors.note(self.pid_file, self.mark, processes)
 
     def has_children(self) -> bool:
         try:
@@ -148,10 +195,18 @@ class Guardian:
         return ready
 
 
+def send(number: signal.Signals, processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def become_subreaper() -> bool:
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
 if __name__ == "__main__":
-    if IS_LINUX:
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    guardian = Guardian(socket.socket(fileno=0))
+    guardian = Guardian(socket.socket(fileno=0), is_subreaper=become_subreaper())
     with contextlib.suppress(ConnectionError, json.JSONDecodeError):
         guardian.serve()
     guardian.save_unread_output()

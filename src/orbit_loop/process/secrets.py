@@ -1,18 +1,30 @@
-"""Mask the secrets that Orbit can know: values in its environment, and keys of well-known shapes."""
+"""Find and mask the secrets that this process knows.
 
+A secret is known by a fingerprint, which can be stored: a run that resumes from another shell must still
+know the secrets of the one that was killed.
+"""
+
+import json
 import os
 import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from hashlib import sha256
+from typing import NamedTuple
+from urllib.parse import quote
+
+from orbit_loop.process import secret_values
 
 MASK = "[secret]"
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
-_SHORTEST = 8
-# Each starts with a literal, which `re` finds much faster than a choice of them.
+_START = 3  # characters that a fingerprint keeps, so that a search need not hash at every position
+# Also as JSON spells it, in an engine's output.
+_COLOR = re.compile(r"(?:\x1b|\\u001b)\[[0-?]*[ -/]*[@-~]")
+# Masked wherever they come from. Each starts with a literal, which `re` finds much faster than a choice.
 _SHAPES = tuple(
     re.compile(shape, re.ASCII)
     for shape in (
-        r"sk-(?<![\w-]sk-)[\w-]{20,}",
+        r"sk-(?<![\w-]sk-)(?:ant-|proj-|(?=[\w-]{0,40}[A-Za-z0-9]{16}))[\w-]{16,}",
         r"gh[pousr]_\w{30,}",
         r"github_pat_\w{30,}",
         r"AKIA[0-9A-Z]{16}",
@@ -23,16 +35,72 @@ _SHAPES = tuple(
 )
 
 
+class Fingerprint(NamedTuple):
+    name: str  # of the variable
+    start: str
+    length: int
+    digest: str
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self.fingerprints: set[Fingerprint] = set()
+        # Asked only about a value that has turned up, since the answer takes a search of the repository.
+        self.is_public: Callable[[str], bool] = lambda _: False
+
+    def learn(self, secrets: Iterable[tuple[str, str]]) -> None:
+        for name, value in secrets:
+            for form in (value, json.dumps(value)[1:-1], quote(os.fsencode(value), safe="")):
+                self.fingerprints.add(Fingerprint(name, form[:_START], len(form), _digest(form)))
+
+    def find(self, text: str) -> dict[str, str]:
+        """Each secret in the text, with its name."""
+        found = {}
+        for fingerprint in sorted(self.fingerprints):
+            value = next(_occurrences(fingerprint, text), "")
+            if value and not self.is_public(value):
+                found[value] = fingerprint.name
+        return found
+
+    def find_in_output(self, text: str) -> dict[str, str]:
+        """Also one that a highlighter has cut into pieces."""
+        plain = _COLOR.sub("", text)
+        return self.find(plain) if plain == text else self.find(plain) | self.find(text)
+
+
+def _digest(value: str) -> str:
+    return sha256(value.encode(errors="backslashreplace")).hexdigest()[:24]
+
+
+def _occurrences(fingerprint: Fingerprint, text: str) -> Iterator[str]:
+    position = text.find(fingerprint.start)
+    while position >= 0:
+        candidate = text[position : position + fingerprint.length]
+        if _digest(candidate) == fingerprint.digest:
+            yield candidate
+        position = text.find(fingerprint.start, position + 1)
+
+
 @cache
-def _known() -> list[str]:
-    values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-    secrets = (value for value in values if len(value) >= _SHORTEST and not os.path.isabs(value))
-    return sorted(secrets, key=len, reverse=True)
+def known() -> Secrets:
+    """Those of the environment, and whatever a loop has added since."""
+    secrets = Secrets()
+    for name, value in os.environ.items():
+        secrets.learn(secret_values.in_variable(name, value))
+    return secrets
 
 
 def mask(text: str) -> str:
-    for secret in _known():
-        text = text.replace(secret, MASK)
+    masked = _mask_as_written(text)
+    plain = _COLOR.sub("", masked)
+    if plain != masked and (masked_plain := _mask_as_written(plain)) != plain:
+        return masked_plain
+    return masked
+
+
+def _mask_as_written(text: str) -> str:
+    for value in sorted(known().find(text), key=len, reverse=True):
+        text = text.replace(value, MASK)
     for shape in _SHAPES:
         text = shape.sub(MASK, text)
     return text

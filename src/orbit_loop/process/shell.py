@@ -1,11 +1,13 @@
 """Run the user's shell commands (checks and set-up) confined, under a time limit."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Command, Exit, Guardian, Order
+from orbit_loop.process.sandbox import Sandbox
 
 
 class Interrupted(Exception):
@@ -14,18 +16,24 @@ class Interrupted(Exception):
 
 class Shell(NamedTuple):
     guardian: Guardian
-    prefix: Sequence[str]
+    sandbox: Sandbox
+    access: Access
     env: Mapping[str, str]
     timeout: float
     must_stop: Callable[[], bool]
 
     def run(self, script: str, cwd: Path, log: Path) -> Exit:
-        deadline = time.monotonic() + self.timeout
+        deadline = self._running_time() + self.timeout
 
         def watch() -> Order | None:
-            return "terminate" if self.must_stop() or time.monotonic() > deadline else None
+            return "terminate" if self.must_stop() or self._running_time() > deadline else None
 
-        ended = self.guardian.run(Command([*self.prefix, "sh", "-c", script], cwd, self.env), log, watch)
+        command = self.sandbox.confine(Command(["sh", "-c", script], cwd, self.env), self.access)
+        ended = self.guardian.run(command, log, watch)
         if ended.code is None and self.must_stop():
             raise Interrupted
         return ended
+
+    def _running_time(self) -> float:
+        """A check that was paused with Orbit has not been slow."""
+        return time.monotonic() - self.guardian.paused_seconds

@@ -38,10 +38,12 @@ def message(state: State, number: int, task: str = "") -> str:
 
 def continuation(state: State) -> str:
     fault = state.trouble.fault
-    news = state.steered - state.iteration.steering_seen
-    steering = f"\nThe user has since said:\n{_bullets(state.steering[-news:])}\n" if news else ""
+    # All of the steering, since the attempt that was to deliver it may have died first.
+    news = [("From Orbit", state.notices), ("From the user, newest last", state.steering)]
     return render(
-        "continue", cause=one_line(fault.message) if fault else "Orbit was stopped", steering=steering
+        "continue",
+        cause=one_line(fault.message) if fault else "Orbit was stopped",
+        news="".join(f"\n## {title}\n\n{_bullets(lines)}\n" for title, lines in news if lines),
     )
 
 

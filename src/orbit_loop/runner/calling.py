@@ -1,7 +1,6 @@
 """The paid steps: call the agent or the critic, wait between attempts, and settle a call after a crash."""
 
 import time
-from functools import cache
 from pathlib import Path
 
 from orbit_loop.contract import files
@@ -15,11 +14,11 @@ from orbit_loop.engines.command import CommandEngine
 from orbit_loop.engines.registry import engine_class
 from orbit_loop.gate.dossier import VERDICT_SCHEMA, dossier
 from orbit_loop.process import disk, logs
-from orbit_loop.process.guardian import Command
-from orbit_loop.process.sandbox import Access
+from orbit_loop.process.guardian import Order
 from orbit_loop.prompts import agent as agent_prompt
 from orbit_loop.prompts import render
 from orbit_loop.runner import circuit
+from orbit_loop.runner.engine_sandbox import confined, return_logins
 from orbit_loop.runner.metering import Meter
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.preflight import Ready
@@ -35,7 +34,6 @@ class Caller:
         job, self._recipe = recipe.job, recipe
         self._recorder, self._job, self._ready, self._site, self._pins = recorder, job, ready, site, pins
         self._home = job.loop.home
-        self._prefix = cache(self._sandbox_prefix)
 
     def call(self, step: Call) -> None:
         if step.role == "agent" and self._recipe.works_itself(self._recorder, self._site, step, self._pins):
@@ -51,20 +49,27 @@ class Caller:
         intent = self._intent(step, engine)
         task = self._briefed(self._task(intent, number))
         launch = engine.launch(task)
-        environment = {**self._site.environment, "PWD": str(launch.cwd), **launch.env}
-        command = Command(
-            [*self._prefix(engine, step.role), *launch.argv],
-            launch.cwd,
-            environment,
-            task.write("stdin", launch.stdin),
-        )
+        stdin, confinement = task.write("stdin", launch.stdin), self._ready.confinement
+        if step.role == "agent":
+            command, access = launch.command(self._site.environment, stdin), self._site.access
+        else:
+            command, access = (
+                launch.command(confinement.environment("critic"), stdin),
+                confinement.access("critic"),
+            )
         meter = Meter(self._recorder, engine.reader(task), breaker.answered)
         output, errors, receipt = self._records(number)
 
-        record(intent)
-        exited = self._site.shell.guardian.run(
-            command, output, meter.watch, on_output=meter.feed, error_log=errors, receipt=receipt
-        )
+        def watch() -> Order | None:
+            return_logins(engine, task.folder.parent)
+            return meter.watch()
+
+        with confined(engine, confinement.sandbox, command, access, task.folder.parent) as command:
+            if not self._recorder.record_if_current(intent):
+                return  # the prompt may lack steering that came while it was written
+            exited = self._site.shell.guardian.run(
+                command, output, watch, on_output=meter.feed, error_log=errors, receipt=receipt
+            )
         meter.feed(b"\n")
         ended = meter.ending(exited.code, logs.read_log(errors)[-2000:])
         record(ended)
@@ -93,9 +98,11 @@ class Caller:
 
     def wait(self, step: Wait) -> None:
         state = self._recorder.state
-        self._recorder.record(Waiting(step.until, one_line(step.why, 300)))
         outage, asked = state.trouble.outage, time.monotonic()
-        while (left := step.until - time.time()) > 0:
+        end = asked + step.until - time.time()
+        self._recorder.record(Waiting(step.until, one_line(step.why, 300)))
+        # The wall clock can be set back, and the monotonic one stands still while a laptop sleeps.
+        while (left := min(end - time.monotonic(), step.until - time.time())) > 0:
             if self._recorder.must_stop() or state.stop_request:
                 return
             time.sleep(min(left, 0.1))
@@ -155,10 +162,6 @@ class Caller:
         else:
             message = agent_prompt.message(state, task.iteration, self._recipe.task(state))
         return task._replace(instructions=instructions, message=message)
-
-    def _sandbox_prefix(self, engine: Engine, role: Role) -> list[str]:
-        own = Access((self._home / role,))
-        return self._ready.confinement.around(engine, own.plus(self._site.access) if role == "agent" else own)
 
     def _records(self, number: int) -> tuple[Path, Path, Path]:
         """A call's stdout, stderr and exit code, where the agent cannot write."""

@@ -1,37 +1,61 @@
 """Run the checks: in the worktree after an iteration, and in fresh checkouts for the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Checked
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import CheckResult, all_pass
+from orbit_loop.core.values import CheckResult, Plan, all_pass
 from orbit_loop.gate.checks import require_runnable, run_checks
 from orbit_loop.process import disk
+from orbit_loop.process.guardian import Guardian
+from orbit_loop.runner.confinement import Confinement
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.neighbours import finished_prerequisites
 from orbit_loop.workspace.extras import included_files
-from orbit_loop.workspace.site import Host, Site
+from orbit_loop.workspace.loops import Party
+from orbit_loop.workspace.site import Site
+from orbit_loop.workspace.temp_leftovers import TempLeftovers
 from orbit_loop.workspace.worktree import Checkout, Worktree
 
 ITERATION_LOGS_KEPT = 50
 
 
+def require_judge(plan: Plan) -> None:
+    """For a goal whose checks passed before any work."""
+    if not plan.critic:
+        raise Refusal(
+            "The checks pass already, so with --critic none nothing would judge the work.",
+            "Add a check that fails until the goal is met, or keep the critic.",
+        )
+
+
 class Checker:
-    def __init__(self, job: Job, state: State, host: Host) -> None:
-        self._job, self._state, self._host = job, state, host
+    def __init__(
+        self,
+        job: Job,
+        state: State,
+        confinement: Confinement,
+        guardian: Guardian,
+        must_stop: Callable[[], bool],
+    ) -> None:
+        self._job, self._state = job, state
+        self._host = partial(confinement.host, guardian=guardian, must_stop=must_stop)
+        self._leftovers = TempLeftovers(job.loop)
         self._is_first_check = True
         self._included = included_files(job.loop)
-        folder, repository = job.loop.home / "work", job.loop.repository
-        isolated = job.settings.isolated
-        self.site = self._site_of(
-            Worktree(repository, folder, state.branch, self._included)
-            if isolated
-            else Checkout(repository, folder, state.branch)
-        )
+
+    @cached_property
+    def site(self) -> Site:
+        """Where the agent works."""
+        folder, repository = self._job.loop.home / "work", self._job.loop.repository
+        if not self._job.settings.isolated:
+            return self._site_of(Checkout(repository, folder, self._state.branch), "agent")
+        return self._site_of(Worktree(repository, folder, self._state.branch, self._included), "agent")
 
     def check(self) -> Checked:
         state, before_any_spend = self._state, not self._state.calls_started
@@ -41,11 +65,8 @@ class Checker:
         results = self.in_worktree(state.plan.commands, "", strict=before_any_spend)
         if before_any_spend:
             require_runnable(self.site, results)
-            if all_pass(results) and not state.plan.critic:
-                raise Refusal(
-                    "The checks pass already, so with --critic none nothing would judge the work.",
-                    "Add a check that fails until the goal is met, or keep the critic.",
-                )
+            if all_pass(results):
+                require_judge(state.plan)
         elif self._is_first_check:
             # The user may have changed a check since the last run.
             known = {result.command for result in state.baseline or ()}
@@ -58,10 +79,8 @@ class Checker:
     def in_worktree(
         self, commands: Sequence[str], label: str, *, strict: bool = False
     ) -> tuple[CheckResult, ...]:
-        try:
+        with self.site.worktree.running_checks(self._state.tip):
             return run_checks(self.site, self._state.tip, commands, self._logs(label), strict=strict)
-        finally:
-            self.site.worktree.tidy(self._state.tip)
 
     def fresh(self, commit: str, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
         """Nothing that the agent installed or left behind is there."""
@@ -70,28 +89,34 @@ class Checker:
             return self.in_worktree(commands, label)  # the project is tied to its path
         worktree = Worktree(loop.repository, loop.home / "gate", self._state.branch, self._included)
         worktree.remove()
+        self._leftovers.move_away(commit, commands)
         try:
             worktree.reset(commit)
-            return run_checks(self._site_of(worktree), commit, commands, self._logs(label))
+            return run_checks(self._site_of(worktree, "gate"), commit, commands, self._logs(label))
         finally:
             worktree.remove()
 
     def _require_prerequisites(self) -> None:
         for earlier in finished_prerequisites(self._job):
             settings = replace(self._job.settings, directory=earlier.plan.directory)
-            site = Site(self.site.worktree, self._host, settings, earlier.plan.commands, self._state.base)
-            for result in run_checks(
-                site, self._state.tip, earlier.plan.commands, self._logs(earlier.name), strict=True
-            ):
+            site = Site(
+                self.site.worktree, self._host("agent"), settings, earlier.plan.commands, self._state.base
+            )
+            with site.worktree.running_checks(self._state.tip):
+                logs = self._logs(earlier.name)
+                results = run_checks(site, self._state.tip, earlier.plan.commands, logs, strict=True)
+            for result in results:
                 if not result.passed:
                     cause = (
                         f"`{one_line(result.command)}` of the prerequisite {earlier.name} fails "
                         f"here:\n{result.excerpt}"
                     )
-                    raise Refusal(cause, "Mend that first.")
+                    raise Refusal(cause, "Fix that first.")
 
-    def _site_of(self, worktree: Worktree) -> Site:
-        return Site(worktree, self._host, self._job.settings, self._job.checks.commands, self._state.base)
+    def _site_of(self, worktree: Worktree, party: Party) -> Site:
+        return Site(
+            worktree, self._host(party), self._job.settings, self._job.checks.commands, self._state.base
+        )
 
     def _logs(self, label: str) -> Path:
         return self._job.loop.home / "logs" / str(self._state.iteration.number) / label

@@ -11,9 +11,14 @@ from orbit_loop.engines import registry
 from orbit_loop.engines.command import CommandEngine
 from orbit_loop.journal.home import user_state
 from orbit_loop.process import disk
-from orbit_loop.process.sandbox import find_sandbox
+from orbit_loop.process.access import Access
+from orbit_loop.process.probe import NoSandbox, find_sandbox, require_no_open_socket
+from orbit_loop.process.sandbox import Sandbox
+from orbit_loop.runner.engine_sandbox import require_engine_starts
 from orbit_loop.workspace.git import require_git
 from orbit_loop.workspace.repository import Repository
+
+_PROVED = "tried just now: a write outside fails, a write inside works, and a background process is ended"
 
 
 class Item(NamedTuple):
@@ -40,22 +45,25 @@ def examine() -> Iterator[Item]:
         yield Item("worktrees", "ok", str(user_state()))
     except (Refusal, OSError) as error:
         yield Item("worktrees", "error", str(error))
-    sandbox = find_sandbox()
-    yield (
-        Item("sandbox", "ok", sandbox.tool)
-        if sandbox.tool
-        else Item("sandbox", "warning", f"Nothing is confined: {sandbox.problem}.")
-    )
-    yield from map(_engine, registry.names())
+    sandbox = Sandbox()
+    try:
+        sandbox = find_sandbox()
+        require_no_open_socket(sandbox, Access())
+        yield Item("sandbox", "ok", f"{sandbox.tool}; {_PROVED}")
+    except NoSandbox as refusal:
+        yield Item("sandbox", "error", str(refusal))
+    for name in registry.names():
+        yield _engine(name, sandbox)
     yield Item("command", "ok", f"any shell command, by --exec\nspend: {CommandEngine.metering}")
 
 
-def _engine(name: str) -> Item:
+def _engine(name: str, sandbox: Sandbox) -> Item:
     try:
         engine = registry.engine_class(name)()
         if not engine.is_installed():
             return Item(name, "absent", f"to install it: {engine.install}\nspend: {engine.metering}")
         probe = engine.probe()
+        require_engine_starts(engine, sandbox)
     except Refusal as refusal:
         return Item(name, "warning", str(refusal))
     return Item(name, "ok", f"{probe.version}; {probe.billing}\nspend: {engine.metering}")

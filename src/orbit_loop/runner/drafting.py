@@ -16,15 +16,15 @@ from orbit_loop.engines.base import Signal, Task
 from orbit_loop.engines.registry import choose_agent
 from orbit_loop.gate.dossier import read_answer
 from orbit_loop.journal import lock
-from orbit_loop.process.guardian import Command, Guardian, Order
+from orbit_loop.process.guardian import Guardian, Order
 from orbit_loop.process.logs import read_log
-from orbit_loop.process.sandbox import Access
 from orbit_loop.process.secrets import mask
 from orbit_loop.prompts import render
 from orbit_loop.prompts.agent import place
-from orbit_loop.runner.preflight import confine
+from orbit_loop.runner.confinement import Confinement
+from orbit_loop.runner.engine_sandbox import confined, return_logins
 from orbit_loop.workspace.checkout import find_start
-from orbit_loop.workspace.git import scrubbed_environment
+from orbit_loop.workspace.loop_secrets import learn_secrets
 from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.worktree import Worktree
 
@@ -64,7 +64,8 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
     engine = choose_agent(settings, loop.repository.root)
     engine.probe()
     loop.make_folder()
-    confinement = confine(loop, settings)
+    learn_secrets(loop)
+    confinement = Confinement(loop, settings)
     # It reads a copy, so that nothing can change the checkout, even with no sandbox.
     copy = Worktree(loop.repository, loop.home / "draft", f"orbit/{loop.name}", {})
     task = Task(
@@ -90,7 +91,9 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
 
     def watch() -> Order | None:
         count(reader.poll())
-        return "kill" if spend.usd >= cap or time.monotonic() > deadline else None
+        return_logins(engine, task.folder)
+        is_over = reader.unreadable_cost or spend.usd >= cap or time.monotonic() > deadline
+        return "kill" if is_over else None
 
     with lock.hold(loop.records), Guardian(loop.home) as guardian:
         try:
@@ -98,25 +101,27 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
             copy.reset(find_start(loop, "").base)
             task.folder.mkdir()
             launch = engine.launch(task)
-            argv = [*confinement.around(engine, Access((task.folder,))), *launch.argv]
-            command = Command(
-                argv, launch.cwd, {**scrubbed_environment(), **launch.env}, task.write("stdin", launch.stdin)
-            )
+            command = launch.command(confinement.environment("critic"), task.write("stdin", launch.stdin))
             errors = copy.folder / "errors"
-            ended = guardian.run(
-                command,
-                copy.folder / "output",
-                watch,
-                on_output=lambda chunk: count(reader.feed(chunk)),
-                error_log=errors,
-            )
+            with confined(
+                engine, confinement.sandbox, command, confinement.access("critic"), task.folder
+            ) as command:
+                ended = guardian.run(
+                    command,
+                    copy.folder / "output",
+                    watch,
+                    on_output=lambda chunk: count(reader.feed(chunk)),
+                    error_log=errors,
+                )
             count(reader.finish())
             outcome = reader.outcome(ended.code, read_log(errors))
         finally:
             copy.remove()
     if (answer := read_answer(mask(outcome.message), Draft)) and answer.criteria:
         return answer, spend.usd
-    if outcome.fault:
+    if reader.unreadable_cost:
+        cause = reader.unreadable_cost
+    elif outcome.fault:
         cause = outcome.fault.message
     else:
         cause = "it reached its cap" if spend.usd >= cap else "it gave no criteria"

@@ -7,21 +7,24 @@ from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.contract.resolve import Typed
 from orbit_loop.core import decide as steps
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Corrected, Noted, Spent, Stopped
+from orbit_loop.core.events import Corrected, Done, Noted, Spent, Stopped
 from orbit_loop.core.premises import routine_changes, weaker_containment
 from orbit_loop.core.reasons import Reason
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.shell import Interrupted
 from orbit_loop.runner.calling import Caller
-from orbit_loop.runner.checking import Checker
+from orbit_loop.runner.checking import Checker, require_judge
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.preflight import Ready
 from orbit_loop.runner.recipe import Correction, Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.saving import Saver
-from orbit_loop.workspace.site import Host
+from orbit_loop.workspace.git import GitStopped
+from orbit_loop.workspace.temp_leftovers import TempLeftovers
 from orbit_loop.workspace.watcher import Watcher
+
+_NEED_ALL_WORK = steps.Prove | steps.RollBack | steps.Adopt | Stopped
 
 
 class Driver:
@@ -30,10 +33,8 @@ class Driver:
     ) -> None:
         self._recorder, self._recipe, self._ready, self._folder = recorder, recipe, ready, folder
         self._settings = recipe.job.settings
-        sandbox, access = ready.confinement
-        self._checker = Checker(
-            recipe.job, recorder.state, Host(guardian, sandbox, access, recorder.must_stop)
-        )
+        sandbox = ready.confinement.sandbox
+        self._checker = Checker(recipe.job, recorder.state, ready.confinement, guardian, recorder.must_stop)
         self._worktree = self._checker.site.worktree
         engines = filter(None, (ready.agent, ready.critic))
         pins = Pins(recipe.job, self._worktree.path, engines, recipe.pinned(), confined=bool(sandbox.tool))
@@ -47,6 +48,11 @@ class Driver:
             self._caller.settle()
         if state.iteration.unsaved:
             self._saver.save()
+        plan = self._ready.started.plan
+        passed = {result.command for result in state.baseline or () if result.passed}
+        was_green = state.green_from_start and passed.issuperset(plan.commands)
+        if state.calls_started and was_green:
+            require_judge(plan)
         findings = [self._saver.resume()]
         before, now = state.run.premises, self._ready.started.premises
         if state.calls_started and before.engine:
@@ -62,11 +68,15 @@ class Driver:
     def run(self) -> None:
         tree = self._worktree.tree
         tree.watcher = Watcher() if self._settings.isolated else None
+        state, leftovers = self._recorder.state, TempLeftovers(self._recipe.job.loop)
+        if self._ready.confinement.sandbox.shares_temp_space:
+            leftovers.note_start()
         try:
             while self._advance():
                 pass
         finally:
             tree.distrust_watcher()
+        leftovers.finish(state.tip, state.plan.commands)
 
     def _advance(self) -> bool:
         """One step. False when this run is over, or goes on with another agent."""
@@ -80,9 +90,14 @@ class Driver:
                 return False
             if isinstance(step, Stopped) and self._recipe.changes_agent(state, step):
                 return False
-            self._perform(step)
+            if isinstance(step, _NEED_ALL_WORK) and self._saver.has_missed_work():
+                recorder.record(Corrected(""))
+            else:
+                self._perform(step)
         except Interrupted:
             pass  # the core sees the same limit or request, and stops
+        except GitStopped:
+            raise
         except Refusal as refusal:
             if not state.calls_started:
                 raise
@@ -114,6 +129,8 @@ class Driver:
                 from orbit_loop.gate.prove import prove  # its parsers are slow to import, and needed last
 
                 record(prove(self._worktree, state, self._settings, self._checker))
+            case Done():
+                self._recorder.record_if_current(step)  # steering that has just come goes first
             case Stopped(reason=Reason.TOOL_FAILURE):
                 self._saver.keep_failure()
                 record(step)

@@ -21,6 +21,7 @@ from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Criterion, Flag, Limits, Plan
 from orbit_loop.journal.pools import Pool
+from orbit_loop.process import secrets
 from orbit_loop.runner.one_liner import goal_to_write
 from orbit_loop.workspace.loops import Loop
 
@@ -64,13 +65,24 @@ class Job(NamedTuple):
             path = os.path.relpath(self.loop.goal_file)
             raise Refusal("\n".join(f"{path}:{error.line}: {error.message}" for error in errors[:20]))
 
+    def require_no_secret(self) -> None:
+        """Commands and flags are kept in the journal as they are, since a resume must run them."""
+        flags = (value for flag in self.flags.values() for value in (*flag.values, *flag.in_goal))
+        found = secrets.known().find("\n".join([*self.checks.commands, self.settings.critic_command, *flags]))
+        for name in found.values():
+            raise Refusal(
+                f"A check or a flag holds a secret, the value of {name}, which would enter the journal.",
+                f"Write the variable in its place, in single quotes: '... ${name} ...'",
+            )
+
     def plan(self, critic: str, *, steered: bool = False) -> Plan:
         settings = self.settings
         criteria = (
-            Criterion(each.id, one_line(each.text, 500), each.commands) for each in self.checks.criteria
+            Criterion(each.id, one_line(secrets.mask(each.text), 500), each.commands)
+            for each in self.checks.criteria
         )
         return Plan(
-            statement=one_line(self.goal.statement, 500),
+            statement=one_line(secrets.mask(self.goal.statement), 500),
             criteria=tuple(criteria),
             commands=self.checks.commands,
             critic=critic,

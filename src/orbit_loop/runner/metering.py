@@ -11,6 +11,7 @@ from orbit_loop.core.report import read_report
 from orbit_loop.core.text import one_line, usd
 from orbit_loop.core.values import Fault, Verdict
 from orbit_loop.engines.base import Outcome, Reader, Signal
+from orbit_loop.engines.stream import UNKNOWN_FORM
 from orbit_loop.gate.dossier import read_verdict
 from orbit_loop.process.guardian import Order
 from orbit_loop.process.secrets import mask
@@ -40,7 +41,9 @@ class Meter:
         self.cut = "interrupted"
 
     def watch(self) -> Order | None:
-        self._record(self._reader.poll())
+        self._read_files(self._reader.poll)
+        if self._reader.unreadable_cost:
+            return "kill"
         self._recorder.pulse()
         self.cut = self.cut or limits.cut_off(self._recorder.state, self._recorder.elapsed)
         if self.cut == "capped":
@@ -49,8 +52,11 @@ class Meter:
         return "terminate" if self.cut or lingers else None
 
     def ending(self, exit_code: int | None, errors: str) -> CallEnded:
-        self._record(self._reader.finish())
+        self._read_files(self._reader.finish)
         outcome = self._reader.outcome(exit_code, errors)
+        if self._reader.unreadable_cost:
+            message = f"its cost cannot be read, so no cap would hold: {self._reader.unreadable_cost}."
+            outcome = Outcome(fault=Fault("permanent", message), metered=False)
         ending, fault = self._how_it_ended(outcome, exit_code), outcome.fault
         if fault:
             fault = replace(fault, message=one_line(mask(fault.message), 500))
@@ -90,6 +96,14 @@ class Meter:
             return ended
         said = one_line(mask(outcome.message)) or ended.ending
         return replace(ended, ending="failed", fault=Fault("crash", f"it gave no valid verdict ({said})"))
+
+    def _read_files(self, read: Callable[[], Iterable[Signal]]) -> None:
+        signals: list[Signal] = []
+        try:
+            signals.extend(read())
+        except (KeyError, TypeError, AttributeError):
+            self._reader.unreadable_cost = UNKNOWN_FORM
+        self._record(signals)
 
     def _record(self, signals: Iterable[Signal]) -> None:
         for signal in signals:

@@ -53,6 +53,7 @@ class Pins:
         confined: bool,
     ) -> None:
         loop, unprotected = job.loop, GitIgnoreSpec.from_lines(job.settings.unprotect)
+        self._loop = loop
         folders = {".", job.settings.directory}
         relative = {os.path.normpath(f"{folder}/{name}") for folder in folders for name in _PROJECT_SETTINGS}
         elsewhere: set[Path] = set()
@@ -75,11 +76,13 @@ class Pins:
         )
 
     def take(self) -> dict[str, str]:
-        return {path: digest for path in self._paths if (digest := _digest(path))}
+        """By paths from the top of the checkout where they lie in it, since it may be moved."""
+        return {self._loop.stored(Path(path)): digest for path in self._paths if (digest := _digest(path))}
 
     def broken(self, taken: Mapping[str, str]) -> list[str]:
-        now = self.take()
-        return [path for path in self._paths if taken.get(path) != now.get(path)]
+        root = self._loop.repository.root
+        before = {str(root / path): digest for path, digest in taken.items()}
+        return [path for path in self._paths if before.get(path, "") != _digest(path)]
 
     def reason(self, broken: Iterable[str]) -> Reason:
         return Reason.GOAL_DRIFT if self._goals.intersection(broken) else Reason.PERMISSION_HIJACK

@@ -35,6 +35,10 @@ class Recorder:
         if isinstance(event, Spent):
             self.read_pool()
 
+    def record_if_current(self, event: Event) -> bool:
+        """False if a person's word has come since the state was read. The core must then decide again."""
+        return self._journal.append(event, self.elapsed, if_current=True)
+
     def start_run(self, started: RunStarted) -> None:
         """This lifts an earlier run's request to stop. One that came while this run was starting stands."""
         self.record(started)
@@ -56,6 +60,8 @@ class Recorder:
     def pulse(self) -> None:
         """To be called often while a step takes time."""
         elapsed = self.elapsed
+        if self._journal.is_notifying:
+            return  # a listener is waiting for git, and events must reach it in order
         if self._signal:
             number, self._signal = self._signal, 0
             self.record(StopRequested(now=True, signal=number))

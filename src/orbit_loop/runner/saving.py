@@ -1,8 +1,8 @@
 """The steps that move the branch: save an iteration, roll back, and follow the user's own commits."""
 
-import os
-import shutil
-from collections.abc import Mapping
+from collections.abc import Collection
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
@@ -13,16 +13,25 @@ from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import Finding
 from orbit_loop.process import disk
+from orbit_loop.process.secrets import mask
 from orbit_loop.runner.neighbours import clash
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
+from orbit_loop.workspace import set_aside
 from orbit_loop.workspace.branch import KEY_TRAILER, Branch
-from orbit_loop.workspace.checkout import contract_paths
-from orbit_loop.workspace.git import Running
+from orbit_loop.workspace.checkout import contract_paths, loop_files
+from orbit_loop.workspace.git import GitError, Running
+from orbit_loop.workspace.goal_copy import restore_goal
 from orbit_loop.workspace.worktree import Worktree
 
 CHANGED_LISTED = 30
+
+
+class _Taken(NamedTuple):
+    tree: str
+    set_aside: dict[str, str]
+    installed: list[str]
 
 
 class Saver:
@@ -31,7 +40,12 @@ class Saver:
         self._recorder, self._job, self._worktree, self._pins = recorder, job, worktree, pins
         self._state = recorder.state
         self._repository = job.loop.repository
-        self._never = contract_paths(job.loop)
+        if job.settings.isolated:
+            private = {*worktree.included, *contract_paths(job.loop)}
+            worktree.tree.is_private = private.__contains__
+        else:
+            worktree.tree.is_private = loop_files(job.loop)
+        self._may_have_missed = False  # the last snapshot was narrowed by the watcher
         self._aligned = False  # the worktree's index is known to hold the tip
         self.branch = Branch(self._repository, job.loop.name, job.loop.home)
 
@@ -40,38 +54,50 @@ class Saver:
         state, iteration = self._state, self._state.iteration
         if not self._worktree.exists:
             self._align()
+        restore_goal(self._job.loop)  # `git clean` may have run meanwhile
         broken = self._pins.broken(iteration.pins)
         if not self._aligned and state.run.premises.sandbox:
             # No confined agent can reach it, so the user edited it after the crash.
             broken = [path for path in broken if path != self._pins.goal_file]
-        if iteration.report.done:
-            self._worktree.tree.distrust_watcher()  # it is blind to a write through a hard link
-        tree, kept_out = self._snapshot()
-        saved = Saved(state.tip, state.tree, iteration.changed, iteration.changed_count)
-        if broken:
-            saved = replace(saved, finding=self._set_aside(tree, broken))
-        elif tree != state.tree:
-            saved = self._commit(tree)
-        notices = [f"{path} was kept out of the commit: {why}." for path, why in list(kept_out.items())[:5]]
-        if kept_out and self._job.settings.isolated:
-            notices.append(f"What was kept out has been moved to {self._left_out}.")
-        if tree == state.tree:
-            notices += self._explain_litter()
-        self._recorder.record(
-            replace(saved, notices=(*saved.notices, *(one_line(notice, 400) for notice in notices)))
-        )
-        if kept_out or saved.finding or saved.tree != tree:
-            self._align(kept_out)
+        # The watcher is blind to a write through a hard link, so no reset or gate rests on it.
+        whole = bool(iteration.report.done or broken or self._recipe.scope(state))
+        try:
+            snapshot, saved = self._save(broken, whole=whole)
+        except GitError:
+            self._repair()
+            snapshot, saved = self._save(broken, whole=True, forgiving=True)
+        self._recorder.record(self._with_notices(saved, snapshot))
+        if snapshot.set_aside or saved.finding or saved.tree != snapshot.tree:
+            self._align(snapshot.set_aside)
         else:
             self._worktree.show(state.tip)
             self._aligned = True
 
+    def has_missed_work(self) -> bool:
+        """Look at every file, if the last snapshot did not."""
+        if not self._may_have_missed:
+            return False
+        tree, self._may_have_missed = self._worktree.tree, False
+        watcher, tree.watcher = tree.watcher, None
+        try:
+            scan = tree.scan()
+        finally:
+            tree.watcher = watcher
+        if missed := bool(scan.touched or scan.new):
+            tree.distrust_watcher()
+        return missed
+
     def resume(self) -> Finding | None:
         """Make the journal, the branch and the worktree agree. Returns what needs a person, if any."""
         state = self._state
-        tree, kept_out = (
-            self._snapshot() if self._worktree.exists and state.calls_started else (state.tree, {})
-        )
+        tree = state.tree
+        kept_out: dict[str, str] = {}
+        if self._worktree.exists and state.calls_started:
+            try:
+                tree, kept_out, _ = self._snapshot(whole=True)
+            except GitError:
+                self._repair()
+                tree, kept_out, _ = self._snapshot(whole=True, forgiving=True)
         strays = ""
         if tree != state.tree and not self._job.settings.isolated:
             self.branch.move(
@@ -86,6 +112,9 @@ class Saver:
             self._recorder.record(
                 Noted(f"The worktree had changes that no iteration made. They are kept in {strays}.")
             )
+        if kept_out and self._job.settings.isolated:
+            names, folder = some([mask(path) for path in kept_out]), set_aside.folder_of(self._job.loop)
+            self._recorder.record(Noted(f"No commit can hold {names}, so that has been moved to {folder}."))
         self._align(kept_out)
         return finding
 
@@ -110,26 +139,60 @@ class Saver:
             kept = self.branch.keep(f"{state.iteration.number}-failed", state.tip)
             self._recorder.record(Noted(f"The failed iteration is kept in {kept}"))
 
-    def _explain_litter(self) -> list[str]:
-        """An agent whose work lies where a check once wrote would otherwise never learn why none is saved."""
-        root = self._worktree.path
-        paths = [
-            path
-            for path in self._worktree.tree.ignored_litter()
-            if path not in self._worktree.included and not (root / path).is_symlink()
-        ]
-        if not paths or all(result.passed for result in self._state.results or ()):
-            return []
-        return [
-            f"What the checks created is never committed: {some(paths)}."
-            " If your work lies there, name it in .gitignore as `!/PATH`."
-        ]
+    def _save(self, broken: list[str], *, whole: bool, forgiving: bool = False) -> tuple[_Taken, Saved]:
+        state, iteration = self._state, self._state.iteration
+        snapshot = self._snapshot(whole=whole, forgiving=forgiving)
+        saved = Saved(state.tip, state.tree, iteration.changed, iteration.changed_count)
+        if broken:
+            saved = replace(saved, finding=self._set_aside(snapshot.tree, broken))
+        elif snapshot.tree != state.tree:
+            saved = self._commit(snapshot.tree)
+        return snapshot, saved
 
-    def _snapshot(self) -> tuple[str, Mapping[str, str]]:
-        tree, kept_out = self._worktree.tree.snapshot(self._never)
-        if tree is None:
-            tree = self._state.tree if self._aligned else self._worktree.tree.git("write-tree")
-        return tree, kept_out
+    def _snapshot(self, *, whole: bool, forgiving: bool = False) -> _Taken:
+        tree = self._worktree.tree
+        if not tree.index.exists():
+            self._repair()
+        if whole:
+            tree.distrust_watcher()
+        self._may_have_missed = bool(tree.watcher and tree.watcher.is_watching)
+        found, kept_out, installed = self._worktree.snapshot(self._state.tip, forgiving=forgiving)
+        if found:
+            self._aligned = False
+        if kept_out and self._may_have_missed:
+            return self._snapshot(whole=True, forgiving=forgiving)
+        if not found:
+            found = self._state.tree if self._aligned else tree.git("write-tree")
+        return _Taken(found, kept_out, installed)
+
+    def _repair(self) -> None:
+        """The index may be damaged, or name objects that `git gc` has just pruned."""
+        disk.require_space(self._worktree.folder, self._repository.common_dir)
+        self._aligned = False
+        self._worktree.tree.repair(self._state.tip)
+
+    def _with_notices(self, saved: Saved, snapshot: _Taken) -> Saved:
+        listed = islice(snapshot.set_aside.items(), CHANGED_LISTED)
+        kept_out = {one_line(mask(path)): mask(why) for path, why in listed}
+        notices = [f"{path} was kept out of the commit: {why}." for path, why in islice(kept_out.items(), 5)]
+        if len(kept_out) > 5:
+            notices.append(f"So were {some(list(kept_out)[5:], len(snapshot.set_aside) - 5)}.")
+        if kept_out and self._job.settings.isolated:
+            notices.append(f"What was kept out has been moved to {set_aside.folder_of(self._job.loop)}.")
+        installed = [
+            folder for folder in map(one_line, snapshot.installed) if folder not in self._state.installed
+        ]
+        if installed:
+            notices.append(
+                f"Folders of installed packages are not committed: {some(installed)}. "
+                "If one is part of the work, name it in .gitignore as `!/PATH`."
+            )
+        return replace(
+            saved,
+            notices=(*saved.notices, *(one_line(notice, 400) for notice in notices)),
+            set_aside=kept_out,
+            installed=tuple(installed[:CHANGED_LISTED]),
+        )
 
     def _new_commit(self, tree: str, parent: str) -> str:
         return self._start_commit(tree, parent).text()
@@ -245,20 +308,11 @@ class Saver:
             self._recorder.record(Stopped(finding.reason, finding.detail, finding))
         self._align()
 
-    @property
-    def _left_out(self) -> str:
-        return str(self._job.loop.home / "left-out")
-
-    def _align(self, kept_out: Mapping[str, str] = {}) -> None:
+    def _align(self, kept_out: Collection[str] = ()) -> None:
         """Make the worktree equal to the tip."""
         root = self._worktree.path
         if self._job.settings.isolated:
-            for path in kept_out:
-                if source := disk.inside(root, path.rstrip("/")):
-                    target = self._job.loop.home / "left-out" / source.relative_to(root)
-                    disk.remove(target)
-                    os.makedirs(target.parent, exist_ok=True)
-                    shutil.move(source, target)
+            set_aside.move_aside(self._job.loop, root, kept_out)
             for path in self._pins.in_worktree:  # git may ignore them, and a reset would then leave them
                 if pinned := disk.inside(root, path):
                     disk.remove(pinned)

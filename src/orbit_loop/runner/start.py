@@ -10,13 +10,16 @@ from orbit_loop.contract import evidence, files, state_env
 from orbit_loop.contract.folder import LoopFolder
 from orbit_loop.contract.resolve import Typed
 from orbit_loop.core import events as ev
+from orbit_loop.core.decide import interruption
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line, some
 from orbit_loop.journal import lock
 from orbit_loop.journal.store import Journal
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
+from orbit_loop.process.secrets import mask
 from orbit_loop.runner.driver import Driver
 from orbit_loop.runner.job import Job, Membership, load_job
 from orbit_loop.runner.neighbours import forget_changes, starting_point
@@ -24,9 +27,14 @@ from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import Ready, preflight
 from orbit_loop.runner.recipe import Cookbook, Recipe
 from orbit_loop.runner.recorder import Recorder
+from orbit_loop.runner.repair import finish_merge
 from orbit_loop.runner.unattended import catching_signals, staying_awake
 from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.git import GitStopped, limited_by
+from orbit_loop.workspace.goal_copy import keep_goal, restore_goal
+from orbit_loop.workspace.loop_secrets import learn_secrets, remember_secrets
 from orbit_loop.workspace.loops import Loop, remember_location
+from orbit_loop.workspace.repository_home import home_of
 
 
 def run_loop(
@@ -40,6 +48,10 @@ def run_loop(
     """`prepare` may write goal.md; it is called once no other run can be reading it."""
     with ExitStack() as stack:
         stack.enter_context(lock.hold(loop.records))
+        home_of(loop.repository)  # before the journal exists, or a new clone would pass for an old one
+        finish_merge(loop.repository)
+        restore_goal(loop)
+        learn_secrets(loop)
         prepare()
         job = load_job(loop, typed)._replace(membership=membership)
         require_valid(job)
@@ -49,6 +61,8 @@ def run_loop(
         state, folder = journal.state, LoopFolder(loop.folder, job.settings)
         loop.make_folder()
         remember_location(loop)
+        remember_secrets(loop)
+        keep_goal(loop)
         journal.listeners.append(folder.project)
         for observer in observers:
             stack.callback(observer.close)
@@ -66,6 +80,7 @@ def run_loop(
 def require_valid(job: Job) -> None:
     loop = job.loop
     job.require_valid()
+    job.require_no_secret()
     state_env.require_writable(state_env.read(loop.folder / files.STATE), loop.argument)
     is_new = not (loop.journal_file.exists() or (loop.folder / files.STATE).exists())
     taken = [name for name in (files.PROGRESS, files.DONE) if (loop.folder / name).exists()]
@@ -90,12 +105,13 @@ def _run(
         disk.require_space(loop.home, loop.records)
         folder.cost()  # refuses a file that cannot be read
         ready = _preflight(recipe)
+        branch.require_room()
         branch.require_free()
         branch.clear_stale_locks()
         for observer in observers:
             observer.starting(job, ready, state)
         recorder = Recorder(journal, job.membership.pool)
-        with catching_signals(recorder.note_signal), staying_awake():
+        with catching_signals(recorder.note_signal), staying_awake(), limited_by(recorder.must_stop):
             if not state.has_started and not job.membership.placed:
                 create_loop(job, recorder, branch)
             try:
@@ -107,6 +123,9 @@ def _run(
                     if state.stop or state.done:
                         break
                     ready = _preflight(recipe)  # the recipe has changed the agent
+            except GitStopped as stopped:
+                stop = interruption(state, recorder.elapsed)
+                recorder.record(stop or ev.Stopped(Reason.TOOL_FAILURE, str(stopped)))
             except Refusal:
                 if not state.calls_started and branch.tip() == state.tip:
                     # nothing was made, and the next try starts from the files as they are then
@@ -121,6 +140,7 @@ def _preflight(recipe: Recipe) -> Ready:
 
 def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
     loop, state = job.loop, recorder.state
+    branch.require_room()
     existing = branch.tip()
     if existing and existing != state.tip:
         if state.tip and not state.cleaned:
@@ -129,10 +149,6 @@ def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
             f"The branch {branch.name} exists, but its journal does not.",
             f"Go on from it: orbit recover {loop.argument}\nOr give this loop another name: "
             "orbit run NAME ...",
-        )
-    if loop.repository.commit_at("refs/heads/orbit"):
-        raise Refusal(
-            "A branch named orbit leaves no room for orbit/NAME.", "Rename it: git branch -m orbit NEW_NAME"
         )
     start = starting_point(job)
     forget_changes(loop)
@@ -158,7 +174,7 @@ def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
     if cost > state.spend.usd + 1e-5:
         recorder.record(ev.Spent("before this loop", cost - state.spend.usd, calls=0))
     for path, why in list(start.kept_out.items())[:10]:
-        recorder.record(ev.Noted(f"{one_line(path)} is left out of the loop: {why}."))
+        recorder.record(ev.Noted(f"{one_line(mask(path))} is left out of the loop: {why}."))
 
 
 def require_publishable(job: Job) -> None:

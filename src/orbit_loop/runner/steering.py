@@ -9,10 +9,12 @@ from orbit_loop.core.state import State
 from orbit_loop.core.text import plain
 from orbit_loop.core.values import Finding
 from orbit_loop.journal import away, lock
+from orbit_loop.process.secrets import mask
 from orbit_loop.runner.job import load_job
 from orbit_loop.workspace.loops import Loop
 
 STEERING_LIMIT = 4000
+ALL_STEERING_LIMIT = 100_000
 
 
 def stop(loop: Loop, *, now: bool) -> bool:
@@ -28,11 +30,19 @@ def steer(loop: Loop, text: str) -> State:
         raise Refusal(
             f"Steering must be 1 to {STEERING_LIMIT} characters long.", "Put longer guidance in goal.md."
         )
-    if loop.state().done:
+    return _append(loop, Steered(mask(text)), _require_steerable)
+
+
+def _require_steerable(loop: Loop, state: State) -> None:
+    if state.done:
         raise Refusal(
             f"{loop.name} is DONE.", f"To ask for more, edit {loop.goal_file} and run the loop again."
         )
-    return _append(loop, Steered(text))
+    if sum(map(len, state.steering)) > ALL_STEERING_LIMIT:
+        raise Refusal(
+            f"{loop.name} has over {ALL_STEERING_LIMIT:,} characters of steering, all of it in each prompt.",
+            "Put further guidance in goal.md.",
+        )
 
 
 def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -> Finding:
@@ -56,12 +66,15 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
     return finding
 
 
-def _append(loop: Loop, event: Event) -> State:
+def _append(loop: Loop, event: Event, vet: Callable[[Loop, State], None] = lambda *_: None) -> State:
     if away.marker(loop.records).exists():
+        vet(loop, loop.state())
         away.post(loop.records, event)
         return loop.state()
     with loop.open_journal() as journal:
         if not lock.is_running(loop.records):  # or its runner writes the files
             journal.listeners.append(LoopFolder(loop.folder, load_job(loop, {}).settings).project)
-        journal.append(event)
+        vet(loop, journal.state)
+        while not journal.append(event, if_current=True):
+            vet(loop, journal.state)
         return journal.state

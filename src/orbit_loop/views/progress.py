@@ -40,7 +40,7 @@ class Progress(Observer):
     def starting(self, job: Job, ready: Ready, state: State) -> None:
         started, sandbox = ready.started, ready.confinement.sandbox
         verb = "Resuming" if state.has_started else "Starting"
-        say(f"{verb} {job.loop.name}: {one_line(job.goal.statement, 100)}", "heading", err=True)
+        say(f"{verb} {job.loop.name}: {one_line(started.plan.statement, 100)}", "heading", err=True)
         agent = one_line(f"{ready.agent.label} {started.premises.engine_version}", 100)
         limits = list(limits_of(job))
         rows = [
@@ -52,8 +52,6 @@ class Progress(Observer):
         ]
         for label, text in rows:
             say(f"  {label:<9} {text}", err=True)
-        if sandbox.problem:
-            say(f"  The agent can write wherever you can, because {sandbox.problem}.", "warning", err=True)
         if job.settings.budget and not ready.meters:
             say(
                 "  The command does not seem to write to $ORBIT_COST_FILE, so only time limits it.",

@@ -33,6 +33,13 @@ class Branch(NamedTuple):
     def tip(self) -> str:
         return self.repository.commit_at(self.ref)
 
+    def require_room(self) -> None:
+        if self.repository.commit_at("refs/heads/orbit"):
+            raise Refusal(
+                "A branch named orbit leaves no room for orbit/NAME.",
+                "Rename it: git branch -m orbit NEW_NAME",
+            )
+
     def require_free(self) -> None:
         if self.repository.is_checked_out(self.name):
             cause = f"{self.name} is checked out, so a new commit on it would change your checkout."
@@ -48,6 +55,16 @@ class Branch(NamedTuple):
                 raise
             return False
         return True
+
+    def is_reachable_elsewhere(self, commit: str) -> bool:
+        """From a ref that is not Orbit's, or from a HEAD that no bisect is about to move."""
+        repository = self.repository
+        refs = (
+            repository.git.attempt("for-each-ref", "--format=%(refname)", "--contains", commit) or ""
+        ).split()
+        if any(ref != self.ref and not ref.startswith(("refs/orbit/", "refs/bisect/")) for ref in refs):
+            return True
+        return not repository.is_bisecting and repository.is_ancestor(commit, "HEAD")
 
     def landed(self, key: str, since: str) -> str:
         """The commit after `since` that carries this idempotency key, if there is one."""

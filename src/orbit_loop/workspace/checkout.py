@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from orbit_loop.workspace.repository import Repository
 from orbit_loop.workspace.tree import Tree
 
 UNCOMMITTED_SUBJECT = "Uncommitted files at the start of"
+
+_CONTRACT_NAMES = {*files.ALL, *(f".{name}.tmp" for name in files.ALL)}
 
 
 class Start(NamedTuple):
@@ -34,16 +36,30 @@ def mirror(repository: Repository) -> Iterator[Tree]:
 
 
 def contract_paths(loop: Loop) -> set[str]:
-    names = [*files.ALL, *(f".{name}.tmp" for name in files.ALL)]
-    return {loop.stored(loop.folder / name) for name in names} | {loop.stored(loop.goal_file)}
+    return {loop.stored(loop.folder / name) for name in _CONTRACT_NAMES} | {loop.stored(loop.goal_file)}
+
+
+def loop_files(loop: Loop) -> Callable[[str], bool]:
+    """Whether a path of the checkout belongs to any loop, including one that is only just starting."""
+    own, root = contract_paths(loop), loop.repository.root
+
+    def is_loop_file(path: str) -> bool:
+        if path in own:
+            return True
+        if os.path.basename(path) not in _CONTRACT_NAMES:
+            return False
+        folder = (root / path).parent
+        goal = folder / files.GOAL
+        has_run = any((folder / name).exists() for name in (files.LOG, files.STRUCTURED_LOG))
+        return goal.exists() and (has_run or root / path == goal)
+
+    return is_loop_file
 
 
 def working_tree(view: Tree, loop: Loop) -> tuple[str, dict[str, str]]:
     """Every file that git does not ignore, except those of loop folders."""
-    logs = [path for path in view.scan().new if os.path.basename(path) == files.LOG]
-    others = [os.path.dirname(log) for log in logs if (view.path / log).with_name(files.GOAL).exists()]
-    never = contract_paths(loop) | {os.path.join(folder, name) for folder in others for name in files.ALL}
-    tree, kept_out = view.snapshot(never)
+    view.is_private = loop_files(loop)
+    tree, kept_out, _ = view.snapshot(forgiving=True)
     return tree or view.git("write-tree"), kept_out
 
 

@@ -1,17 +1,18 @@
-"""What a worktree needs beyond its commit: ignored files that the user named, and submodules."""
+"""What a worktree needs beyond its commit: ignored files that the user named."""
 
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from orbit_loop.contract import files
-from orbit_loop.process import disk
+from orbit_loop.workspace.artifacts import CACHES, INSTALLS
+from orbit_loop.workspace.git import GitError
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
-from orbit_loop.workspace.repository import GITLINK, Repository
-from orbit_loop.workspace.tree import CACHES
+from orbit_loop.workspace.repository import Repository
 
 INCLUDE_FILE = ".worktreeinclude"
 
@@ -24,36 +25,45 @@ def _include_patterns(repository: Repository) -> list[str]:
     return [line.strip() for line in files.read(repository.root / INCLUDE_FILE).splitlines()]
 
 
-def included_files(loop: Loop) -> dict[str, Path]:
-    """Worktree path to source: the files of `.worktreeinclude`, and those beside an uncommittable goal.md."""
-    repository = loop.repository
+def ignored_includes(repository: Repository) -> dict[str, Path]:
+    """Worktree path to source: the files that `.worktreeinclude` names and git ignores."""
+    patterns = [f"--exclude={pattern}" for pattern in _include_patterns(repository) if pattern[:1] not in "#"]
+    if not patterns:
+        return {}
+    matching = repository.git.start("ls-files", "-z", "--others", "--ignored", *patterns).fields()
     paths = []
-    if patterns := [
-        f"--exclude={pattern}" for pattern in _include_patterns(repository) if pattern[:1] not in "#"
-    ]:
-        paths = repository.git.start("ls-files", "-z", "--others", "--ignored", *patterns).fields()
-        ignored = repository.git.start("check-ignore", "-z", "--stdin").process.communicate(
-            os.fsencode("\0".join(paths))
-        )
-        paths = os.fsdecode(ignored[0]).split("\0")[:-1]
-    included = {path: repository.root / path for path in paths if not path.endswith("/")}
+    with suppress(GitError):  # which says that it ignores none of them
+        paths = repository.git.start("check-ignore", "-z", "--stdin").fields("\0".join(matching))
+    return {path: repository.root / path for path in paths if not path.endswith("/")}
+
+
+def included_files(loop: Loop) -> dict[str, Path]:
+    """Those, and the files beside a goal.md that no commit can hold."""
+    repository = loop.repository
+    included = ignored_includes(repository)
     inner, folder = loop.goal_folder_in_tree, loop.goal_file.parent
     if inner.startswith(f"{LOOPS_FOLDER}/") or repository.git.attempt("check-ignore", f"{inner}/verify.sh"):
-        beside = folder.rglob("*") if folder == loop.folder else folder.glob("verify.sh")
-        included |= {
-            f"{inner}/{path.relative_to(folder)}": path
-            for path in beside
-            if path.is_file()
-            and path.name not in files.ALL
-            and not path.relative_to(folder).parts[0].startswith(".")
-        }
+        included |= {f"{inner}/{path.relative_to(folder)}": path for path in files_beside_goal(loop)}
     return included
+
+
+def files_beside_goal(loop: Loop) -> list[Path]:
+    """The user's own, such as verify.sh."""
+    folder = loop.goal_file.parent
+    is_own_folder = folder == loop.folder and folder != loop.repository.root
+    return [
+        path
+        for path in (folder.rglob("*") if is_own_folder else folder.glob("verify.sh"))
+        if path.is_file()
+        and path.name not in files.ALL
+        and not path.relative_to(folder).parts[0].startswith(".")
+    ]
 
 
 def left_behind(repository: Repository, worktree: Path) -> list[str]:
     """Ignored files of the checkout that the worktree lacks, and that `.worktreeinclude` says nothing of."""
     mentioned = GitIgnoreSpec.from_lines(
-        [*(line.lstrip("!") for line in _include_patterns(repository)), *CACHES]
+        [*(line.lstrip("!") for line in _include_patterns(repository)), *CACHES, *INSTALLS, "*.pyc"]
     )
     listing = repository.git.start(
         "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
@@ -84,23 +94,3 @@ def needed_by(candidates: list[str], root: Path, command: str, output: str) -> I
             variables = re.findall(r"(?m)^(?:export )?([A-Z][A-Z0-9_]{3,})=", files.read(root / path))
             if any(re.search(rf"\b{variable}\b", output) for variable in variables):
                 yield path
-
-
-def fill_submodules(repository: Repository, commit: str, target: Path) -> list[str]:
-    """Write each submodule's files from the user's copy. Returns those that the user has not fetched."""
-    if not (target / ".gitmodules").exists():
-        return []
-    unavailable = []
-    for path, blob in repository.files(commit).items():
-        if blob.mode != GITLINK or not (folder := disk.inside(target, path)):
-            continue
-        module = Repository(repository.root / path) if (repository.root / path / ".git").exists() else None
-        if not module or not module.commit_at(blob.id):
-            unavailable.append(path)
-            continue
-        disk.remove(folder)
-        folder.mkdir(parents=True)
-        with module.scratch_index() as git:
-            git.using(GIT_DIR=module.git_dir, GIT_WORK_TREE=folder)("read-tree", "--reset", "-u", blob.id)
-        unavailable += [f"{path}/{inner}" for inner in fill_submodules(module, blob.id, folder)]
-    return unavailable

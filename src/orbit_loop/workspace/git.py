@@ -2,12 +2,25 @@
 
 import os
 import re
+import selectors
+import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.text import duration
+
+LONGEST_SECONDS = 1800  # of one command
+_GRACE_SECONDS = 5  # to finish in, once the loop must stop: its last save is still to be made
+_TICK_SECONDS = 0.1
+_SLOW_SECONDS = 1
+
+_must_stop: ContextVar[Callable[[], bool]] = ContextVar("must_stop", default=lambda: False)
 
 # These say how to reach a remote or read the user's own config. The rest could point git at other files.
 _KEPT = (
@@ -16,6 +29,7 @@ _KEPT = (
     "GIT_ASKPASS",
     "GIT_AUTHOR",
     "GIT_COMMITTER",
+    "GIT_EDITOR",
     "GIT_EXEC_PATH",
     "GIT_LFS",
     "GIT_CEILING",
@@ -56,28 +70,110 @@ class GitError(Refusal):
         super().__init__(f"git {arguments[0]} failed: {self.errors}")
 
 
-class Running(NamedTuple):
-    arguments: Sequence[str]
-    process: "subprocess.Popen[bytes]"
+class GitStopped(Refusal):
+    """Orbit ended a git command that did not finish."""
+
+
+@contextmanager
+def limited_by(must_stop: Callable[[], bool]) -> Iterator[None]:
+    """Hold every git command to a loop's limits."""
+    token = _must_stop.set(must_stop)
+    try:
+        yield
+    finally:
+        _must_stop.reset(token)
+
+
+class Running:
+    def __init__(
+        self, arguments: Sequence[str], process: "subprocess.Popen[bytes]", when_slow: Callable[[], None]
+    ) -> None:
+        self.arguments, self.process, self._when_slow = arguments, process, when_slow
+        self.errors = b""
+        self._started = self._last_allowed = time.monotonic()
+        self._slow_at = self._started + _SLOW_SECONDS
 
     def output(self, stdin: bytes = b"") -> bytes:
-        output, errors = self.process.communicate(stdin)
+        try:
+            output, self.errors = self._communicate(stdin)
+            self.process.wait()
+        except GitStopped:
+            self.close()
+            raise
         if self.process.returncode:
-            raise GitError(self.arguments, self.process.returncode, output, errors)
+            raise GitError(self.arguments, self.process.returncode, output, self.errors)
         return output
+
+    def close(self) -> None:
+        """End it and its filters, if it still runs. It gets a moment to remove its lock files."""
+        with self.process, suppress(ProcessLookupError):
+            if self.process.poll() is None:
+                os.killpg(self.process.pid, signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    self.process.wait(1)
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def _communicate(self, stdin: bytes) -> tuple[bytes, bytes]:
+        """`Popen.communicate` cannot be woken while it writes, and with a timeout it sleeps at the end."""
+        process, unsent = self.process, memoryview(stdin)
+        assert process.stdin and process.stdout and process.stderr
+        output, errors = bytearray(), bytearray()
+        os.set_blocking(process.stdin.fileno(), False)
+        with selectors.PollSelector() as selector, process.stdin, process.stdout, process.stderr:
+            selector.register(process.stdin, selectors.EVENT_WRITE)
+            selector.register(process.stdout, selectors.EVENT_READ, output)
+            selector.register(process.stderr, selectors.EVENT_READ, errors)
+            while selector.get_map():
+                for key, _ in selector.select(_TICK_SECONDS):
+                    if key.data is None:
+                        unsent = _write_some(key.fd, unsent)
+                        if not unsent:
+                            selector.unregister(key.fd)
+                            process.stdin.close()
+                    elif chunk := os.read(key.fd, 1 << 16):
+                        key.data.extend(chunk)
+                    else:
+                        selector.unregister(key.fd)
+                self._check_limits()
+        return bytes(output), bytes(errors)
+
+    def _check_limits(self) -> None:
+        now = time.monotonic()
+        seconds = now - self._started
+        if seconds < _TICK_SECONDS:
+            return
+        if now > self._slow_at:
+            self._when_slow()
+            self._slow_at = time.monotonic() + seconds
+        if not _must_stop.get()():
+            self._last_allowed = now
+        if now - self._last_allowed > _GRACE_SECONDS or seconds > LONGEST_SECONDS:
+            raise GitStopped(
+                f"`git {self.arguments[0]}` had not finished after {duration(seconds)}, and was ended.",
+                "Nothing is lost. Look for a filter or a disk that hangs, then type the same command again.",
+            )
 
     def text(self, stdin: str = "") -> str:
         return os.fsdecode(self.output(os.fsencode(stdin))).removesuffix("\n")
 
-    def fields(self) -> list[str]:
+    def fields(self, stdin: str = "") -> list[str]:
         """NUL-separated output."""
-        return self.text().split("\0")[:-1]
+        return self.text(stdin).split("\0")[:-1]
+
+
+def _write_some(descriptor: int, data: memoryview) -> memoryview:
+    """Returns the rest."""
+    try:
+        return data[os.write(descriptor, data) :]
+    except BrokenPipeError:  # its exit code will say why
+        return data[:0]
 
 
 class Git(NamedTuple):
     cwd: Path
     env: Mapping[str, str]
     config: Sequence[str] = HERMETIC
+    when_slow: Callable[[], None] = lambda: None
 
     def __call__(self, *arguments: str, stdin: str = "") -> str:
         return self.start(*arguments).text(stdin)
@@ -106,7 +202,7 @@ class Git(NamedTuple):
             )
         except FileNotFoundError as error:
             raise Refusal("git is not installed.", "Install git 2.38 or later.") from error
-        return Running(arguments, process)
+        return Running(arguments, process, self.when_slow)
 
 
 def require_git() -> str:

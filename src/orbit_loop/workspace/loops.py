@@ -1,22 +1,25 @@
 """Find a loop from what the user typed, and say where its parts are kept."""
 
 import os
-import re
 import shlex
-import unicodedata
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from orbit_loop.contract import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
-from orbit_loop.journal.home import user_state
+from orbit_loop.journal.home import user_scratch
 from orbit_loop.journal.store import Journal
+from orbit_loop.workspace.names import safe_name, slug
 from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.repository_home import home_of
 
 LOOPS_FOLDER = ".orbit"
-_NAME_LIMIT = 40
+
+# Each has temp space and caches of its own.
+Party = Literal["agent", "critic", "gate"]
+PARTIES: tuple[Party, ...] = ("agent", "critic", "gate")
 
 
 class Loop(NamedTuple):
@@ -36,10 +39,12 @@ class Loop(NamedTuple):
 
     @property
     def home(self) -> Path:
-        """Worktrees, environments and logs: all that can be made again."""
-        common = self.repository.common_dir
-        project = slug((common.parent if common.name == ".git" else common).name)
-        return user_state() / "loops" / f"{project}-{sha256(os.fsencode(common)).hexdigest()[:8]}" / self.name
+        """Worktrees, environments, logs and files that were set aside."""
+        return home_of(self.repository) / self.name
+
+    def temp_folder(self, party: Party) -> Path:
+        """Its name is short, because the path of a socket in it can have at most 104 bytes."""
+        return user_scratch() / sha256(os.fsencode(self.home / party)).hexdigest()[:8]
 
     @property
     def goal_folder_in_tree(self) -> str:
@@ -79,29 +84,12 @@ class Loop(NamedTuple):
             return journal.state
 
 
-def slug(text: str) -> str:
-    """A name that is safe as a branch, a folder and a shell word. Texts that differ get names that differ."""
-    latin = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
-    name = "-".join(re.findall("[a-z0-9_]+", latin))
-    if 0 < len(name) <= _NAME_LIMIT and latin.isascii():
-        return name
-    start = name[:_NAME_LIMIT].rpartition("-")[0] if len(name) > _NAME_LIMIT else name
-    return f"{start or 'goal'}-{sha256(os.fsencode(text)).hexdigest()[:6]}"
-
-
-def safe_name(text: str) -> str:
-    is_safe = (
-        re.fullmatch(r"\w+([.-]\w+)*", text, re.ASCII) and not text.endswith(".lock") and len(text) <= 80
-    )
-    return text if is_safe else slug(text)
-
-
 def _goal_in(folder: Path) -> Path:
     other_case = (path for path in folder.glob("[gG][oO][aA][lL].[mM][dD]"))
     return folder / files.GOAL if (folder / files.GOAL).exists() else next(other_case, folder / files.GOAL)
 
 
-def _named(repository: Repository, name: str) -> Loop:
+def named_loop(repository: Repository, name: str) -> Loop:
     # Kept beside the journal, so that a damaged journal does not hide its loop.
     location = files.read(repository.common_dir.joinpath("orbit", name, "location"))
     folder_path, _, goal_path = location.partition("\0")
@@ -123,7 +111,7 @@ def _at(repository: Repository, path: Path) -> Loop:
         loop = Loop(repository, name, repository.root / LOOPS_FOLDER / name, path)
     else:
         loop = Loop(repository, safe_name(path.name), path, _goal_in(path))
-    other = _named(repository, loop.name)
+    other = named_loop(repository, loop.name)
     if other.journal_file.exists() and other.goal_file != loop.goal_file and other.goal_file.exists():
         raise Refusal(f"The name {loop.name} belongs to the loop of {other.goal_file}.", f"Rename {path}.")
     return loop
@@ -132,7 +120,9 @@ def _at(repository: Repository, path: Path) -> Loop:
 def all_loops(repository: Repository) -> list[Loop]:
     started = (repository.common_dir / "orbit").glob("*/journal.db")
     written = (repository.root / LOOPS_FOLDER).glob(f"*/{files.GOAL}")
-    return [_named(repository, name) for name in sorted({path.parent.name for path in (*started, *written)})]
+    return [
+        named_loop(repository, name) for name in sorted({path.parent.name for path in (*started, *written)})
+    ]
 
 
 def find_loop(argument: str | None, cwd: Path, *, statement: str = "", started: bool = False) -> Loop:
@@ -149,7 +139,9 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "", started: 
         repository = Repository(path if path.is_dir() else path.parent)
     if not argument:
         return (
-            _named(repository, slug(statement)) if statement else _obvious(repository, path, started=started)
+            named_loop(repository, slug(statement))
+            if statement
+            else _obvious(repository, path, started=started)
         )
     holds_a_loop = path.is_dir() and (_goal_in(path).exists() or (path / files.STATE).exists())
     if (
@@ -159,7 +151,7 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "", started: 
         or (path.is_file() and path.suffix.lower() == ".md")
     ):
         return _at(repository, path)
-    return _named(repository, safe_name(argument))
+    return named_loop(repository, safe_name(argument))
 
 
 def _obvious(repository: Repository, cwd: Path, *, started: bool) -> Loop:

@@ -1,76 +1,103 @@
-"""Land a loop's work in the user's checkout as one commit.
+"""Work out what a merge changes, before anything does.
 
-Three trees are worked out before anything changes: the commit, the files and the index. Each takes the
-agent's diff on top of what is there, so what was uncommitted or staged stays so.
+There are three trees: the commit, the files and the index. Each takes the agent's diff on top of what is
+there, so what was uncommitted or staged stays so.
 """
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
-from orbit_loop.core.text import some, tail
-from orbit_loop.workspace.checkout import mirror, working_tree
-from orbit_loop.workspace.git import GitError
+from orbit_loop.core.text import some
+from orbit_loop.process import disk
+from orbit_loop.workspace.checkout import working_tree
 from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.tree import Tree
 
 
 class MergeFailed(Refusal):
     pass
 
 
-class Landed(NamedTuple):
-    commit: str  # empty when there was nothing to commit
-    left_uncommitted: Sequence[str]
+class Trees(NamedTuple):
+    commit: str
+    files: str
+    staged: str
 
 
-def merge(loop: Loop, state: State, message: str, verify: Callable[[str], None]) -> Landed:
-    """`verify` gets a commit of the merged files when HEAD has moved, and raises MergeFailed to object."""
+class Merge(NamedTuple):
+    head: str
+    before: Trees
+    after: Trees
+    left_uncommitted: Sequence[str]  # files where the work builds on what the user has not committed
+
+
+def plan_merge(loop: Loop, state: State, view: Tree) -> Merge:
+    """`view` is the checkout, through a copy of its index."""
     repository = loop.repository
     repository.require_settled()
+    if repository.is_bisecting:
+        raise Refusal(f"A bisect is in progress in {repository.root}.", "End it first: git bisect reset")
     head = repository.commit_at("HEAD")
     origin, start = _last_in_common(repository, state, head)
     head_tree, base, tip = map(repository.tree_of, (head, start, state.tip))
     committed, entangled = _commit_tree(repository, repository.tree_of(origin), base, head_tree, tip)
 
-    with mirror(repository) as view:
-        staged = view.git("write-tree")
-        seen, _ = working_tree(view, loop)
-        files = _merged(
-            repository, base, seen, tip, "Your uncommitted changes to {} conflict with the loop's."
-        )
-        _require_room(repository, seen, files)
-        if head != state.loop.origin or start != state.base:
-            verify(repository.commit(files, head, "The merged files"))
-        commit = _commit_through_hooks(repository, head, committed, message) if committed != head_tree else ""
-        final = repository.tree_of(commit) if commit else head_tree
-        files = _merged(
-            repository, committed, files, final, "A hook rewrote {}, which you have also changed."
-        )
-        index = _merged(
-            repository, head_tree, staged, final, "Your staged changes to {} conflict with the loop's."
-        )
+    staged = view.git("write-tree")
+    _reveal_edits(view, [change.path for change in repository.changes(base, tip) if change.old])
+    seen, _ = working_tree(view, loop)
+    files = _merged(repository, base, seen, tip, "Your uncommitted changes to {} conflict with the loop's.")
+    before = Trees(head_tree, seen, staged)
+    merge = Merge(head, before, Trees(committed, files, _index_for(repository, before, committed)), entangled)
+    require_room(merge, view)
+    return merge
 
-        _require_room(repository, seen, files)  # a hook may have added files
-        if repository.commit_at("HEAD") != head or (repository.git_dir / "index.lock").exists():
-            raise MergeFailed("Something else is using git in this checkout.", "Wait for it to finish.")
-        # Files, index, HEAD: after a crash between two of them, the same merge runs again cleanly.
-        view.git.attempt("update-index", "-q", "--refresh")
-        try:
-            view.git._replace(config=repository.git.config)("read-tree", "-m", "-u", seen, files)
-        except GitError as error:
-            raise MergeFailed(error.cause) from error
-    repository.git("read-tree", "-m", "-i", staged, index)
-    if commit:
-        repository.git.using(**repository.identity)(
-            "update-ref", "-m", f"orbit merge {loop.name}", "HEAD", commit, head
+
+def with_commit_tree(repository: Repository, merge: Merge, tree: str) -> Merge:
+    """After a hook has rewritten what is committed."""
+    complaint = "A hook rewrote {}, which you have also changed."
+    files = _merged(repository, merge.after.commit, merge.after.files, tree, complaint)
+    return merge._replace(after=Trees(tree, files, _index_for(repository, merge.before, tree)))
+
+
+def require_room(merge: Merge, view: Tree) -> None:
+    """A file may be replaced only if what it holds is in `merge.before`."""
+    repository = view.repository
+    changes = repository.changes(merge.before.files, merge.after.files)
+    view.git.attempt("update-index", "-q", "--refresh")
+    unseen = view.git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all").fields()
+    if edited := sorted({change.path for change in changes}.intersection(unseen)):
+        raise MergeFailed(
+            f"The merge changes {some(edited)}, where you have an edit that it could not take in.",
+            "Commit or stash yours, and merge again.",
         )
-    repository.git.attempt("update-index", "-q", "--refresh")
-    return Landed(commit, entangled)
+    spelling = str.casefold if disk.ignores_case(repository.root) else str
+    removed = {spelling(change.path) for change in changes if not change.new}
+    for added in (change.path for change in changes if not change.old):
+        displaced = _displaced_by(repository.root, added)
+        if in_the_way := sorted(path for path in displaced if spelling(path) not in removed):
+            raise MergeFailed(
+                f"The loop adds {added}, which would replace an ignored file of yours: {some(in_the_way)}.",
+                "Move yours, and merge again.",
+            )
+
+
+def _reveal_edits(view: Tree, paths: Sequence[str]) -> None:
+    """git does not look at a file that is marked assume-unchanged or skip-worktree."""
+    entries = view.git.start("ls-files", "-z", "-v").fields()
+    marked = {entry[2:] for entry in entries if not entry.startswith("H")}
+    present = [path for path in paths if path in marked and os.path.lexists(view.path / path)]
+    for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+        view.update_index(present, option)
+
+
+def _index_for(repository: Repository, before: Trees, committed: str) -> str:
+    complaint = "Your staged changes to {} conflict with the loop's."
+    return _merged(repository, before.commit, before.staged, committed, complaint)
 
 
 def _last_in_common(repository: Repository, state: State, head: str) -> tuple[str, str]:
@@ -102,18 +129,6 @@ def _commit_tree(
     return _merged(repository, base, head, tip, complaint), sorted(entangled)
 
 
-def _require_room(repository: Repository, seen: str, files: str) -> None:
-    """git overwrites ignored files without a word, and nothing could bring them back."""
-    changes = repository.changes(seen, files)
-    removed = {change.path for change in changes if not change.new}
-    for added in (change.path for change in changes if not change.old):
-        if in_the_way := sorted(set(_displaced_by(repository.root, added)) - removed):
-            raise MergeFailed(
-                f"The loop adds {added}, which would replace an ignored file of yours: {some(in_the_way)}.",
-                "Move yours, and merge again.",
-            )
-
-
 def _displaced_by(root: Path, added: str) -> Iterator[str]:
     """The file at this path or where one of its folders must go, or else the files of a folder there."""
     for path in (*reversed(Path(added).parents), Path(added)):
@@ -130,32 +145,3 @@ def _merged(repository: Repository, base: str, ours: str, theirs: str, complaint
     if conflicts:
         raise MergeFailed(complaint.format(some(conflicts)))
     return tree
-
-
-def _commit_through_hooks(repository: Repository, head: str, tree: str, message: str) -> str:
-    """Commit in a scratch worktree, so that a hook that refuses leaves nothing behind."""
-    as_user = repository.git._replace(config=("gc.auto=0", "maintenance.auto=false"))
-    if not as_user.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
-        as_user = as_user.using(**repository.identity)
-    hooks = as_user("rev-parse", "--path-format=absolute", "--git-path", "hooks")
-    has_hooks = any(not hook.name.endswith(".sample") for hook in Path(hooks).glob("*"))
-    parent = head or repository.commit(repository.tree_of(""), "", "No commit yet")
-    with tempfile.TemporaryDirectory(prefix="orbit-merge-") as folder:
-        scratch = Path(folder) / repository.root.name
-        repository.git("worktree", "add", "-q", "--detach", "--no-checkout", str(scratch), parent)
-        try:
-            with_files = ["-u"] if has_hooks else []  # only a hook needs them
-            repository.git._replace(cwd=scratch)("read-tree", "--reset", *with_files, tree)
-            for tools in ("node_modules", ".venv"):  # hooks often run what is installed there
-                if (repository.root / tools).is_dir() and not os.path.lexists(scratch / tools):
-                    (scratch / tools).symlink_to(repository.root / tools)
-            git = as_user._replace(cwd=scratch, config=(*as_user.config, f"core.hooksPath={hooks}"))
-            git("commit", "-q", "--cleanup=whitespace", "-F", "-", stdin=message)
-            commit = git("rev-parse", "HEAD")
-        except GitError as error:
-            raise MergeFailed(
-                f"The commit was refused:\n{tail(error.errors or 'a hook failed silently', 2000)}"
-            ) from error
-        finally:
-            repository.git("worktree", "remove", "--force", str(scratch))
-    return commit if head else repository.commit(repository.tree_of(commit), "", message)

@@ -53,6 +53,15 @@ class Repository:
         self.root, self.git_dir, self.common_dir = map(Path, found.split("\n")[-3:])
         self.git = git._replace(cwd=self.root)
 
+    @property
+    def merge_folder(self) -> Path:
+        """It exists while a merge is changing this checkout, and after one was killed."""
+        return self.git_dir / "orbit" / ".merge"
+
+    @property
+    def is_bisecting(self) -> bool:
+        return (self.git_dir / "BISECT_LOG").exists()
+
     def require_settled(self) -> None:
         for marker, operation in _UNFINISHED.items():
             if (self.git_dir / marker).exists():
@@ -82,6 +91,13 @@ class Repository:
     def is_checked_out(self, branch: str) -> bool:
         heads = [self.common_dir / "HEAD", *self.common_dir.glob("worktrees/*/HEAD")]
         return any(head.read_bytes().strip() == os.fsencode(f"ref: refs/heads/{branch}") for head in heads)
+
+    @cached_property
+    def config(self) -> list[tuple[str, str]]:
+        """Every setting that holds here, in order. Sections and keys are in lower case."""
+        entries = self.git._replace(config=()).start("config", "--list", "-z").fields()
+        parts = (entry.partition("\n") for entry in entries)
+        return [(name, value if has_value else "true") for name, has_value, value in parts]
 
     @cached_property
     def identity(self) -> dict[str, str]:

@@ -3,20 +3,21 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from orbit_loop.contract import files
-from orbit_loop.contract.settings import DECLARED, Settings
+from orbit_loop.contract.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import tail
 from orbit_loop.process import disk
+from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.logs import read_log
-from orbit_loop.process.sandbox import Access, Sandbox
+from orbit_loop.process.sandbox import Sandbox
 from orbit_loop.process.shell import Shell
 from orbit_loop.workspace import setup, venv
 from orbit_loop.workspace.git import GitError, scrubbed_environment
@@ -30,11 +31,12 @@ class SetupFailed(Refusal):
 
 
 class Host(NamedTuple):
-    """What every site of one run shares."""
+    """Who runs a site's commands, and under what."""
 
     guardian: Guardian
     sandbox: Sandbox
     access: Access
+    environment: Mapping[str, str]
     must_stop: Callable[[], bool]
 
 
@@ -52,9 +54,12 @@ class Site:
     @property
     def access(self) -> Access:
         _ = self.environment  # the folders must exist before a sandbox can name them
-        # The user's Python is read-only even where it lies in a cache, as Poetry's does.
+        # The user's Python is read-only even where it lies in temp space.
         read_only = (Path(self._python.prefix),) if self._python else ()
-        return self._host.access.plus(Access((self.worktree.path, self._venv.parent), read_only))
+        commands = (*self._commands, self._settings.setup)
+        return self._host.access.plus(
+            Access((self.worktree.path, self._venv.parent), read_only, commands=commands)
+        )
 
     @cached_property
     def _python(self) -> venv.Python | None:
@@ -65,8 +70,7 @@ class Site:
 
     @cached_property
     def environment(self) -> dict[str, str]:
-        settings = {declaration.name for declaration in DECLARED.values()}
-        environment = {name: value for name, value in scrubbed_environment().items() if name not in settings}
+        environment = dict(self._host.environment)
         environment |= {"NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.cwd)}
         self._venv.parent.mkdir(parents=True, exist_ok=True)
         if self.worktree.path == self._checkout:
@@ -86,8 +90,8 @@ class Site:
     def shell(self) -> Shell:
         environment, host = dict(self.environment), self._host
         environment["GOFLAGS"] = f"{environment.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
-        prefix = host.sandbox.prefix(self.access)
-        return Shell(host.guardian, prefix, environment, self._settings.check_timeout, host.must_stop)
+        timeout = self._settings.check_timeout
+        return Shell(host.guardian, host.sandbox, self.access, environment, timeout, host.must_stop)
 
     def set_up(self, commit: str, log: Path) -> None:
         """Install dependencies, unless what that depends on is as it was the last time."""
@@ -104,16 +108,14 @@ class Site:
         if not installs or files.read(stamp_file) == stamp:
             return
         stamp_file.unlink(missing_ok=True)
-        try:
+        with self.worktree.running_checks(commit):
             for install in installs:
                 if (code := shell.run(install.command, install.cwd, log).code) != 0:
                     how = "timed out" if code is None else f"exited with {code}"
                     raise SetupFailed(
                         f"The set-up `{install.command}` {how}:\n{tail(read_log(log).strip(), 1000)}",
-                        "Mend it, or give your own with --setup CMD (--setup none skips it).",
+                        "Fix it, or give your own with --setup CMD (--setup none skips it).",
                     )
-        finally:
-            self.worktree.tidy(commit)
         files.replace(stamp_file, stamp)
 
     def _user_has(self, package: str) -> bool:
@@ -148,4 +150,4 @@ class Site:
             if (link := disk.inside(self.worktree.path, relative)) and not os.path.lexists(link):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(self._venv)
-                self.worktree.tree.ignore([relative])
+                self.worktree.tree.artifacts.add([relative])

@@ -5,120 +5,136 @@ The folder's own `.git` is never read: an agent may have changed or removed it. 
 
 import glob
 import os
-import re
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from orbit_loop.contract.files import RUN_LOG_SUFFIX
+from orbit_loop.core.text import one_line
 from orbit_loop.process import disk
-from orbit_loop.workspace.git import HERMETIC
+from orbit_loop.workspace import artifacts, screening
+from orbit_loop.workspace.filters import filter_settings
+from orbit_loop.workspace.git import HERMETIC, GitError
 from orbit_loop.workspace.repository import Repository
 from orbit_loop.workspace.watcher import Watcher
 
-MAX_FILE_BYTES = 100 << 20  # what GitHub accepts
-# Never anyone's work, whether or not the repository ignores them.
-CACHES = (
-    "__pycache__ *.pyc .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox *.egg-info"
-    " .coverage .coverage.* .venv node_modules .nyc_output .DS_Store"
-).split()
-
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+[\w+/:-]{6}")
-_KEY_SEARCH_BYTES = 1 << 20
+_LIST_UNTRACKED = (
+    "ls-files",
+    "-z",
+    "--others",
+    "--exclude-standard",
+    *(f"-x{name}" for name in artifacts.CACHES),
+)
+_READ_BY_GIT = (".gitignore", ".gitattributes", ".gitmodules")
 
 
 class Scan(NamedTuple):
     touched: list[str]  # tracked files that changed or are gone
-    new: list[str]  # not ignored; a folder ends in "/"
+    new: list[str]  # neither ignored nor artifacts; a nested repository ends in "/"
+    installed: list[str]  # folders of packages that git does not ignore, and that no check made
+
+
+class Snapshot(NamedTuple):
+    tree: str | None  # None if no file was touched
+    set_aside: dict[str, str]  # the paths that were kept out of it, with why
+    installed: list[str]
 
 
 class Tree:
     def __init__(self, repository: Repository, path: Path, index: Path) -> None:
         self.repository, self.path, self.index = repository, path, index
         self.watcher: Watcher | None = None  # only where every scan is acted on, and nobody else writes
-        self.litter = index.with_name(index.name + ".litter")  # what checks and set-up leave behind
-        self.git = repository.git.using(
-            GIT_DIR=repository.git_dir, GIT_WORK_TREE=path, GIT_INDEX_FILE=index
-        )._replace(
-            cwd=path,
-            config=(*HERMETIC, "core.sparseCheckout=false", "index.sparse=false", "checkout.workers=0"),
-        )
+        self.artifacts = artifacts.Artifacts(path, index.with_name(index.name + ".artifacts"))
+        self.is_private: Callable[[str], bool] = lambda _: False  # such a path is never committed
+        self._is_checkout = path == repository.root
+        self._filters = {} if self._is_checkout else filter_settings(repository)
+        config = (*HERMETIC, "core.sparseCheckout=false", "index.sparse=false", "checkout.workers=0")
+        git = repository.git.using(GIT_DIR=repository.git_dir, GIT_WORK_TREE=path, GIT_INDEX_FILE=index)
+        self.git = git._replace(cwd=path, config=config)
+        if not self._is_checkout:
+            self.git = self.git._replace(
+                config=(*config, *self._own_settings()), when_slow=self._remove_pipes
+            )
 
-    def scan(self, *, whole_folders: bool = False) -> Scan:
+    def scan(self) -> Scan:
         suspects = self.watcher.suspects() if self.watcher else None
         if suspects == []:
-            return Scan([], [])
+            return Scan([], [], [])
         if self.watcher and suspects is None:
             self._watch(self.watcher)
-        git, only = self.git.using(GIT_LITERAL_PATHSPECS="1"), ["--", *(suspects or ())]
-        folders = ["--directory", "--no-empty-directory"] if whole_folders else []
-        # Two processes, because each walks the tree and they can do it at once.
-        touched = git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all", *only)
-        new = git.start(*self._list_untracked(), *folders, *only)
-        return Scan(touched.fields(), new.fields())
+        touched, untracked, errors = self._list(suspects or ())
+        if b"Permission denied" in errors and not self._is_checkout:
+            disk.open_folders(self.path)  # git only warns of a folder that it cannot enter
+            touched, untracked, _ = self._list(suspects or ())
+        is_installed = cache(self._is_installed)
+        new, installed = [], set()
+        for path in untracked:
+            prefix = artifacts.install_prefix(path)
+            if prefix and is_installed(prefix):
+                installed.add(prefix)
+            elif path not in self.artifacts and not self.is_private(path):
+                new.append(path)
+        touched = [path for path in touched if not self.is_private(path)]
+        return Scan(touched, new, sorted(prefix for prefix in installed if prefix not in self.artifacts))
+
+    def changed_files(self) -> list[str]:
+        """By their content. A scan goes by their times, which a build may have changed."""
+        scan = self.scan()
+        if scan.touched:
+            self.git.attempt("update-index", "-q", "--refresh")
+            scan = self.scan()
+        return [*scan.touched, *scan.new]
 
     def distrust_watcher(self) -> None:
         """Make the next scan a whole one."""
         if self.watcher:
             self.watcher.close()
 
-    def _list_untracked(self) -> list[str]:
-        excluded = [f"--exclude={name}" for name in CACHES]
-        if self.litter.exists():
-            excluded.append(f"--exclude-from={self.litter}")
-        return ["ls-files", "-z", "--others", "--exclude-standard", *excluded]
-
-    def _watch(self, watcher: Watcher) -> None:
-        tracked, untracked = (
-            self.git.start("ls-files", "-z"),
-            self.git.start(*self._list_untracked(), "--directory"),
-        )
-        folders = {path.rpartition("/")[0] for path in tracked.fields()}
-        folders.update([str(parent) for folder in folders for parent in PurePosixPath(folder).parents[:-1]])
-        watcher.watch(
-            self.path, folders, (path.rstrip("/") for path in untracked.fields() if path.endswith("/"))
-        )
-
-    def snapshot(self, never: Collection[str] = ()) -> tuple[str | None, dict[str, str]]:
-        """The files as a git tree (None if none was touched), and the paths kept out of it, with why."""
+    def snapshot(self, *, forgiving: bool = False) -> Snapshot:
+        """With `forgiving`, a file that git refuses to add is set aside."""
         scan = self.scan()
-        kept_out = {path: why for path in scan.new if (why := self._unfit(path))}
-        kept_out |= {
-            path: why for path in scan.touched if (why := self._unfit(path)) and not self._was_unfit(path)
-        }
-        wanted = [path for path in (*scan.touched, *scan.new) if path not in kept_out and path not in never]
-        if not wanted:
-            return None, kept_out
-        self._drop_bytecode(scan.touched)
         gone = {path for path in scan.touched if not self._is_file(path)}
-        for paths, options in ((gone, ("--force-remove",)), (set(wanted) - gone, ("--add", "--replace"))):
-            if paths := paths.difference(never):
-                self.git("update-index", "-z", *options, "--stdin", stdin="\0".join(sorted(paths)) + "\0")
-        return self.git("write-tree"), kept_out
+        changed = [path for path in (*scan.touched, *scan.new) if path not in gone]
+        if self._filters:
+            self._smudge_stored_forms(set(scan.touched) - gone)
+        set_aside = {path: why for path in changed if (why := screening.objection(self.git, path))}
+        wanted = [path for path in changed if path not in set_aside]
+        if not wanted and not gone:
+            return Snapshot(None, set_aside, scan.installed)
+        self._drop_bytecode(scan.touched)
+        self.update_index(gone, "--force-remove")
+        set_aside |= self._add(wanted, forgiving=forgiving)
+        return Snapshot(self.git("write-tree"), set_aside, scan.installed)
 
     def reset(self, commit: str) -> None:
-        """Make the files equal to a commit. Ignored ones stay."""
+        """Make the files equal to a commit. Ignored ones and artifacts stay."""
         self.path.mkdir(parents=True, exist_ok=True)
-        if self.index.exists():
-            self._drop_bytecode(
-                self.git.start(
-                    "diff-index", "-z", "--name-only", "--ignore-submodules=all", commit, "--"
-                ).fields()
-            )
-        self.git("read-tree", "--reset", "-u", commit)
+        try:
+            self._reset(commit)
+        except (GitError, PermissionError):
+            self.repair(commit)
+            self._reset(commit)
+
+    def repair(self, commit: str) -> None:
+        """Build the index again from a commit, and leave the files as they are."""
+        if not self._is_checkout:
+            disk.open_folders(self.path)
+        disk.remove(self.index)
+        disk.remove(self.index.with_name(self.index.name + ".lock"))
+        self.git("read-tree", commit)
+        self.git.attempt("update-index", "-q", "--refresh")
         self.distrust_watcher()
-        for path in self.scan(whole_folders=True).new:
-            disk.remove(self.path / path)
 
-    def ignore(self, paths: Iterable[str]) -> None:
-        if patterns := [re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in paths if "\n" not in path]:
-            with self.litter.open("ab") as litter:
-                litter.write(os.fsencode("".join(f"/{pattern}\n" for pattern in patterns)))
+    def restore(self, paths: Collection[str]) -> None:
+        """Put tracked files back as the index has them."""
+        self._drop_bytecode(paths)
+        self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=_joined(paths))
 
-    def ignored_litter(self) -> list[str]:
-        lines = os.fsdecode(disk.read_regular(self.litter)).splitlines()
-        return list(dict.fromkeys(re.sub(r"\\(.)", r"\1", line[1:]) for line in lines))
+    def update_index(self, paths: Collection[str], *options: str) -> None:
+        if paths:
+            self.git("update-index", "-z", *options, "--stdin", stdin=_joined(paths))
 
     def copy_index(self, source: Path) -> None:
         """With its time, by which git knows the entries that it must not trust."""
@@ -126,45 +142,96 @@ class Tree:
         if source.exists():
             shutil.copy2(source, self.index)
 
+    def _own_settings(self) -> list[str]:
+        """What the repository's config says of its disk need not hold for this one."""
+        return [
+            f"core.ignoreCase={disk.ignores_case(self.path)}",
+            "core.fileMode=true",
+            "core.symlinks=true",
+            "core.trustCtime=true",
+            "core.checkStat=default",
+            *(f"{name}={value}" for name, value in self._filters.items()),
+        ]
+
+    def _list(self, only: Sequence[str]) -> tuple[list[str], list[str], bytes]:
+        git = self.git.using(GIT_LITERAL_PATHSPECS="1")
+        # Two processes, because each walks the tree and they can do it at once.
+        touched = git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all", "--", *only)
+        with closing(git.start(*_LIST_UNTRACKED, "--", *only)) as untracked:
+            return touched.fields(), untracked.fields(), touched.errors + untracked.errors
+
+    def _is_installed(self, prefix: str) -> bool:
+        """Not if the repository tracks files there, or asks for them with a `!` line in .gitignore."""
+        if not artifacts.holds_installed_packages(self.path, prefix):
+            return False
+        rule = self.git.attempt("check-ignore", "--verbose", "--no-index", "--", prefix.rstrip("/"))
+        return not rule and not self.git.using(GIT_LITERAL_PATHSPECS="1")("ls-files", "--", prefix)
+
+    def _watch(self, watcher: Watcher) -> None:
+        with closing(self.git.start(*_LIST_UNTRACKED, "--directory")) as untracked:
+            folders = {path.rpartition("/")[0] for path in self.git.start("ls-files", "-z").fields()}
+            new_folders = [path.rstrip("/") for path in untracked.fields() if path.endswith("/")]
+        folders.update([str(parent) for folder in folders for parent in PurePosixPath(folder).parents[:-1]])
+        watcher.watch(self.path, folders, new_folders)
+
+    def _add(self, paths: Sequence[str], *, forgiving: bool) -> dict[str, str]:
+        """Returns those that git refuses, which are found by halving."""
+        try:
+            self.update_index(paths, "--add", "--replace")
+        except GitError as error:
+            if not forgiving:
+                raise
+            if len(paths) == 1:
+                return {paths[0]: f"git refuses to add it ({one_line(error.errors)})"}
+            half = len(paths) // 2
+            return self._add(paths[:half], forgiving=True) | self._add(paths[half:], forgiving=True)
+        return {}
+
+    def _reset(self, commit: str) -> None:
+        if self.index.exists():
+            differing = self.git.start(
+                "diff-index", "-z", "--name-only", "--ignore-submodules=all", commit, "--"
+            )
+            self._drop_bytecode(differing.fields())
+        self.git("read-tree", "--reset", "-u", commit)
+        self.distrust_watcher()
+        for path in self.scan().new:
+            disk.remove(self.path / path)
+            disk.remove_empty_parents(self.path, path)
+
+    def _smudge_stored_forms(self, touched: Collection[str]) -> None:
+        """A file that holds its stored form, as after `git show`, would be encrypted a second time."""
+        fields = self.git.start("check-attr", "-z", "--stdin", "filter").fields(_joined(touched))
+        for path, name in zip(fields[::3], fields[2::3], strict=True):
+            if f"filter.{name}.smudge" in self._filters or f"filter.{name}.process" in self._filters:
+                stored = self.git.start("cat-file", "blob", f":0:{path}").output()
+                if stored and disk.read_regular(self.path / path) == stored:
+                    smudged = self.git.start("cat-file", "--filters", f":0:{path}").output()
+                    (self.path / path).write_bytes(smudged)
+
+    def _remove_pipes(self) -> None:
+        """git waits for ever on a named pipe that it takes for a file of rules. A pipe holds no data."""
+        for folder, _, names in os.walk(self.path):
+            for pipe in (Path(folder, name) for name in names if name in _READ_BY_GIT):
+                if pipe.is_fifo() and not pipe.is_symlink():
+                    with suppress(OSError):
+                        descriptor = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+                        pipe.unlink()
+                        os.close(descriptor)
+
     def _drop_bytecode(self, changed: Iterable[str]) -> None:
         """Python trusts its cache if a file has the same size and the same second, as after a quick edit."""
-        for path in changed if self.path != self.repository.root else ():
-            folder, name = os.path.split(path)
-            if name.endswith(".py") and (
-                cache := disk.inside(self.path, os.path.join(folder, "__pycache__", name))
-            ):
-                for stale in cache.parent.glob(f"{glob.escape(cache.stem)}.*.pyc"):
+        if self._is_checkout:
+            return
+        for folder, name in (os.path.split(path) for path in changed if path.endswith(".py")):
+            if bytecode := disk.inside(self.path, os.path.join(folder, "__pycache__", name)):
+                for stale in bytecode.parent.glob(f"{glob.escape(bytecode.stem)}.*.pyc"):
                     disk.remove(stale)
 
     def _is_file(self, path: str) -> bool:
         target = disk.inside(self.path, path)
         return target is not None and (target.is_symlink() or target.is_file())
 
-    def _unfit(self, path: str) -> str:
-        if path.endswith("/"):
-            return "it is a git repository of its own"
-        if re.search(r"(?i)(^|/)(\.git[. ]*|git~1)(/|$)", path):
-            return "git forbids its name"
-        if path.endswith(RUN_LOG_SUFFIX):
-            return "it is the run log of a Charter, which Orbit writes"
-        target = self.path / path
-        if not self._is_file(path) or target.is_symlink():
-            return ""
-        if not os.access(target, os.R_OK):
-            return "it cannot be read"
-        if target.stat().st_size > MAX_FILE_BYTES and not self.git(
-            "check-attr", "filter", "--", path
-        ).endswith(": lfs"):
-            return f"it is over {MAX_FILE_BYTES >> 20} MB"
-        return (
-            "it holds a private key"
-            if _PRIVATE_KEY.search(disk.read_regular(target, _KEY_SEARCH_BYTES))
-            else ""
-        )
 
-    def _was_unfit(self, path: str) -> bool:
-        """The user committed such a file themselves, as with a test key, so it may change."""
-        if int(self.git("cat-file", "-s", f":0:{path}")) > MAX_FILE_BYTES:
-            return True
-        had_key = _PRIVATE_KEY.search(self.git.start("cat-file", "blob", f":0:{path}").output())
-        return bool(had_key) and self._unfit(path) == "it holds a private key"
+def _joined(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\0" for path in sorted(paths))

@@ -23,6 +23,7 @@ print(json.dumps([sys.executable, sys.prefix, sysconfig.get_path("scripts"), sit
 """
 _PYTHON_SHEBANG = re.compile(rb"#![^\n]*python[^\n]*\n|#!/bin/sh\n'''exec' [^\n]*python[^\n]*\n' '''\n")
 _SCRIPT_LIMIT = 1 << 16
+_PATIENCE_SECONDS = 60
 
 
 class Python(NamedTuple):
@@ -53,7 +54,12 @@ def users_python(checkout: Path, directory: str, environment: Mapping[str, str])
 
 
 def _run(argv: list[str], cwd: Path, environment: Mapping[str, str]) -> str:
-    ended = subprocess.run(argv, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
+    try:
+        ended = subprocess.run(
+            argv, cwd=cwd, env=environment, capture_output=True, text=True, timeout=_PATIENCE_SECONDS
+        )
+    except subprocess.TimeoutExpired as error:
+        raise Refusal(f"{argv[0]} does not answer.", "Activate a working Python.") from error
     if ended.returncode:
         raise Refusal(
             f"{argv[0]} does not work: {(ended.stderr or ended.stdout).strip()}", "Activate a working Python."

@@ -1,16 +1,23 @@
 """A place where the agent or the checks run: a commit's files, with a git directory of their own."""
 
-import json
+import filecmp
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from orbit_loop.process import disk
-from orbit_loop.workspace.extras import fill_submodules
+from orbit_loop.workspace.artifacts import CACHES, INSTALLS, is_made_by_a_tool
+from orbit_loop.workspace.filters import filter_settings
+from orbit_loop.workspace.git_folder import borrowing_files, write_git_folder
 from orbit_loop.workspace.repository import Repository
-from orbit_loop.workspace.tree import CACHES, Tree
+from orbit_loop.workspace.submodules import Submodule, submodules_of
+from orbit_loop.workspace.tree import Snapshot, Tree
+
+# With the filters, these decide what git writes for a stored file.
+_CONVERSIONS = ("core.autocrlf", "core.eol", "core.attributesfile", "core.excludesfile", "filter.lfs.")
 
 
 class Worktree:
@@ -20,25 +27,59 @@ class Worktree:
         self, repository: Repository, folder: Path, branch: str, included: Mapping[str, Path]
     ) -> None:
         self.repository, self.folder, self.branch, self.included = repository, folder, branch, included
-        self.path = folder / "files" / repository.root.name
+        # The files stay where they are when the checkout is renamed.
+        self.path = next(folder.glob("files/*/"), folder / "files" / repository.root.name)
         self.tree = Tree(repository, self.path, folder / "index")
+        self.tree.is_private = included.__contains__
         self.set_up_stamp = folder / "installed"
-        self.missing_submodules: list[str] = []
+        self._submodules: list[Submodule] | None = None
 
     @property
     def exists(self) -> bool:
-        return self.tree.index.exists() and self.path.is_dir()
+        """Whether it was ever filled. Its index may be missing, since that can be built again."""
+        return self.path.is_dir() and (self.tree.index.exists() or (self.path / ".git").exists())
+
+    @property
+    def missing_submodules(self) -> list[str]:
+        return [module.path for module in self._submodules or () if not module.is_fetched]
 
     def reset(self, commit: str) -> None:
         if not self.exists:
             self.tree.index.unlink(missing_ok=True)
             self.set_up_stamp.unlink(missing_ok=True)  # what was installed went with the files
         self.tree.reset(commit)
-        self.missing_submodules = fill_submodules(self.repository, commit, self.path)
+        self._submodules = None
+        for module in self._submodules_at(commit):
+            module.tree.reset(module.commit)
         for relative, source in self.included.items():
             disk.copy_in(source, self.path, relative)
-        self.tree.ignore(path for path in self.included if path.startswith(".orbit/"))
         self.show(commit)
+
+    def snapshot(self, tip: str, *, forgiving: bool = False) -> Snapshot:
+        """`tip` is the commit that the files were last made equal to."""
+        in_submodules: dict[str, str] = {}
+        for module in self._submodules_at(tip):
+            if self._is_deregistered(module.path):
+                self.tree.update_index([module.path], "--force-remove")
+                self.tree.distrust_watcher()
+                self._submodules = [each for each in self._submodules_at(tip) if each != module]
+            else:
+                why = f"it is part of the submodule {module.path}, which is another repository"
+                in_submodules |= dict.fromkeys(module.changed_files(), why)
+        snapshot = self.tree.snapshot(forgiving=forgiving)
+        return snapshot._replace(set_aside=snapshot.set_aside | in_submodules)
+
+    def unsaved_files(self, tip: str) -> list[str]:
+        """Those that differ from the last snapshot, as after an edit by hand."""
+        if not self.tree.index.exists():
+            self.tree.repair(tip)
+        in_submodules = [path for module in self._submodules_at(tip) for path in module.changed_files()]
+        included = [
+            path
+            for path, source in self.included.items()
+            if _is_newer(self.path / path, source) and not is_made_by_a_tool(path)
+        ]
+        return [*self.tree.changed_files(), *in_submodules, *included]
 
     def show(self, commit: str) -> None:
         """Make `git` in the worktree see a clean checkout of `commit`, whatever was done to `.git`.
@@ -46,45 +87,67 @@ class Worktree:
         A linked worktree would share the user's config, hooks and stash. This one only borrows objects.
         """
         git_dir = self.path / ".git"
-        disk.remove(git_dir)
-        contents = {**self._fixed_files, f"refs/heads/{self.branch}": commit + "\n"}
-        if len(commit) == 64:
-            contents["config"] += "[extensions]\nobjectFormat = sha256\n"
-        for name, text in contents.items():
-            (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
-            (git_dir / name).write_bytes(os.fsencode(text))
+        write_git_folder(git_dir, {**self._fixed_files, f"refs/heads/{self.branch}": commit + "\n"})
         shutil.copy2(self.tree.index, git_dir / "index")
 
-    def tidy(self, commit: str) -> None:
-        """After checks or set-up: undo their edits, and ignore what they created from now on."""
-        scan = self.tree.scan(whole_folders=True)
-        self.tree.ignore(scan.new)
-        if scan.touched:
-            self.tree.git("read-tree", "--reset", "-u", commit)
-            self.show(commit)
+    @contextmanager
+    def running_checks(self, commit: str) -> Iterator[None]:
+        """Afterwards, undo their edits, and note what they created as artifacts."""
+        started = disk.now(self.folder)
+        try:
+            yield
+        finally:
+            trees = [self.tree, *(module.tree for module in self._submodules_at(commit))]
+            undone = [self._tidy(tree, started) for tree in trees if tree.path.is_dir()]
+            if any(undone):
+                self.show(commit)
 
     def remove(self) -> None:
         disk.remove(self.folder)
 
+    def _tidy(self, tree: Tree, started: int) -> bool:
+        """An older change is the agent's, which the watcher missed. It stays for the next whole scan."""
+        scan = tree.scan()
+        made = [path for path in scan.new if not disk.changed_before(tree.path / path, started)]
+        tree.artifacts.add([*made, *scan.installed])
+        edited = [path for path in scan.touched if not disk.changed_before(tree.path / path, started)]
+        if not edited or self.path == self.repository.root:
+            return False
+        tree.restore(edited)
+        return True
+
+    def _submodules_at(self, commit: str) -> list[Submodule]:
+        if self._submodules is None:
+            self._submodules = list(submodules_of(self.repository, commit, self.path, self.folder))
+        return self._submodules
+
+    def _is_deregistered(self, path: str) -> bool:
+        """Taking a submodule out of the repository is work like any other."""
+        is_nested = any(path.startswith(f"{module.path}/") for module in self._submodules or ())
+        return not is_nested and os.fsencode(path) not in disk.read_regular(self.path / ".gitmodules")
+
     @cached_property
     def _fixed_files(self) -> dict[str, str]:
-        common, identity = self.repository.common_dir, self.repository.identity
-        name, email = (
-            json.dumps(identity[f"GIT_AUTHOR_{part}"], ensure_ascii=False) for part in ("NAME", "EMAIL")
-        )
-        contents = {
-            "HEAD": f"ref: refs/heads/{self.branch}\n",
-            "config": f"[core]\nrepositoryFormatVersion = 1\n[user]\nname = {name}\nemail = {email}\n"
-            "[commit]\ngpgSign = false\n[gc]\nauto = 0\n",
-            "objects/info/alternates": f"{common / 'objects'}\n",
-            "info/exclude": "\n".join(CACHES) + "\n",
-        }
+        repository = self.repository
+        settings = [
+            *((name, value) for name, value in repository.config if name.startswith(_CONVERSIONS)),
+            *filter_settings(repository).items(),
+            ("user.name", repository.identity["GIT_AUTHOR_NAME"]),
+            ("user.email", repository.identity["GIT_AUTHOR_EMAIL"]),
+            ("commit.gpgsign", "false"),
+            ("gc.auto", "0"),
+        ]
         # Builds that take their version from `git describe` need the tags.
-        if tags := self.repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"):
-            contents["packed-refs"] = tags + "\n"
-        if (common / "shallow").exists():
-            contents["shallow"] = (common / "shallow").read_text()
+        contents = borrowing_files(repository, settings, "refs/tags")
+        contents["HEAD"] = f"ref: refs/heads/{self.branch}\n"
+        contents["info/exclude"] = "\n".join([contents.get("info/exclude", ""), *CACHES, *INSTALLS, ""])
         return contents
+
+
+def _is_newer(copy: Path, source: Path) -> bool:
+    if not copy.is_file() or copy.lstat().st_mtime_ns <= source.lstat().st_mtime_ns:
+        return False
+    return not filecmp.cmp(copy, source)
 
 
 class Checkout(Worktree):
@@ -94,6 +157,11 @@ class Checkout(Worktree):
         super().__init__(repository, folder, branch, {})
         self.path = repository.root
         self.tree = Tree(repository, self.path, folder / "checkout-index")
+        self._submodules = []  # an edit in one stays where the user can see it
+
+    @property
+    def exists(self) -> bool:
+        return self.tree.index.exists()
 
     def reset(self, commit: str) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -101,6 +169,3 @@ class Checkout(Worktree):
 
     def show(self, commit: str) -> None:
         pass
-
-    def tidy(self, commit: str) -> None:
-        self.tree.ignore(self.tree.scan(whole_folders=True).new)

@@ -37,6 +37,7 @@ _GUIDE_LIMIT = 40_000
 
 class Api(Engine):
     name = program = "api"
+    start_probe = (sys.executable, "-P", "-c", "import anthropic")
     install = "pip install '.[api]' in Orbit's folder, and set ANTHROPIC_API_KEY"
     metering = "live, and each request's worst case is reserved first"
     tools = "shell,read,edit,write,search,fetch"

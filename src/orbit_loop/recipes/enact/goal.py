@@ -11,7 +11,8 @@ from orbit_loop.contract.template import render_goal
 from orbit_loop.core.errors import Refusal
 from orbit_loop.recipes.enact.charter import Package, Slice
 from orbit_loop.runner.job import goal_settings
-from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, slug
+from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
+from orbit_loop.workspace.names import slug
 from orbit_loop.workspace.repository import Repository
 
 

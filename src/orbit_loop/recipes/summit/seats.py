@@ -21,8 +21,8 @@ from orbit_loop.process.guardian import Command, Guardian, Order
 from orbit_loop.process.shell import Interrupted
 from orbit_loop.recipes.summit import answers
 from orbit_loop.runner.children import add_child, children_of
+from orbit_loop.runner.cleaning import clean_loop
 from orbit_loop.runner.job import Job, digest
-from orbit_loop.runner.landing import clean_loop
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.extras import included_files
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop

@@ -1,0 +1,82 @@
+"""What a confined child may touch, as one rule for each path. Every sandbox enforces these same rules."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+# "hide" is for files that may not be read, "block" for sockets that may not be reached.
+Rule = Literal["write", "read", "hide", "block"]
+Rules = dict[Path, Rule]
+
+_CREDENTIALS = (
+    ".ssh .gnupg .aws .azure .kube .docker .password-store .git-credentials .pypirc .config/gh .config/gcloud"
+    " .config/op .local/share/keyrings .cargo/credentials.toml .claude .claude.json .codex .gemini"
+    " .local/share/opencode .mozilla .config/google-chrome .config/chromium"
+).split()
+_ENGINE_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
+# Through these sockets a child could have a command run outside the sandbox.
+_SYSTEM_SOCKETS = (
+    "/run/docker.sock /var/run/docker.sock /run/docker /run/containerd /run/podman /run/libvirt /run/dbus"
+    " /run/systemd/private /run/snapd.socket /run/screen /run/WSL /mnt/wsl/docker-desktop /var/lib/incus"
+    " /var/snap/lxd/common/lxd/unix.socket /tmp/.X11-unix /tmp/.ICE-unix"
+).split()
+_HOME_SOCKETS = (".colima", ".lima", ".orbstack/run", ".rd/docker.sock", ".1password")
+_SOCKET_VARIABLES = (
+    "SSH_AUTH_SOCK DOCKER_HOST CONTAINER_HOST XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS TMUX WSL_INTEROP NVIM"
+    " VSCODE_IPC_HOOK_CLI VSCODE_GIT_IPC_HANDLE"
+).split()
+
+
+class Access(NamedTuple):
+    """What one kind of child may touch. The rule for the longer path wins."""
+
+    writable: tuple[Path, ...] = ()
+    read_only: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    temp: Path | None = None  # its own temp folder
+    commands: tuple[str, ...] = ()  # that it may run: a file in /tmp that one names stays visible
+    login_files: tuple[Path, ...] = ()  # on macOS, what an engine writes to renew a login in the Keychain
+    offline: bool = False  # loopback only
+    nests: bool = False  # the child makes a sandbox of its own inside this one
+
+    def plus(self, other: "Access") -> "Access":
+        return self._replace(
+            writable=self.writable + other.writable,
+            read_only=self.read_only + other.read_only,
+            hidden=self.hidden + other.hidden,
+            temp=other.temp or self.temp,
+            commands=self.commands + other.commands,
+            login_files=self.login_files + other.login_files,
+        )
+
+
+def rules_for(access: Access) -> Rules:
+    """Shorter paths first. Whatever has no rule is read-only."""
+    home = Path.home()
+    engine_homes = (Path(os.environ[name]) for name in _ENGINE_HOMES if os.environ.get(name))
+    hidden = (*access.hidden, *engine_homes, *(home / name for name in _CREDENTIALS))
+    groups: tuple[tuple[Rule, Iterable[Path]], ...] = (
+        ("block", _privileged_sockets()),
+        ("hide", hidden),
+        ("read", (home, *access.read_only)),
+        ("write", (*access.writable, *filter(None, [access.temp]))),
+    )
+    rules = {path.resolve(): rule for rule, paths in groups for path in paths if os.path.exists(path)}
+    return dict(sorted(rules.items(), key=lambda entry: len(entry[0].parts)))
+
+
+def rule_at(rules: Mapping[Path, Rule], path: Path) -> Rule:
+    return next((rules[each] for each in (path, *path.parents) if each in rules), "read")
+
+
+def _privileged_sockets() -> list[Path]:
+    user = os.getuid()
+    paths = [*_SYSTEM_SOCKETS, f"/run/user/{user}", f"/tmp/tmux-{user}", f"/tmp/emacs{user}"]
+    for name in _SOCKET_VARIABLES:
+        address = os.environ.get(name, "").removeprefix("unix://").removeprefix("unix:path=")
+        paths.append(address.partition(",")[0])
+    return [
+        *(Path(path) for path in paths if os.path.isabs(path)),
+        *(Path.home() / name for name in _HOME_SOCKETS),
+    ]

@@ -1,0 +1,75 @@
+"""Confinement by bubblewrap: the machine read-only, with the child's own temp folder in place of /tmp."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from orbit_loop.process import disk, temp_space
+from orbit_loop.process.access import Access, Rules
+from orbit_loop.process.guardian import Command
+
+_COPIED_BYTES = 1 << 20
+
+
+def prefix(command: Command, access: Access, rules: Rules) -> list[str]:
+    """The words to put before the command."""
+    argv = ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
+    if access.offline:
+        argv.append("--unshare-net")
+    if access.nests and os.geteuid() == 0:
+        # Root needs this to map itself into an inner namespace. Here it holds in a namespace of its own only.
+        argv += ["--unshare-user", "--cap-add", "CAP_SETFCAP"]
+    argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    mounted: Rules = {Path("/"): "read"}
+    if access.temp:
+        argv += _private_temp(access.temp, command, access, rules, mounted)
+    for path, rule in rules.items():
+        above = next(parent for parent in (path, *path.parents) if parent in mounted)
+        is_concealed = rule in ("hide", "block")
+        if mounted[above] == rule or (is_concealed and mounted[above] in ("hide", "block")):
+            continue
+        if mounted[above] == "write" and above != path:
+            # A folder above a guarded one could be renamed, taking it along. A mount point cannot.
+            for parent in reversed(path.parents[: len(path.parts) - len(above.parts) - 1]):
+                argv += ["--bind", str(parent), str(parent)]
+                mounted[parent] = "write"
+        if not is_concealed:
+            argv += ["--bind" if rule == "write" else "--ro-bind", str(path), str(path)]
+        elif path.is_dir():
+            argv += ["--tmpfs", str(path)]
+        else:
+            argv += ["--ro-bind", os.devnull, str(path)]
+        mounted[path] = rule
+    return [*argv, "--"]
+
+
+def _private_temp(
+    temp: Path, command: Command, access: Access, rules: Rules, mounted: Rules
+) -> Iterator[str]:
+    """Of the real temp space, the child sees sockets, and what its rules, commands or variables name."""
+    for folder in temp_space.FOLDERS:
+        yield from ("--bind", str(temp), str(folder))
+        mounted[folder] = "hide"
+    ruled = (temp_space.entry_above(path) for path, rule in rules.items() if rule in ("read", "write"))
+    entries = set(filter(None, ruled))
+    for named in temp_space.named_in([*command.argv, *command.env.values(), *access.commands]) - entries:
+        if named.is_file() and named.stat().st_size <= _COPIED_BYTES and os.access(named, os.R_OK):
+            disk.copy_in(named.resolve(), temp, named.name)  # the command may mean to write it
+        elif not temp_space.is_privileged(named):
+            entries.add(named)
+    sockets = set() if access.offline else temp_space.sockets()
+    for path in (*entries, *(socket for socket in sockets if temp_space.entry_above(socket) not in entries)):
+        _clear_the_way(temp, path)
+        yield from ("--ro-bind-try", str(path), str(path))
+        mounted[path] = "read"
+
+
+def _clear_the_way(temp: Path, path: Path) -> None:
+    """bubblewrap makes the mount point, and would follow a link that an earlier child left there."""
+    entry = temp_space.entry_above(path) or path
+    real, place = entry.parent, temp
+    for name in path.relative_to(entry.parent).parts:
+        real, place = real / name, place / name
+        if place.is_symlink() or place.is_dir() != real.is_dir():
+            disk.remove(place)
+            return

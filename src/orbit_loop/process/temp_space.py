@@ -1,0 +1,58 @@
+"""The machine's own temp folders, which tools name whatever TMPDIR says."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+FOLDERS = tuple(dict.fromkeys(Path(name).resolve() for name in ("/tmp", "/var/tmp") if os.path.isdir(name)))
+
+_NAMED = re.compile(r"(?<![\w.~/])(?:/var)?/tmp/[^\s/:;,'\"()<>|&]+")
+# Programs that would run a command for whoever connects.
+_PRIVILEGED = re.compile(
+    r"/(tmux-|ssh-|vscode-|nvim|emacs|kitty|zellij|screens?/|\.X11|\.ICE|dbus-|gpg-|podman)"
+)
+
+
+def is_privileged(socket: Path) -> bool:
+    return entry_above(socket) is not None and bool(_PRIVILEGED.search(str(socket)))
+
+
+def entry_above(path: Path) -> Path | None:
+    """The entry of a temp folder that is, or holds, this path."""
+    return next((each for each in (path, *path.parents) if each.parent in FOLDERS), None)
+
+
+def named_in(texts: Iterable[str]) -> set[Path]:
+    return {Path(name) for text in texts for name in _NAMED.findall(text) if os.path.exists(name)}
+
+
+def sockets() -> set[Path]:
+    """Such as a local database's."""
+    candidates = {*_listed_by_the_kernel(), *_special_files()}
+    return {path for path in candidates if _is_socket(path) and not is_privileged(path)}
+
+
+def _listed_by_the_kernel() -> Iterator[Path]:
+    """At any depth, but only those of this network namespace."""
+    prefixes = tuple(f"{folder}/" for folder in FOLDERS)
+    with suppress(OSError):
+        for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines():
+            address = line.split(maxsplit=7)[-1]
+            if address.startswith(prefixes):
+                yield Path(address)
+
+
+def _special_files() -> Iterator[Path]:
+    for folder in FOLDERS:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False) and not entry.is_file(follow_symlinks=False):
+                    yield Path(entry.path)
+
+
+def _is_socket(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_socket() and not path.is_symlink()
+    return False

@@ -1,0 +1,101 @@
+"""Remove a loop's worktrees, branch and refs, unless something in them exists nowhere else."""
+
+from collections.abc import Iterator
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Cleaned
+from orbit_loop.core.state import State
+from orbit_loop.core.text import some
+from orbit_loop.journal import lock
+from orbit_loop.process import disk
+from orbit_loop.runner.children import children_of
+from orbit_loop.workspace import set_aside
+from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.checkout import contract_paths
+from orbit_loop.workspace.extras import included_files
+from orbit_loop.workspace.goal_copy import forget_goal
+from orbit_loop.workspace.loops import PARTIES, Loop
+from orbit_loop.workspace.worktree import Worktree
+
+_KEPT_WORK = ("kept", "strays", "replaced", "before-merge")
+
+
+def clean_loop(loop: Loop, *, force: bool) -> str:
+    """Returns the commit at which the branch was. The journal and the loop folder stay, as the record."""
+    with lock.hold(loop.records), loop.open_journal() as journal:
+        state, branch = journal.state, Branch(loop.repository, loop.name, loop.home)
+        tip = branch.tip()
+        branch.require_free()
+        if not force and not state.cleaned:
+            _require_no_only_copy(loop, state, branch)
+        for child in children_of(loop):
+            clean_loop(child, force=True)
+        # Renamed first: a worktree that a kill left half removed would look like one with deleted files.
+        removed = loop.home.with_name(f".{loop.name}.removed")
+        disk.remove(removed)
+        if loop.home.exists():
+            loop.home.rename(removed)
+        for folder in (removed, *map(loop.temp_folder, PARTIES)):
+            disk.remove(folder)
+        branch.clear_stale_locks()
+        branch.delete()
+        forget_goal(loop)
+        journal.append(Cleaned())
+        return tip
+
+
+def _require_no_only_copy(loop: Loop, state: State, branch: Branch) -> None:
+    if _has_unmerged_work(loop, state, branch):
+        take = f"orbit merge {loop.name}{'' if state.done else ' --unfinished'}"
+        if state.is_merged:
+            take = f"git merge {branch.name}"
+        raise Refusal(
+            f"{loop.name} has work that is not merged.",
+            f"Take it: {take}\nOr throw it away: orbit clean {loop.name} --force",
+        )
+    only_copies = [*_set_aside_files(loop), *_edited_files(loop, state), *_kept_work(branch)]
+    if only_copies:
+        raise Refusal(
+            "\n".join([f"{loop.name} has the only copy of:", *(f"  {each}" for each in only_copies)]),
+            f"Take what you need, then: orbit clean {loop.name} --force",
+        )
+
+
+def _has_unmerged_work(loop: Loop, state: State, branch: Branch) -> bool:
+    is_set_aside = state.stop and state.stop.finding and state.stop.finding.commit
+    if state.iteration.unsaved or is_set_aside:
+        return True
+    tip = branch.tip()
+    if tip in ("", state.base) or branch.is_reachable_elsewhere(tip):
+        return False
+    merged = state.merged
+    if merged and merged.tip == tip and (not merged.commit or branch.is_reachable_elsewhere(merged.commit)):
+        return False
+    # It may have been rebased or squashed since.
+    repository = loop.repository
+    base, head, work = map(repository.tree_of, (state.base, repository.commit_at("HEAD"), tip))
+    return repository.is_bisecting or repository.merge_trees(base, head, work) != (head, ())
+
+
+def _set_aside_files(loop: Loop) -> Iterator[str]:
+    folder = set_aside.folder_of(loop)
+    if names := sorted(path.name for path in folder.glob("*")):
+        yield f"{some(names)}, set aside in {folder}"
+
+
+def _edited_files(loop: Loop, state: State) -> Iterator[str]:
+    included = included_files(loop)
+    for folder in (loop.home / "work", *loop.home.glob("kept/*")):
+        worktree = Worktree(loop.repository, folder, state.branch, included)
+        worktree.tree.is_private = {*included, *contract_paths(loop)}.__contains__
+        if worktree.exists and (names := worktree.unsaved_files(state.tip)):
+            yield f"{some(names)}, changed in {worktree.path}"
+
+
+def _kept_work(branch: Branch) -> Iterator[str]:
+    """A failed iteration's ref is left out, since that commit is on the branch too."""
+    patterns = (f"{branch.private_refs}/{kind}/" for kind in _KEPT_WORK)
+    for ref in branch.repository.git("for-each-ref", "--format=%(refname)", *patterns).splitlines():
+        is_on_branch = ref.endswith("-failed") or branch.repository.is_ancestor(ref, branch.ref)
+        if not is_on_branch and not branch.is_reachable_elsewhere(ref):
+            yield f"the work in {ref}"

@@ -1,0 +1,78 @@
+"""What each of a loop's children may touch: the agent, the critic and the gate share nothing writable."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from orbit_loop.contract.settings import DECLARED, Settings
+from orbit_loop.core.errors import Refusal
+from orbit_loop.journal.home import user_scratch, user_state
+from orbit_loop.process import disk, probe
+from orbit_loop.process.access import Access
+from orbit_loop.process.guardian import Guardian
+from orbit_loop.process.sandbox import LANDLOCK, Sandbox
+from orbit_loop.workspace.caches import prepare_caches
+from orbit_loop.workspace.git import scrubbed_environment
+from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, Party
+from orbit_loop.workspace.repository_home import caches_of
+from orbit_loop.workspace.site import Host
+
+
+def child_environment() -> dict[str, str]:
+    """Without Orbit's own settings, of which a notification's URL holds a token."""
+    settings = {declaration.name for declaration in DECLARED.values()}
+    return {name: value for name, value in scrubbed_environment().items() if name not in settings}
+
+
+class Confinement:
+    def __init__(self, loop: Loop, settings: Settings) -> None:
+        self._loop = loop
+        self.sandbox = _choose_sandbox(settings)
+        root = loop.repository.root
+        self.writable = tuple((root / os.path.expanduser(path)).resolve() for path in settings.writable)
+        if missing := [path for path in self.writable if not path.exists()]:
+            raise Refusal(f"--writable {missing[0]} does not exist.", "Create it first.")
+        loop.home.mkdir(parents=True, exist_ok=True)
+        git_folders = (root / ".git", loop.repository.common_dir, loop.repository.git_dir)
+        guarded = (root, *git_folders, root / LOOPS_FOLDER, loop.goal_file, loop.folder, *probe.OWN_CODE)
+        self._access = Access(self.writable, guarded, offline=settings.autonomy == "sandbox")
+        probe.require_no_open_socket(self.sandbox, self._access)
+        self.environment = cache(self._environment)
+
+    def access(self, party: Party) -> Access:
+        temp, caches = self._loop.temp_folder(party), self._caches(party)
+        for folder in (temp, caches):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        own_folders = (user_state(), user_scratch())
+        if party == "gate":
+            return self._access.plus(Access((caches,), hidden=own_folders, temp=temp))
+        return self._access.plus(Access((caches,), own_folders, temp=temp))
+
+    def host(self, party: Party, guardian: Guardian, must_stop: Callable[[], bool]) -> Host:
+        if party == "gate":
+            disk.remove(self._loop.temp_folder(party))
+        return Host(guardian, self.sandbox, self.access(party), self.environment(party), must_stop)
+
+    def _caches(self, party: Party) -> Path:
+        """One for all of a repository's loops."""
+        return caches_of(self._loop.repository) / party
+
+    def _environment(self, party: Party) -> dict[str, str]:
+        if not self.sandbox.tool:
+            return child_environment()
+        builds = party != "critic"
+        return prepare_caches(self._caches(party), self._loop.repository, child_environment(), mirrors=builds)
+
+
+def _choose_sandbox(settings: Settings) -> Sandbox:
+    if settings.autonomy == "full":
+        return Sandbox()
+    sandbox = probe.find_sandbox()
+    if sandbox.tool == LANDLOCK and (settings.autonomy == "sandbox" or not settings.isolated):
+        wish = "--autonomy sandbox" if settings.isolated else "WORKTREE_ISOLATION=false"
+        raise Refusal(
+            f"{wish} needs bubblewrap, and only Landlock works here.",
+            f"Go without it, or get bubblewrap working: {probe.bubblewrap_fix()}",
+        )
+    return sandbox

@@ -1,0 +1,46 @@
+"""A git directory that only borrows the repository's objects, so nothing done in it reaches the user's."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from orbit_loop.process import disk
+from orbit_loop.workspace.repository import Repository
+
+
+def borrowing_files(
+    repository: Repository, settings: Iterable[tuple[str, str]], *refs: str
+) -> dict[str, str]:
+    """All but HEAD and the index. `refs` are patterns of the refs to copy; without any, all are copied."""
+    common = repository.common_dir
+    object_format = dict(repository.config).get("extensions.objectformat", "sha1")
+    own = [("core.repositoryformatversion", "1"), ("extensions.objectformat", object_format)]
+    contents = {
+        "config": "".join(_config_entry(name, value) for name, value in (*settings, *own)),
+        "objects/info/alternates": f"{common / 'objects'}\n",
+    }
+    if listing := repository.git("for-each-ref", "--format=%(objectname) %(refname)", *refs):
+        contents["packed-refs"] = listing + "\n"
+    for name in ("shallow", "info/attributes", "info/exclude"):
+        if (common / name).is_file():
+            contents[name] = os.fsdecode((common / name).read_bytes())
+    return contents
+
+
+def write_git_folder(path: Path, contents: Mapping[str, str]) -> None:
+    disk.remove(path)
+    (path / "refs").mkdir(parents=True)
+    for name, text in contents.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(os.fsencode(text))
+
+
+def _config_entry(name: str, value: str) -> str:
+    section, _, rest = name.partition(".")
+    subsection, _, key = rest.rpartition(".")
+    header = f"{section} {_quoted(subsection)}" if subsection else section
+    return f"[{header}]\n{key} = {_quoted(value)}\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -1,0 +1,169 @@
+"""Make a merge's commit as `git commit` would: with the user's hooks, editor and signature.
+
+The hooks run in a scratch copy that is on the user's branch and has their config, refs and ignored files, so
+one that refuses leaves nothing behind.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.core.text import plain, tail
+from orbit_loop.process import disk
+from orbit_loop.workspace.artifacts import CACHES
+from orbit_loop.workspace.filters import filter_settings
+from orbit_loop.workspace.git import GitError, scrubbed_environment
+from orbit_loop.workspace.git_folder import borrowing_files, write_git_folder
+from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
+from orbit_loop.workspace.merge import Merge, MergeFailed
+from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.worktree import Worktree
+
+_BEFORE_THE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")
+# These describe the checkout itself, and would be wrong for a copy.
+_NOT_COPIED = (
+    "include. includeif. extensions. index. core.worktree core.bare core.repositoryformatversion core.sparse"
+    " core.splitindex core.fsmonitor core.hookspath"
+).split()
+
+# Runs a command in a folder, of which it may write the second. Returns the exit code and what it printed.
+Run = Callable[[Sequence[str], Path, Path | None], tuple[int | None, str]]
+
+
+class Draft(NamedTuple):
+    tree: str
+    message: str
+
+
+def run_attended(argv: Sequence[str], cwd: Path, _writable: Path | None = None) -> tuple[int | None, str]:
+    """Unconfined and on the terminal, if there is one, since a person has asked for it."""
+    if sys.stdin.isatty():
+        return subprocess.run(argv, cwd=cwd, env=scrubbed_environment()).returncode, ""
+    ended = subprocess.run(
+        argv, cwd=cwd, env=scrubbed_environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    return ended.returncode, ended.stdout.decode(errors="replace")
+
+
+def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: bool) -> Draft:
+    """The tree and the message as the hooks and the editor leave them."""
+    repository, hooks = loop.repository, _hooks_folder(loop.repository)
+    if not edit and not any(os.access(hooks / name, os.X_OK) for name in _BEFORE_THE_COMMIT):
+        return Draft(merge.after.commit, repository.git("stripspace", stdin=message) + "\n")
+    disk.remove(loop.home / "merge")
+    scratch = Worktree(repository, loop.home / "merge", "merge", {})
+    try:
+        proposed = repository.commit(merge.after.commit, merge.head, "For the hooks")
+        scratch.reset(proposed)
+        head_file = _pose_as_checkout(scratch, merge.head, hooks)
+        (scratch.path / ".git/MESSAGE").write_bytes(os.fsencode(message))
+        options = ["--edit"] if edit else ["--cleanup=whitespace"]
+        argv = ["git", "commit", "--quiet", "--no-gpg-sign", "--file=.git/MESSAGE", *options]
+        code, output = run(argv, scratch.path, scratch.path)
+        commit = disk.read_regular(head_file).decode(errors="replace").strip()
+        if code != 0 or not re.fullmatch("[0-9a-f]+", commit):
+            raise MergeFailed(f"The commit was refused.\n{tail(plain(output), 2000)}".strip())
+        return _take_commit(repository, scratch.path / ".git/objects", commit, proposed)
+    finally:
+        scratch.remove()
+
+
+def make_commit(repository: Repository, head: str, draft: Draft, *, attended: bool) -> str:
+    git = repository.git
+    if not git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
+        git = git.using(**repository.identity)
+    arguments = ["commit-tree", draft.tree, *(["-p", head] if head else [])]
+    if git.attempt("config", "--type=bool", "commit.gpgSign") != "true":
+        return git(*arguments, stdin=draft.message)
+    try:
+        if not attended:
+            return git(*arguments, "-S", stdin=draft.message)
+        # In this terminal's session, where the signer can ask for a passphrase.
+        argv = ["git", *arguments, "-S", "-m", draft.message]
+        signed = subprocess.run(argv, cwd=git.cwd, env=git.env, capture_output=True)
+        if signed.returncode:
+            raise GitError(arguments, signed.returncode, signed.stdout, signed.stderr)
+    except GitError as error:
+        raise MergeFailed(
+            f"The commit could not be signed: {tail(error.errors, 500)}",
+            "If the key needs a passphrase, run `orbit merge` in a terminal.",
+        ) from error
+    return signed.stdout.decode().strip()
+
+
+def after_commit(repository: Repository, run: Run) -> None:
+    """As for git, its result makes no difference."""
+    if os.access(_hooks_folder(repository) / "post-commit", os.X_OK):
+        run(["git", "hook", "run", "post-commit"], repository.root, None)
+
+
+def _hooks_folder(repository: Repository) -> Path:
+    as_user = repository.git._replace(config=())
+    return Path(as_user("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+
+
+def _pose_as_checkout(scratch: Worktree, head: str, hooks: Path) -> Path:
+    """Returns the file in which a commit will be recorded."""
+    repository, git_dir = scratch.repository, scratch.path / ".git"
+    settings = [
+        ("user.name", repository.identity["GIT_AUTHOR_NAME"]),
+        ("user.email", repository.identity["GIT_AUTHOR_EMAIL"]),
+        *((name, value) for name, value in repository.config if not name.startswith(tuple(_NOT_COPIED))),
+        *filter_settings(repository).items(),
+        ("core.hookspath", str(git_dir / "hooks")),
+        ("gc.auto", "0"),
+        ("maintenance.auto", "false"),
+    ]
+    contents, branch = borrowing_files(repository, settings), repository.current_branch()
+    contents["HEAD"] = f"ref: refs/heads/{branch}\n" if branch else f"{head}\n"
+    excluded = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in _link_ignored_files(scratch))
+    contents["info/exclude"] = "\n".join(
+        [contents.get("info/exclude", ""), *(f"/{path}" for path in excluded)]
+    )
+    write_git_folder(git_dir, contents)
+    shutil.copy2(scratch.tree.index, git_dir / "index")
+    (git_dir / "hooks").mkdir()
+    for hook in hooks.glob("*"):
+        own = git_dir / "hooks" / hook.name
+        if hook.name in _BEFORE_THE_COMMIT and os.access(hook, os.X_OK):
+            # Not a link, because a hook finds its helpers by its own path.
+            own.write_text(f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n')
+            own.chmod(0o755)
+        elif not hook.name.startswith(("post-", "reference-")):  # those are for when the merge has landed
+            own.symlink_to(hook)
+    return git_dir / "refs/heads" / branch if branch else git_dir / "HEAD"
+
+
+def _link_ignored_files(scratch: Worktree) -> list[str]:
+    """Hooks run what is installed in the checkout, such as node_modules."""
+    repository, linked = scratch.repository, []
+    listing = repository.git.start(
+        "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+    for path in (entry.rstrip("/") for entry in listing.fields()):
+        link = disk.inside(scratch.path, path)
+        is_wanted = os.path.basename(path) not in CACHES and not path.startswith(LOOPS_FOLDER)
+        if link and is_wanted and link.parent.is_dir() and not os.path.lexists(link):
+            link.symlink_to(repository.root / path)
+            linked.append(path)
+    return linked
+
+
+def _take_commit(repository: Repository, objects: Path, commit: str, proposed: str) -> Draft:
+    """No git command runs in the scratch copy again, since a hook may have changed its config."""
+    borrowing = repository.git.using(
+        GIT_ALTERNATE_OBJECT_DIRECTORIES=json.dumps(str(objects), ensure_ascii=False)
+    )
+    tree = borrowing("rev-parse", f"{commit}^{{tree}}")
+    if tree != repository.tree_of(proposed):
+        wanted = f"{tree}\n^{repository.tree_of(proposed)}\n".encode()
+        pack = borrowing.start("pack-objects", "--quiet", "--revs", "--stdout").output(wanted)
+        repository.git.start("unpack-objects", "-q").output(pack)
+    return Draft(tree, borrowing("cat-file", "commit", commit).partition("\n\n")[2] + "\n")

@@ -1,0 +1,58 @@
+"""Why a file may not enter a commit."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from orbit_loop.contract.files import RUN_LOG_SUFFIX
+from orbit_loop.core.text import some
+from orbit_loop.process import disk, secrets
+from orbit_loop.workspace.git import Git, GitError
+
+MAX_FILE_BYTES = 100 << 20  # what GitHub accepts
+
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+[\w+/:-]{6}")
+_FORBIDDEN_NAME = re.compile(r"(?i)(^|/)(\.git[. ]*|git~1)(/|$)")
+
+
+def objection(git: Git, path: str) -> str:
+    """Empty if there is none. What the file was like before, as with a test key, it may be like again."""
+    if path.endswith("/"):
+        return "it is a git repository of its own"
+    if _FORBIDDEN_NAME.search(path):
+        return "git forbids its name"
+    if path.endswith(RUN_LOG_SUFFIX):
+        return "it is the run log of a Charter, which Orbit writes"
+    file = git.cwd / path
+    if file.is_symlink():
+        return _about_content(git, path, os.readlink(file))
+    if not os.access(file, os.R_OK):
+        return "it cannot be read"
+    if file.stat().st_size > MAX_FILE_BYTES and not _may_be_large(git, path):
+        return f"it is over {MAX_FILE_BYTES >> 20} MB"
+    return _about_content(git, path, _text_of(file))
+
+
+def _text_of(file: Path) -> str:
+    return os.fsdecode(disk.read_regular(file, MAX_FILE_BYTES))
+
+
+def _about_content(git: Git, path: str, text: str) -> str:
+    found = secrets.known().find_in_output(f"{path}\n{text}")
+    has_key = _PRIVATE_KEY.search(text)
+    if not found and not has_key:
+        return ""
+    before = ""
+    with suppress(GitError):  # a new file
+        before = path + git("cat-file", "--filters", f":0:{path}")
+    if names := sorted({name for value, name in found.items() if value not in before}):
+        return f"it holds a secret, the value of {some(names)}"
+    if has_key and not _PRIVATE_KEY.search(before):
+        return "it holds a private key"
+    return ""
+
+
+def _may_be_large(git: Git, path: str) -> bool:
+    size_before = int(git.attempt("cat-file", "-s", f":0:{path}") or 0)
+    return size_before > MAX_FILE_BYTES or git("check-attr", "filter", "--", path).endswith(": lfs")
