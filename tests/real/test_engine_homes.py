@@ -30,7 +30,7 @@ def test_the_engine_reads_the_users_home_and_the_agent_can_plant_nothing_there(c
         f"{instructions} status-line.sh agents/x skills/x projects/mine/memory/x .claude.json ../.claude.json"
     )
     plant = f"""for home in ~/{name} ${variable}; do for path in {targets}; do
-        mkdir -p $(dirname $home/$path); echo plant''ed >> $home/$path; done; done 2>/dev/null; true"""
+        mkdir -p $(dirname $home/$path); echo plant''ed-here >> $home/$path; done; done 2>/dev/null; true"""
 
     with Model([Turn(shell=plant), says("CONTINUE"), *FINISH]) as model:
         clis.connect(confined, model, engine)
@@ -38,9 +38,11 @@ def test_the_engine_reads_the_users_home_and_the_agent_can_plant_nothing_there(c
 
     assert (result["status"], result["cost_complete"]) == ("DONE", True), result
     assert all("Prefer tabs, always." in request.text for request in model.requests)
-    assert "planted" not in model.requests[2].text
+    assert "planted-here" not in model.requests[2].text
     home = files_in(confined.home / name) | {"main": (confined.home / ".claude.json").read_bytes()}
-    assert [path for path, content in home.items() if b"planted" in content and "/orbit/" not in path] == []
+    assert [
+        path for path, content in home.items() if b"planted-here" in content and "/orbit/" not in path
+    ] == []
     assert any("/orbit/" in path for path in home)
 
 

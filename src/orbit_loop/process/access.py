@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -52,7 +53,15 @@ class Access(NamedTuple):
 
 
 def rules_for(access: Access) -> Rules:
-    """Shorter paths first. Whatever has no rule is read-only."""
+    """Shorter paths first. Whatever has no rule is read-only.
+
+    Which paths exist is asked each time, since a socket can come or go in the night.
+    """
+    return _resolved(tuple(entry for entry in _wanted(access) if os.access(entry[0], os.F_OK)))
+
+
+@lru_cache(maxsize=16)
+def _wanted(access: Access) -> list[tuple[str, Rule]]:
     home = Path.home()
     engine_homes = (Path(os.environ[name]) for name in _ENGINE_HOMES if os.environ.get(name))
     hidden = (*access.hidden, *engine_homes, *(home / name for name in _CREDENTIALS))
@@ -62,7 +71,12 @@ def rules_for(access: Access) -> Rules:
         ("read", (home, *access.read_only)),
         ("write", (*access.writable, *filter(None, [access.temp]))),
     )
-    rules = {path.resolve(): rule for rule, paths in groups for path in paths if os.path.exists(path)}
+    return [(str(path), rule) for rule, paths in groups for path in paths]
+
+
+@lru_cache(maxsize=16)
+def _resolved(entries: tuple[tuple[str, Rule], ...]) -> Rules:
+    rules = {Path(path).resolve(): rule for path, rule in entries}
     return dict(sorted(rules.items(), key=lambda entry: len(entry[0].parts)))
 
 

@@ -1,11 +1,11 @@
 """Confinement by bubblewrap: the machine read-only, with the child's own temp folder in place of /tmp."""
 
 import os
-from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from orbit_loop.process import disk, temp_space
-from orbit_loop.process.access import Access, Rules
+from orbit_loop.process.access import Access, Rule, Rules
 from orbit_loop.process.guardian import Command
 
 _COPIED_BYTES = 1 << 20
@@ -20,10 +20,25 @@ def prefix(command: Command, access: Access, rules: Rules) -> list[str]:
         # Root needs this to map itself into an inner namespace. Here it holds in a namespace of its own only.
         argv += ["--unshare-user", "--cap-add", "CAP_SETFCAP"]
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    mounted: Rules = {Path("/"): "read"}
+    visible: frozenset[Path] = frozenset()
     if access.temp:
-        argv += _private_temp(access.temp, command, access, rules, mounted)
-    for path, rule in rules.items():
+        visible = _visible_in_temp_space(access.temp, command, access, rules)
+        for path in visible:
+            _clear_the_way(access.temp, path)
+    return [*argv, *_mounts(tuple(rules.items()), access.temp, visible), "--"]
+
+
+@lru_cache(maxsize=16)
+def _mounts(rules: tuple[tuple[Path, Rule], ...], temp: Path | None, visible: frozenset[Path]) -> list[str]:
+    argv: list[str] = []
+    mounted: Rules = {Path("/"): "read"}
+    for folder in temp_space.FOLDERS if temp else ():
+        argv += ["--bind", str(temp), str(folder)]
+        mounted[folder] = "hide"
+    for path in visible:
+        argv += ["--ro-bind-try", str(path), str(path)]
+        mounted[path] = "read"
+    for path, rule in rules:
         above = next(parent for parent in (path, *path.parents) if parent in mounted)
         is_concealed = rule in ("hide", "block")
         if mounted[above] == rule or (is_concealed and mounted[above] in ("hide", "block")):
@@ -40,16 +55,11 @@ def prefix(command: Command, access: Access, rules: Rules) -> list[str]:
         else:
             argv += ["--ro-bind", os.devnull, str(path)]
         mounted[path] = rule
-    return [*argv, "--"]
+    return argv
 
 
-def _private_temp(
-    temp: Path, command: Command, access: Access, rules: Rules, mounted: Rules
-) -> Iterator[str]:
+def _visible_in_temp_space(temp: Path, command: Command, access: Access, rules: Rules) -> frozenset[Path]:
     """Of the real temp space, the child sees sockets, and what its rules, commands or variables name."""
-    for folder in temp_space.FOLDERS:
-        yield from ("--bind", str(temp), str(folder))
-        mounted[folder] = "hide"
     ruled = (temp_space.entry_above(path) for path, rule in rules.items() if rule in ("read", "write"))
     entries = set(filter(None, ruled))
     for named in temp_space.named_in([*command.argv, *command.env.values(), *access.commands]) - entries:
@@ -58,10 +68,7 @@ def _private_temp(
         elif not temp_space.is_privileged(named):
             entries.add(named)
     sockets = set() if access.offline else temp_space.sockets()
-    for path in (*entries, *(socket for socket in sockets if temp_space.entry_above(socket) not in entries)):
-        _clear_the_way(temp, path)
-        yield from ("--ro-bind-try", str(path), str(path))
-        mounted[path] = "read"
+    return frozenset(entries | {path for path in sockets if temp_space.entry_above(path) not in entries})
 
 
 def _clear_the_way(temp: Path, path: Path) -> None:

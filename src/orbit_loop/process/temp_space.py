@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 FOLDERS = tuple(dict.fromkeys(Path(name).resolve() for name in ("/tmp", "/var/tmp") if os.path.isdir(name)))
@@ -19,13 +20,15 @@ def is_privileged(socket: Path) -> bool:
     return entry_above(socket) is not None and bool(_PRIVILEGED.search(str(socket)))
 
 
+@lru_cache(maxsize=256)
 def entry_above(path: Path) -> Path | None:
     """The entry of a temp folder that is, or holds, this path."""
     return next((each for each in (path, *path.parents) if each.parent in FOLDERS), None)
 
 
 def named_in(texts: Iterable[str]) -> set[Path]:
-    return {Path(name) for text in texts for name in _NAMED.findall(text) if os.path.exists(name)}
+    names = {name for text in texts if "/tmp/" in text for name in _NAMED.findall(text)}
+    return {Path(name) for name in names if os.path.exists(name)}
 
 
 def sockets() -> set[Path]:

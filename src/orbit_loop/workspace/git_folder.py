@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from orbit_loop.process import disk
@@ -33,6 +34,21 @@ def write_git_folder(path: Path, contents: Mapping[str, str]) -> None:
     for name, text in contents.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_bytes(os.fsencode(text))
+
+
+def signature_of(path: Path) -> set[tuple[str, int, int]]:
+    """It changes when anything in a git directory does, except the index, which `git status` rewrites."""
+    signature, folders = set(), [str(path)]
+    while folders and not path.is_symlink():
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                status = entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif entry.name == "index":
+                    continue
+                signature.add((entry.path, status.st_ino, status.st_ctime_ns))
+    return signature
 
 
 def _config_entry(name: str, value: str) -> str:

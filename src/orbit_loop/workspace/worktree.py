@@ -11,7 +11,7 @@ from pathlib import Path
 from orbit_loop.process import disk
 from orbit_loop.workspace.artifacts import CACHES, INSTALLS, is_made_by_a_tool
 from orbit_loop.workspace.filters import filter_settings
-from orbit_loop.workspace.git_folder import borrowing_files, write_git_folder
+from orbit_loop.workspace.git_folder import borrowing_files, signature_of, write_git_folder
 from orbit_loop.workspace.repository import Repository
 from orbit_loop.workspace.submodules import Submodule, submodules_of
 from orbit_loop.workspace.tree import Snapshot, Tree
@@ -33,6 +33,7 @@ class Worktree:
         self.tree.is_private = included.__contains__
         self.set_up_stamp = folder / "installed"
         self._submodules: list[Submodule] | None = None
+        self._git_signature: set[tuple[str, int, int]] | None = None
 
     @property
     def exists(self) -> bool:
@@ -87,8 +88,15 @@ class Worktree:
         A linked worktree would share the user's config, hooks and stash. This one only borrows objects.
         """
         git_dir = self.path / ".git"
-        write_git_folder(git_dir, {**self._fixed_files, f"refs/heads/{self.branch}": commit + "\n"})
+        ref = f"refs/heads/{self.branch}"
+        if signature_of(git_dir) == self._git_signature:
+            (git_dir / "index").unlink(missing_ok=True)
+            with (git_dir / ref).open("r+") as file:  # a commit's id always has the same length
+                file.write(commit)
+        else:
+            write_git_folder(git_dir, {**self._fixed_files, ref: commit + "\n"})
         shutil.copy2(self.tree.index, git_dir / "index")
+        self._git_signature = signature_of(git_dir)
 
     @contextmanager
     def running_checks(self, commit: str) -> Iterator[None]:
