@@ -23,8 +23,10 @@ def command(name: str | None, output: Path | None) -> None:
     from orbit_loop.core.errors import Refusal
     from orbit_loop.views.terminal import say
     from orbit_loop.views.web.report import report
+    from orbit_loop.workspace.loop_secrets import learn_secrets
 
     loop = options.the_loop(name, started=True)
+    learn_secrets(loop)
     page, output = report(loop), output or Path(f"{loop.name}.html")
     try:
         output.write_text(page, encoding="utf-8")
