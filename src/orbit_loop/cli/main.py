@@ -44,10 +44,9 @@ def _report(error: Exception) -> int:
     from orbit_loop.process.secrets import mask
     from orbit_loop.views.terminal import say
 
-    disk_is_full = getattr(error, "errno", 0) in (
-        errno.ENOSPC,
-        errno.EDQUOT,
-    ) or "database or disk is full" in str(error)
+    # SQLite calls it an I/O error when there is no room for its shared memory.
+    sqlite_is_full = getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
+    disk_is_full = sqlite_is_full or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT)
     if disk_is_full or "No space left on device" in str(error):
         say(
             "orbit: The disk is full.\nMake room, then type the same command again. Nothing is lost.",

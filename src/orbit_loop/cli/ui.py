@@ -23,6 +23,7 @@ def command(port: int) -> None:
 
     from orbit_loop.views.terminal import say
     from orbit_loop.views.web.server import serve
+    from orbit_loop.workspace.loop_secrets import learn_secrets
     from orbit_loop.workspace.loops import all_loops
     from orbit_loop.workspace.repository import Repository
 
@@ -37,5 +38,7 @@ def command(port: int) -> None:
             time.sleep(3)
 
     repository = Repository(Path.cwd())
+    for loop in all_loops(repository):
+        learn_secrets(loop)
     threading.Thread(target=follow_loops_on_workers, daemon=True).start()
     serve(repository, port, announce)

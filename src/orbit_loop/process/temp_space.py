@@ -2,12 +2,16 @@
 
 import os
 import re
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-FOLDERS = tuple(dict.fromkeys(Path(name).resolve() for name in ("/tmp", "/var/tmp") if os.path.isdir(name)))
+# On macOS, Java and the system's own tools ask the system for the user's temp folder.
+_NAMES = ("/tmp", "/var/tmp", tempfile.gettempdir()) if sys.platform == "darwin" else ("/tmp", "/var/tmp")
+FOLDERS = tuple(dict.fromkeys(Path(name).resolve() for name in _NAMES if os.path.isdir(name)))
 
 _NAMED = re.compile(r"(?<![\w.~/])(?:/var)?/tmp/[^\s/:;,'\"()<>|&]+")
 # Programs that would run a command for whoever connects.

@@ -12,6 +12,7 @@ from orbit_loop.core.premises import routine_changes, weaker_containment
 from orbit_loop.core.reasons import Reason
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
+from orbit_loop.process.secrets import mask
 from orbit_loop.process.shell import Interrupted
 from orbit_loop.runner.calling import Caller
 from orbit_loop.runner.checking import Checker, require_judge
@@ -90,7 +91,7 @@ class Driver:
                 return False
             if isinstance(step, Stopped) and self._recipe.changes_agent(state, step):
                 return False
-            if isinstance(step, _NEED_ALL_WORK) and self._saver.has_missed_work():
+            if isinstance(step, _NEED_ALL_WORK) and self._saver.snapshots.has_missed_work():
                 recorder.record(Corrected(""))
             else:
                 self._perform(step)
@@ -101,7 +102,7 @@ class Driver:
         except Refusal as refusal:
             if not state.calls_started:
                 raise
-            recorder.record(Stopped(Reason.TOOL_FAILURE, str(refusal)))
+            recorder.record(Stopped(Reason.TOOL_FAILURE, mask(str(refusal))))
         return True
 
     def _perform(self, step: steps.Step) -> None:

@@ -1,9 +1,5 @@
 """The steps that move the branch: save an iteration, roll back, and follow the user's own commits."""
 
-from collections.abc import Collection
-from itertools import islice
-from typing import NamedTuple
-
 from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
@@ -12,26 +8,17 @@ from orbit_loop.core.events import Noted, Saved, Stopped, TipMoved
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import Finding
-from orbit_loop.process import disk
 from orbit_loop.process.secrets import mask
 from orbit_loop.runner.neighbours import clash
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
+from orbit_loop.runner.snapshots import CHANGED_LISTED, Snapshots, Taken
 from orbit_loop.workspace import set_aside
 from orbit_loop.workspace.branch import KEY_TRAILER, Branch
-from orbit_loop.workspace.checkout import contract_paths, loop_files
 from orbit_loop.workspace.git import GitError, Running
 from orbit_loop.workspace.goal_copy import restore_goal
 from orbit_loop.workspace.worktree import Worktree
-
-CHANGED_LISTED = 30
-
-
-class _Taken(NamedTuple):
-    tree: str
-    set_aside: dict[str, str]
-    installed: list[str]
 
 
 class Saver:
@@ -40,64 +27,38 @@ class Saver:
         self._recorder, self._job, self._worktree, self._pins = recorder, job, worktree, pins
         self._state = recorder.state
         self._repository = job.loop.repository
-        if job.settings.isolated:
-            private = {*worktree.included, *contract_paths(job.loop)}
-            worktree.tree.is_private = private.__contains__
-        else:
-            worktree.tree.is_private = loop_files(job.loop)
-        self._may_have_missed = False  # the last snapshot was narrowed by the watcher
-        self._aligned = False  # the worktree's index is known to hold the tip
+        self.snapshots = Snapshots(job, recorder.state, worktree, pins)
         self.branch = Branch(self._repository, job.loop.name, job.loop.home)
 
     def save(self) -> None:
         """Snapshot the worktree as the agent left it. A second attempt replaces the first one's commit."""
-        state, iteration = self._state, self._state.iteration
+        state, iteration, snapshots = self._state, self._state.iteration, self.snapshots
         if not self._worktree.exists:
-            self._align()
+            snapshots.align()
         restore_goal(self._job.loop)  # `git clean` may have run meanwhile
         broken = self._pins.broken(iteration.pins)
-        if not self._aligned and state.run.premises.sandbox:
+        if not snapshots.is_aligned and state.run.premises.sandbox:
             # No confined agent can reach it, so the user edited it after the crash.
             broken = [path for path in broken if path != self._pins.goal_file]
         # The watcher is blind to a write through a hard link, so no reset or gate rests on it.
-        whole = bool(iteration.report.done or broken or self._recipe.scope(state))
+        snapshot = snapshots.take(whole=bool(iteration.report.done or broken or self._recipe.scope(state)))
         try:
-            snapshot, saved = self._save(broken, whole=whole)
-        except GitError:
-            self._repair()
-            snapshot, saved = self._save(broken, whole=True, forgiving=True)
-        self._recorder.record(self._with_notices(saved, snapshot))
+            saved = self._save(snapshot.tree, broken)
+        except GitError:  # `git gc` may have pruned the tree
+            snapshot = snapshots.take_afresh()
+            saved = self._save(snapshot.tree, broken)
+        self._recorder.record(snapshots.with_notices(saved, snapshot))
         if snapshot.set_aside or saved.finding or saved.tree != snapshot.tree:
-            self._align(snapshot.set_aside)
+            snapshots.align(snapshot.set_aside)
         else:
-            self._worktree.show(state.tip)
-            self._aligned = True
-
-    def has_missed_work(self) -> bool:
-        """Look at every file, if the last snapshot did not."""
-        if not self._may_have_missed:
-            return False
-        tree, self._may_have_missed = self._worktree.tree, False
-        watcher, tree.watcher = tree.watcher, None
-        try:
-            scan = tree.scan()
-        finally:
-            tree.watcher = watcher
-        if missed := bool(scan.touched or scan.new):
-            tree.distrust_watcher()
-        return missed
+            snapshots.accept()
 
     def resume(self) -> Finding | None:
         """Make the journal, the branch and the worktree agree. Returns what needs a person, if any."""
         state = self._state
-        tree = state.tree
-        kept_out: dict[str, str] = {}
+        tree, kept_out, _ = Taken(state.tree, {}, [])
         if self._worktree.exists and state.calls_started:
-            try:
-                tree, kept_out, _ = self._snapshot(whole=True)
-            except GitError:
-                self._repair()
-                tree, kept_out, _ = self._snapshot(whole=True, forgiving=True)
+            tree, kept_out, _ = self.snapshots.take(whole=True)
         strays = ""
         if tree != state.tree and not self._job.settings.isolated:
             self.branch.move(
@@ -115,7 +76,7 @@ class Saver:
         if kept_out and self._job.settings.isolated:
             names, folder = some([mask(path) for path in kept_out]), set_aside.folder_of(self._job.loop)
             self._recorder.record(Noted(f"No commit can hold {names}, so that has been moved to {folder}."))
-        self._align(kept_out)
+        self.snapshots.align(kept_out)
         return finding
 
     def roll_back(self, step: RollBack) -> None:
@@ -139,60 +100,12 @@ class Saver:
             kept = self.branch.keep(f"{state.iteration.number}-failed", state.tip)
             self._recorder.record(Noted(f"The failed iteration is kept in {kept}"))
 
-    def _save(self, broken: list[str], *, whole: bool, forgiving: bool = False) -> tuple[_Taken, Saved]:
-        state, iteration = self._state, self._state.iteration
-        snapshot = self._snapshot(whole=whole, forgiving=forgiving)
-        saved = Saved(state.tip, state.tree, iteration.changed, iteration.changed_count)
+    def _save(self, tree: str, broken: list[str]) -> Saved:
+        state = self._state
+        unchanged = Saved(state.tip, state.tree, state.iteration.changed, state.iteration.changed_count)
         if broken:
-            saved = replace(saved, finding=self._set_aside(snapshot.tree, broken))
-        elif snapshot.tree != state.tree:
-            saved = self._commit(snapshot.tree)
-        return snapshot, saved
-
-    def _snapshot(self, *, whole: bool, forgiving: bool = False) -> _Taken:
-        tree = self._worktree.tree
-        if not tree.index.exists():
-            self._repair()
-        if whole:
-            tree.distrust_watcher()
-        self._may_have_missed = bool(tree.watcher and tree.watcher.is_watching)
-        found, kept_out, installed = self._worktree.snapshot(self._state.tip, forgiving=forgiving)
-        if found:
-            self._aligned = False
-        if kept_out and self._may_have_missed:
-            return self._snapshot(whole=True, forgiving=forgiving)
-        if not found:
-            found = self._state.tree if self._aligned else tree.git("write-tree")
-        return _Taken(found, kept_out, installed)
-
-    def _repair(self) -> None:
-        """The index may be damaged, or name objects that `git gc` has just pruned."""
-        disk.require_space(self._worktree.folder, self._repository.common_dir)
-        self._aligned = False
-        self._worktree.tree.repair(self._state.tip)
-
-    def _with_notices(self, saved: Saved, snapshot: _Taken) -> Saved:
-        listed = islice(snapshot.set_aside.items(), CHANGED_LISTED)
-        kept_out = {one_line(mask(path)): mask(why) for path, why in listed}
-        notices = [f"{path} was kept out of the commit: {why}." for path, why in islice(kept_out.items(), 5)]
-        if len(kept_out) > 5:
-            notices.append(f"So were {some(list(kept_out)[5:], len(snapshot.set_aside) - 5)}.")
-        if kept_out and self._job.settings.isolated:
-            notices.append(f"What was kept out has been moved to {set_aside.folder_of(self._job.loop)}.")
-        installed = [
-            folder for folder in map(one_line, snapshot.installed) if folder not in self._state.installed
-        ]
-        if installed:
-            notices.append(
-                f"Folders of installed packages are not committed: {some(installed)}. "
-                "If one is part of the work, name it in .gitignore as `!/PATH`."
-            )
-        return replace(
-            saved,
-            notices=(*saved.notices, *(one_line(notice, 400) for notice in notices)),
-            set_aside=kept_out,
-            installed=tuple(installed[:CHANGED_LISTED]),
-        )
+            return replace(unchanged, finding=self._set_aside(tree, broken))
+        return unchanged if tree == state.tree else self._commit(tree)
 
     def _new_commit(self, tree: str, parent: str) -> str:
         return self._start_commit(tree, parent).text()
@@ -306,15 +219,4 @@ class Saver:
             self._recorder.record(moved)
         elif finding := self._follow_branch():
             self._recorder.record(Stopped(finding.reason, finding.detail, finding))
-        self._align()
-
-    def _align(self, kept_out: Collection[str] = ()) -> None:
-        """Make the worktree equal to the tip."""
-        root = self._worktree.path
-        if self._job.settings.isolated:
-            set_aside.move_aside(self._job.loop, root, kept_out)
-            for path in self._pins.in_worktree:  # git may ignore them, and a reset would then leave them
-                if pinned := disk.inside(root, path):
-                    disk.remove(pinned)
-        self._worktree.reset(self._state.tip)
-        self._aligned = True
+        self.snapshots.align()

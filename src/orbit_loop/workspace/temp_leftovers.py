@@ -32,10 +32,10 @@ class TempLeftovers:
         new = [entry for entry in _entries() if str(entry) not in earlier]
         if not new:
             return
-        code = self._loop.repository.git.attempt("grep", "-h", "-I", "--fixed-strings", "/tmp", commit, "--")
+        code = self._loop.repository.git.attempt("grep", "-h", "-I", "-e", "/tmp", "-e", "/shm", commit, "--")
         text = "\n".join([code or "", *commands])
         for entry in new:
-            if re.search(rf"/tmp\W{{1,8}}{re.escape(entry.name)}(?![\w-])", text):
+            if re.search(rf"/(tmp|shm)\W{{1,8}}{re.escape(entry.name)}(?![\w-])", text):
                 self._move(entry)
 
     def finish(self, commit: str, commands: Iterable[str]) -> None:
@@ -52,5 +52,5 @@ class TempLeftovers:
 
 
 def _entries() -> Iterator[Path]:
-    for folder in temp_space.FOLDERS:
-        yield from folder.iterdir()
+    for folder in (*temp_space.FOLDERS, Path("/dev/shm")):
+        yield from folder.glob("*")
