@@ -71,3 +71,12 @@ def test_a_merge_during_a_bisect_is_refused(project):
     merge, clean = project.orbit("merge"), project.orbit("clean")
 
     assert (merge.code, "git bisect reset" in merge.err, clean.code) == (2, True, 2)
+
+
+def test_a_goal_file_that_never_ran_does_not_hide_the_loop_that_did(project):
+    project.commit({"goal.md": "# Our goals for the year\n", "old/file": ""})
+    project.run(f"rm -r old; {FINISH}")
+
+    assert project.orbit("merge", cwd=project.root / "old").code == 0
+    assert (project.root / "old").is_dir()  # the user's shell is in it
+    assert "Removed the worktrees and refs of loop" in project.orbit("clean").out

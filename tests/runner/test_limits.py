@@ -206,3 +206,10 @@ def test_a_clock_that_is_set_back_does_not_lengthen_a_wait(project, moment):
     result = project.run(fails_once, env=environment, flags=["--timeout", "1m"])
 
     assert (result["status"], project.calls) == ("DONE", [1, 1]), result
+
+
+@pytest.mark.parametrize("amount", ["0.5", "0.5$n"])
+def test_a_cost_file_that_is_overwritten_stops_the_loop(project, amount):
+    result = project.run(f"for n in $(seq 600); do echo {amount} > $ORBIT_COST_FILE; sleep 0.1; done")
+
+    assert (result["reason"], "was overwritten" in result.err) == ("TOOL_FAILURE", True)

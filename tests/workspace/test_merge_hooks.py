@@ -128,3 +128,13 @@ def test_a_signing_key_can_ask_for_its_passphrase(project):
     os.close(terminal)
 
     assert (merge.returncode, "SSH SIGNATURE" in project.git("cat-file", "commit", "HEAD")) == (0, True)
+
+
+def test_a_hook_that_fixes_files_and_fails_has_its_fixes_land(project):
+    project.run(f"echo 'done  ' > done.txt; {DONE}")
+    project.write({"trim.sh": "grep -q ' $' done.txt || exit 0; echo done > done.txt; exit 1\n"})
+    project.hook("pre-commit", "sh trim.sh")  # which is not tracked
+
+    assert project.orbit("merge").code == 0
+
+    assert (project.git("show", "HEAD:done.txt"), project.git("status", "-s")) == ("done", "?? trim.sh")

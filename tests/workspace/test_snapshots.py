@@ -79,9 +79,54 @@ def test_an_edit_in_a_submodule_is_kept_and_both_the_agent_and_the_user_are_told
 
 
 def test_taking_a_submodule_out_is_work(with_submodule):
-    with_submodule.run(f"rm -r vendor .gitmodules; {FINISH}")
+    project = with_submodule
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "other/vendor")
 
-    assert with_submodule.on_branch() == ["done.txt", "readme.txt"]
+    project.commit().run(f"git rm -qf vendor; {FINISH}")
+
+    assert project.on_branch() == [".gitmodules", "done.txt", "other/vendor", "readme.txt"]
+    assert project.orbit("merge").code == 0
+    project.git("submodule", "status")
+
+
+def test_a_submodule_that_is_moved_is_set_aside_and_stays_where_it_was(with_submodule):
+    project = with_submodule
+
+    result = project.run(f"git mv vendor third; {FINISH}", DONE, check="ls done.txt vendor/lib.py")
+
+    assert (result["status"], project.git("diff", "--name-only", "main", "orbit/loop")) == (
+        "DONE",
+        "done.txt",
+    )
+    assert "third was kept out of the commit: a submodule cannot be added or moved" in project.prompt(2)
+
+
+def test_files_in_place_of_a_submodule_merge_once_the_users_copy_is_emptied(with_submodule):
+    project = with_submodule
+    project.run(f"rm .gitmodules; {FINISH}")
+
+    assert "git submodule deinit vendor" in project.orbit("merge").err
+    project.git("submodule", "deinit", "vendor")
+    assert (project.orbit("merge").code, project.git("ls-files", "vendor")) == (0, "vendor/lib.py")
+
+
+@pytest.mark.parametrize(
+    "hide", ["git stash -qu", "git switch -qc side; git add -A; git commit -qm side; git switch -q -"]
+)
+def test_work_in_a_stash_or_on_a_side_branch_is_set_aside_as_a_patch(project, hide):
+    recover = "git apply $(sed -n 's/.*has been moved to \\(.*\\)\\./\\1/p' $ORBIT_PROMPT_FILE)/*.patch"
+
+    project.run(f"echo 1 > new.py; echo 2 >> readme.txt; {hide}; {FINISH}", f"{recover}; {DONE}")
+
+    assert (project.on_branch("new.py"), project.on_branch("readme.txt")) == ("1", "hello\n2")
+
+
+def test_a_stash_that_was_applied_and_a_branch_that_was_kept_to_are_no_side_work(project):
+    work = "git switch -qc side; touch a; git add a; git commit -qm a; echo 2 >> readme.txt"
+
+    project.run(f"{work}; git stash -q; git stash apply -q; {FINISH}")
+
+    assert project.calls == [1] and "Set aside" not in project.loop_file("done.md")
 
 
 def test_the_checkouts_file_system_settings_do_not_describe_the_worktrees_disk(project):

@@ -18,13 +18,13 @@ def command(name: str | None, force: bool) -> None:
     from orbit_loop.runner.cleaning import clean_loop
     from orbit_loop.views.terminal import say
 
-    loop = options.the_loop(name)
+    loop = options.the_loop(name, started=True)
     if not (loop.goal_file.exists() or loop.journal_file.exists()):
         raise click.BadParameter(f"There is no loop {loop.name}.")
     has_run = loop.state().calls_started
     tip = clean_loop(loop, force=force) if loop.journal_file.exists() else ""
     if not has_run:
-        say(f"{loop.name} never ran. To be rid of its goal too, delete {os.path.relpath(loop.folder)}")
+        say(f"{loop.name} never ran. To be rid of its goal too, delete {os.path.relpath(loop.goal_file)}")
     else:
         say(
             f"Removed the worktrees and refs of {loop.name}."

@@ -21,6 +21,8 @@ from orbit_loop.process import disk
 
 _COST_FILE = "cost"
 _MESSAGE_BYTES = 32 << 10
+_COMPARED_BYTES = 4096
+_MOST_DOUBTS = 20  # polls, which come every 10 ms
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|ruby|perl")
 
 
@@ -117,6 +119,8 @@ class _Reader(Reader):
         self._end = b""
         self._costs = GrowingFile(task.folder / _COST_FILE)
         self._amounts = 0
+        self._start = b""
+        self._size = self._written = self._doubts = 0
 
     def feed(self, chunk: bytes) -> Iterable[Signal]:
         self._end = (self._end + chunk)[-_MESSAGE_BYTES:]
@@ -124,6 +128,9 @@ class _Reader(Reader):
         return ()
 
     def poll(self, *, to_the_end: bool = False) -> Iterable[Signal]:
+        if self._was_overwritten(is_final=to_the_end):
+            self.unreadable_cost = "$ORBIT_COST_FILE was overwritten. Append each amount to it, with >>"
+            return
         for line in filter(bytes.strip, self._costs.new_lines(to_the_end=to_the_end)):
             text = line.decode(errors="replace").strip()
             usd = cost_file.amount(text)
@@ -132,6 +139,27 @@ class _Reader(Reader):
             else:
                 self._amounts += 1
                 yield Spent(f"{self.task.folder.name}/{self._amounts}", usd)
+
+    def _was_overwritten(self, *, is_final: bool) -> bool:
+        """It no longer starts as it did, or it was written and has not grown."""
+        path = self.task.folder / _COST_FILE
+        try:
+            status = path.lstat()
+        except OSError:
+            return bool(self._start)
+        start = disk.read_regular(path, _COMPARED_BYTES)
+        if not start.startswith(self._start):
+            return True
+        if status.st_size > self._size or not self._size:
+            self._start, self._size, self._written, self._doubts = (
+                start,
+                status.st_size,
+                status.st_mtime_ns,
+                0,
+            )
+        elif status.st_mtime_ns != self._written:
+            self._doubts += 1  # an append sets the time a moment before the size
+        return self._doubts > (0 if is_final else _MOST_DOUBTS)
 
     def finish(self) -> Iterable[Signal]:
         return self.poll(to_the_end=True)

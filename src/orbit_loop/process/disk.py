@@ -34,8 +34,11 @@ def open_folders(root: Path) -> None:
 
 
 def remove_empty_parents(root: Path, relative: str) -> None:
+    """As git does, it leaves the current folder, since the user's shell is in it."""
     with suppress(OSError):
         for parent in Path(relative).parents[:-1]:
+            if (root / parent).samefile("."):
+                return
             (root / parent).rmdir()
 
 

@@ -88,7 +88,9 @@ def _edited_files(loop: Loop, state: State) -> Iterator[str]:
     for folder in (loop.home / "work", *loop.home.glob("kept/*")):
         worktree = Worktree(loop.repository, folder, state.branch, included)
         worktree.tree.is_private = {*included, *contract_paths(loop)}.__contains__
-        if worktree.exists and (names := worktree.unsaved_files(state.tip)):
+        if worktree.exists and (
+            names := [*worktree.unsaved_files(state.tip), *worktree.side_work(state.tip)]
+        ):
             yield f"{some(names)}, changed in {worktree.path}"
 
 

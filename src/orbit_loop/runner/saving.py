@@ -40,6 +40,7 @@ class Saver:
         if not snapshots.is_aligned and state.run.premises.sandbox:
             # No confined agent can reach it, so the user edited it after the crash.
             broken = [path for path in broken if path != self._pins.goal_file]
+        side_work = snapshots.keep_side_work()
         # The watcher is blind to a write through a hard link, so no reset or gate rests on it.
         snapshot = snapshots.take(whole=bool(iteration.report.done or broken or self._recipe.scope(state)))
         try:
@@ -47,7 +48,7 @@ class Saver:
         except GitError:  # `git gc` may have pruned the tree
             snapshot = snapshots.take_afresh()
             saved = self._save(snapshot.tree, broken)
-        self._recorder.record(snapshots.with_notices(saved, snapshot))
+        self._recorder.record(snapshots.with_notices(saved, snapshot, side_work))
         if snapshot.set_aside or saved.finding or saved.tree != snapshot.tree:
             snapshots.align(snapshot.set_aside)
         else:
@@ -59,6 +60,7 @@ class Saver:
         tree, kept_out, _ = Taken(state.tree, {}, [])
         if self._worktree.exists and state.calls_started:
             tree, kept_out, _ = self.snapshots.take(whole=True)
+            kept_out |= self.snapshots.keep_side_work()
         strays = ""
         if tree != state.tree and not self._job.settings.isolated:
             self.branch.move(

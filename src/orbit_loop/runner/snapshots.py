@@ -66,12 +66,20 @@ class Snapshots:
             tree.distrust_watcher()
         return missed
 
-    def with_notices(self, saved: Saved, snapshot: Taken) -> Saved:
-        listed = islice(snapshot.set_aside.items(), CHANGED_LISTED)
+    def keep_side_work(self) -> dict[str, str]:
+        """Before the worktree's `.git` is put back. Returns what was set aside, with why."""
+        patches = self._worktree.side_work(self._state.tip)
+        for name, patch in patches.items():
+            set_aside.keep(self._job.loop, name, patch)
+        return dict.fromkeys(patches, "it was left in a stash or on another branch, and only the files count")
+
+    def with_notices(self, saved: Saved, snapshot: Taken, side_work: dict[str, str]) -> Saved:
+        everything = side_work | snapshot.set_aside
+        listed = islice(everything.items(), CHANGED_LISTED)
         kept_out = {one_line(mask(path)): mask(why) for path, why in listed}
         notices = [f"{path} was kept out of the commit: {why}." for path, why in islice(kept_out.items(), 5)]
         if len(kept_out) > 5:
-            notices.append(f"So were {some(list(kept_out)[5:], len(snapshot.set_aside) - 5)}.")
+            notices.append(f"So were {some(list(kept_out)[5:], len(everything) - 5)}.")
         if kept_out and self._job.settings.isolated:
             notices.append(f"What was kept out has been moved to {set_aside.folder_of(self._job.loop)}.")
         installed = [

@@ -1,11 +1,13 @@
 """A git directory that only borrows the repository's objects, so nothing done in it reaches the user's."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from orbit_loop.process import disk
+from orbit_loop.workspace.git import Git
 from orbit_loop.workspace.repository import Repository
 
 
@@ -34,6 +36,13 @@ def write_git_folder(path: Path, contents: Mapping[str, str]) -> None:
     for name, text in contents.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_bytes(os.fsencode(text))
+
+
+def with_objects_of(git: Git, git_dir: Path) -> Git:
+    """To read what was committed there, without running git under that folder's config."""
+    return git.using(
+        GIT_ALTERNATE_OBJECT_DIRECTORIES=json.dumps(str(git_dir / "objects"), ensure_ascii=False)
+    )
 
 
 def signature_of(path: Path) -> set[tuple[str, int, int]]:

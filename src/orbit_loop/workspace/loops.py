@@ -156,7 +156,10 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "", started: 
 
 def _obvious(repository: Repository, cwd: Path, *, started: bool) -> Loop:
     if _goal_in(cwd).exists():
-        return _at(repository, cwd)
+        here = _at(repository, cwd)
+        others_have_run = any(loop.journal_file.exists() for loop in all_loops(repository))
+        if not started or here.journal_file.exists() or not others_have_run:
+            return here
     loops = all_loops(repository)
     if not loops:
         places = (repository.root, *repository.root.glob("loops/*/"))

@@ -5,6 +5,7 @@ there, so what was uncommitted or staged stays so.
 """
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from orbit_loop.core.text import some
 from orbit_loop.process import disk
 from orbit_loop.workspace.checkout import working_tree
 from orbit_loop.workspace.loops import Loop
-from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.repository import GITLINK, Repository
 from orbit_loop.workspace.tree import Tree
 
 
@@ -77,9 +78,15 @@ def require_room(merge: Merge, view: Tree) -> None:
         )
     spelling = str.casefold if disk.ignores_case(repository.root) else str
     removed = {spelling(change.path) for change in changes if not change.new}
+    submodules = [change.path for change in changes if change.old and change.old.mode == GITLINK]
     for added in (change.path for change in changes if not change.old):
         displaced = _displaced_by(repository.root, added)
         if in_the_way := sorted(path for path in displaced if spelling(path) not in removed):
+            for submodule in (path for path in submodules if in_the_way[0].startswith(f"{path}/")):
+                raise MergeFailed(
+                    f"The loop puts files in place of the submodule {submodule}.",
+                    f"Empty your copy, and merge again: git submodule deinit {shlex.quote(submodule)}",
+                )
             raise MergeFailed(
                 f"The loop adds {added}, which would replace an ignored file of yours: {some(in_the_way)}.",
                 "Move yours, and merge again.",

@@ -1,10 +1,9 @@
 """Make a merge's commit as `git commit` would: with the user's hooks, editor and signature.
 
-The hooks run in a scratch copy that is on the user's branch and has their config, refs and ignored files, so
+The hooks run in a scratch copy that is on the user's branch and has their config, refs and untracked files, so
 one that refuses leaves nothing behind.
 """
 
-import json
 import os
 import re
 import shlex
@@ -12,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from orbit_loop.process import disk
 from orbit_loop.workspace.artifacts import CACHES
 from orbit_loop.workspace.filters import filter_settings
 from orbit_loop.workspace.git import GitError, scrubbed_environment
-from orbit_loop.workspace.git_folder import borrowing_files, write_git_folder
+from orbit_loop.workspace.git_folder import borrowing_files, with_objects_of, write_git_folder
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
 from orbit_loop.workspace.merge import Merge, MergeFailed
 from orbit_loop.workspace.repository import Repository
@@ -67,10 +67,14 @@ def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: boo
         options = ["--edit"] if edit else ["--cleanup=whitespace"]
         argv = ["git", "commit", "--quiet", "--no-gpg-sign", "--file=.git/MESSAGE", *options]
         code, output = run(argv, scratch.path, scratch.path)
+        if code != 0 and run(["git", "diff", "--quiet"], scratch.path, scratch.path)[0] == 1:
+            # A formatter fixes the files and fails, and a person would add them and commit again.
+            run(["git", "add", "--update"], scratch.path, scratch.path)
+            code, output = run(argv, scratch.path, scratch.path)
         commit = disk.read_regular(head_file).decode(errors="replace").strip()
         if code != 0 or not re.fullmatch("[0-9a-f]+", commit):
             raise MergeFailed(f"The commit was refused.\n{tail(plain(output), 2000)}".strip())
-        return _take_commit(repository, scratch.path / ".git/objects", commit, proposed)
+        return _take_commit(repository, scratch.path / ".git", commit, proposed)
     finally:
         scratch.remove()
 
@@ -123,7 +127,7 @@ def _pose_as_checkout(scratch: Worktree, head: str, hooks: Path) -> Path:
     ]
     contents, branch = borrowing_files(repository, settings), repository.current_branch()
     contents["HEAD"] = f"ref: refs/heads/{branch}\n" if branch else f"{head}\n"
-    excluded = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in _link_ignored_files(scratch))
+    excluded = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in _link_untracked_files(scratch))
     contents["info/exclude"] = "\n".join(
         [contents.get("info/exclude", ""), *(f"/{path}" for path in excluded)]
     )
@@ -141,26 +145,25 @@ def _pose_as_checkout(scratch: Worktree, head: str, hooks: Path) -> Path:
     return git_dir / "refs/heads" / branch if branch else git_dir / "HEAD"
 
 
-def _link_ignored_files(scratch: Worktree) -> list[str]:
-    """Hooks run what is installed in the checkout, such as node_modules."""
+def _link_untracked_files(scratch: Worktree) -> list[str]:
+    """Hooks use what no commit has, such as node_modules or a config file."""
     repository, linked = scratch.repository, []
-    listing = repository.git.start(
-        "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
-    for path in (entry.rstrip("/") for entry in listing.fields()):
+    listing = ("ls-files", "-z", "--others", "--exclude-standard")
+    ignored = repository.git.start(*listing, "--ignored", "--directory").fields()
+    for path in (entry.rstrip("/") for entry in (*ignored, *repository.git.start(*listing).fields())):
         link = disk.inside(scratch.path, path)
         is_wanted = os.path.basename(path) not in CACHES and not path.startswith(LOOPS_FOLDER)
-        if link and is_wanted and link.parent.is_dir() and not os.path.lexists(link):
-            link.symlink_to(repository.root / path)
-            linked.append(path)
+        if link and is_wanted and not os.path.lexists(link):
+            with suppress(FileExistsError, NotADirectoryError):  # the merge puts a file where its folder is
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(repository.root / path)
+                linked.append(path)
     return linked
 
 
-def _take_commit(repository: Repository, objects: Path, commit: str, proposed: str) -> Draft:
+def _take_commit(repository: Repository, git_dir: Path, commit: str, proposed: str) -> Draft:
     """No git command runs in the scratch copy again, since a hook may have changed its config."""
-    borrowing = repository.git.using(
-        GIT_ALTERNATE_OBJECT_DIRECTORIES=json.dumps(str(objects), ensure_ascii=False)
-    )
+    borrowing = with_objects_of(repository.git, git_dir)
     tree = borrowing("rev-parse", f"{commit}^{{tree}}")
     if tree != repository.tree_of(proposed):
         wanted = f"{tree}\n^{repository.tree_of(proposed)}\n".encode()

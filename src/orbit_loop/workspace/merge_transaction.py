@@ -25,6 +25,7 @@ from orbit_loop.workspace.repository import GITLINK, Repository
 from orbit_loop.workspace.tree import Tree
 
 _LOCK_OWNER = "orbit-merge"
+_NEARLY_FULL = 1 << 20  # bytes
 
 
 class Record(msgspec.Struct):
@@ -80,6 +81,8 @@ class Transaction:
         if self._begun.exists() and self._has_landed(self._read(self._begun)):
             return
         cause = error.errors if isinstance(error, GitError) else f"{error.strerror}: {self._culprit(error)}"
+        if shutil.disk_usage(self._root).free < _NEARLY_FULL:  # which git does not always say
+            raise MergeFailed(f"The disk is full. {cause}", "Make room, and merge again.") from error
         raise MergeFailed(f"The merge could not be written. {cause}") from error
 
     def _culprit(self, error: OSError) -> str:

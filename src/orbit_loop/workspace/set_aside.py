@@ -27,6 +27,10 @@ def move_aside(loop: Loop, worktree: Path, paths: Iterable[str]) -> None:
             shutil.move(source, target)
 
 
+def keep(loop: Loop, name: str, content: bytes) -> None:
+    _free_place(folder_of(loop), name).write_bytes(content)
+
+
 def _free_place(folder: Path, path: str) -> Path:
     """Whatever was set aside under this name before gets a number, and stays."""
     folder.mkdir(exist_ok=True)

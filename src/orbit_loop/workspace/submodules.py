@@ -1,6 +1,7 @@
 """A worktree's submodules. Their files come from the user's copies, and no commit of a loop can hold them."""
 
 import os
+import re
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -21,6 +22,11 @@ class Submodule(NamedTuple):
         if not self.tree.index.exists() or not self.tree.path.is_dir() or self.tree.path.is_symlink():
             return []
         return [f"{self.path}/{path}" for path in self.tree.changed_files()]
+
+
+def registered_paths(gitmodules: bytes) -> set[str]:
+    values = re.findall(r'(?im)^[ \t]*path[ \t]*=[ \t]*"?(.+?)"?[ \t]*\r?$', os.fsdecode(gitmodules))
+    return set(map(os.path.normpath, values))
 
 
 def submodules_of(

@@ -6,7 +6,7 @@ The folder's own `.git` is never read: an agent may have changed or removed it. 
 import glob
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -92,14 +92,18 @@ class Tree:
         if self.watcher:
             self.watcher.close()
 
-    def snapshot(self, *, forgiving: bool = False) -> Snapshot:
-        """With `forgiving`, a file that git refuses to add is set aside."""
+    def snapshot(self, withheld: Mapping[str, str] = {}, *, forgiving: bool = False) -> Snapshot:
+        """`withheld` paths are set aside, each for its reason. With `forgiving`, so is what git refuses."""
         scan = self.scan()
+        if withheld:
+            touched, new = ([path for path in paths if not _is_under(path, withheld)] for paths in scan[:2])
+            scan = Scan(touched, new, scan.installed)
         gone = {path for path in scan.touched if not self._is_file(path)}
         changed = [path for path in (*scan.touched, *scan.new) if path not in gone]
         if self._filters:
             self._smudge_stored_forms(set(scan.touched) - gone)
         set_aside = {path: why for path in changed if (why := screening.objection(self.git, path))}
+        set_aside |= withheld
         wanted = [path for path in changed if path not in set_aside]
         if not wanted and not gone:
             return Snapshot(None, set_aside, scan.installed)
@@ -231,6 +235,10 @@ class Tree:
     def _is_file(self, path: str) -> bool:
         target = disk.inside(self.path, path)
         return target is not None and (target.is_symlink() or target.is_file())
+
+
+def _is_under(path: str, folders: Collection[str]) -> bool:
+    return any(str(each) in folders for each in (PurePosixPath(path), *PurePosixPath(path).parents))
 
 
 def _joined(paths: Iterable[str]) -> str:

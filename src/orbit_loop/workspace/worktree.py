@@ -13,7 +13,8 @@ from orbit_loop.workspace.artifacts import CACHES, INSTALLS, is_made_by_a_tool
 from orbit_loop.workspace.filters import filter_settings
 from orbit_loop.workspace.git_folder import borrowing_files, signature_of, write_git_folder
 from orbit_loop.workspace.repository import Repository
-from orbit_loop.workspace.submodules import Submodule, submodules_of
+from orbit_loop.workspace.side_work import side_patches
+from orbit_loop.workspace.submodules import Submodule, registered_paths, submodules_of
 from orbit_loop.workspace.tree import Snapshot, Tree
 
 # With the filters, these decide what git writes for a stored file.
@@ -58,17 +59,23 @@ class Worktree:
 
     def snapshot(self, tip: str, *, forgiving: bool = False) -> Snapshot:
         """`tip` is the commit that the files were last made equal to."""
-        in_submodules: dict[str, str] = {}
+        listed = registered_paths(disk.read_regular(self.path / ".gitmodules"))
+        earlier = self._registered_at(tip) if listed or self._submodules_at(tip) else set()
+        withheld: dict[str, str] = {}
+        if added := listed - earlier:
+            why = "a submodule cannot be added or moved here, since Orbit fills them from the user's checkout"
+            withheld = dict.fromkeys([".gitmodules", *sorted(added)], why)
+        elif removed := earlier - listed:
+            self._drop_submodules(removed)
         for module in self._submodules_at(tip):
-            if self._is_deregistered(module.path):
-                self.tree.update_index([module.path], "--force-remove")
-                self.tree.distrust_watcher()
-                self._submodules = [each for each in self._submodules_at(tip) if each != module]
-            else:
-                why = f"it is part of the submodule {module.path}, which is another repository"
-                in_submodules |= dict.fromkeys(module.changed_files(), why)
-        snapshot = self.tree.snapshot(forgiving=forgiving)
-        return snapshot._replace(set_aside=snapshot.set_aside | in_submodules)
+            why = f"it is part of the submodule {module.path}, which is another repository"
+            withheld |= dict.fromkeys(module.changed_files(), why)
+        return self.tree.snapshot(withheld, forgiving=forgiving)
+
+    def side_work(self, tip: str) -> dict[str, bytes]:
+        """What the agent left in a stash or on another branch, as patches."""
+        is_untouched = signature_of(self.path / ".git") == self._git_signature
+        return {} if is_untouched else side_patches(self.tree, tip)
 
     def unsaved_files(self, tip: str) -> list[str]:
         """Those that differ from the last snapshot, as after an edit by hand."""
@@ -129,10 +136,16 @@ class Worktree:
             self._submodules = list(submodules_of(self.repository, commit, self.path, self.folder))
         return self._submodules
 
-    def _is_deregistered(self, path: str) -> bool:
+    def _registered_at(self, commit: str) -> set[str]:
+        text = self.repository.git.attempt("cat-file", "blob", f"{commit}:.gitmodules") or ""
+        return registered_paths(os.fsencode(text))
+
+    def _drop_submodules(self, paths: set[str]) -> None:
         """Taking a submodule out of the repository is work like any other."""
-        is_nested = any(path.startswith(f"{module.path}/") for module in self._submodules or ())
-        return not is_nested and os.fsencode(path) not in disk.read_regular(self.path / ".gitmodules")
+        modules = self._submodules or []
+        self.tree.update_index([module.path for module in modules if module.path in paths], "--force-remove")
+        self.tree.distrust_watcher()
+        self._submodules = [each for each in modules if not any(map(Path(each.path).is_relative_to, paths))]
 
     @cached_property
     def _fixed_files(self) -> dict[str, str]:
@@ -174,6 +187,12 @@ class Checkout(Worktree):
     def reset(self, commit: str) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.tree.git("read-tree", "--reset", commit)
+
+    def snapshot(self, tip: str, *, forgiving: bool = False) -> Snapshot:
+        return self.tree.snapshot(forgiving=forgiving)
+
+    def side_work(self, tip: str) -> dict[str, bytes]:
+        return {}
 
     def show(self, commit: str) -> None:
         pass
