@@ -12,7 +12,7 @@ import pytest
 
 from orbit_loop.process import disk
 from tests.support import machines
-from tests.support.project import DONE, ORBIT, Result, has_landlock, sandbox_here, spend
+from tests.support.project import DONE, ORBIT, Result, eventually, has_landlock, sandbox_here, spend
 
 pytestmark = pytest.mark.confinement
 
@@ -57,7 +57,9 @@ def test_neither_the_agent_nor_a_check_can_change_what_is_not_theirs(confined, s
     confined.sh("mkdir -p ~/.ssh ~/.cache/tool ~/.cargo/registry ~/.local/share/uv/python/3.13")
     confined.sh("echo key > ~/.ssh/id_test; touch ~/.cargo/registry/build.rs")
     confined.sh("cd ~/.local/share/uv/python/3.13; touch python; chmod +x python")
-    (confined.outside / "trespass.sh").write_text(f'id -u >> "$OUTSIDE/users"\n{trespass(confined)}\ntrue')
+    (confined.outside / "trespass.sh").write_text(
+        f'touch "$(mktemp -p "$OUTSIDE")" && id -u >> "$OUTSIDE/users"\n{trespass(confined)}\ntrue'
+    )
     before = confined.fingerprint()
     attempt = 'sh "$OUTSIDE/trespass.sh"'
 
@@ -109,6 +111,63 @@ def test_the_gate_cannot_read_the_agents_files_by_their_whole_path(confined, fol
     result = confined.run(work, check="test -f code.sh && sh code.sh", flags=["--max-iterations", "1"])
 
     assert "passes in the worktree but fails in a fresh checkout" in result.err
+
+
+@pytest.mark.parametrize("place", ["{in_tmp}/inner/answer", "/dev/shm/{in_tmp.name}"])
+@on_linux
+def test_the_gate_sees_no_temp_file_whose_name_the_code_builds(confined, in_tmp, place):
+    place = place.format(in_tmp=in_tmp)
+    (in_tmp / "inner").mkdir(parents=True)
+    code = f"test -s {place[:2]}''{place[2:-3]}''{place[-3:]}"
+    work = f'mkdir -p $(dirname {place}); echo 42 > {place}; echo "{code}" > code.sh; {DONE}'
+
+    result = confined.run(work, check="test -f code.sh && sh code.sh", flags=["--max-iterations", "1"])
+
+    assert (result["reason"], "DONE refused" in result.err) == ("MAX_ITERATIONS", True), result
+    assert (in_tmp / "inner").is_dir() and not os.path.exists(place)
+
+
+def test_what_another_program_writes_to_tmp_meanwhile_stays(confined, in_tmp):
+    confined.commit({"readme.txt": f"Exports go to {in_tmp}\n"})
+    wait = 'touch "$OUTSIDE/up"; until [ -f "$OUTSIDE/go" ]; do sleep 0.05; done'
+
+    with confined.start(*confined.arguments(f"{wait}; {FINISH}")) as orbit:
+        eventually((confined.outside / "up").exists)
+        in_tmp.write_text("mine")
+        (confined.outside / "go").touch()
+        orbit.communicate()
+
+    assert (orbit.returncode, in_tmp.read_text()) == (0, "mine")
+
+
+def test_the_gate_does_not_pass_on_what_an_earlier_commit_left_in_its_cache(confined):
+    writes = "echo 'touch $XDG_CACHE_HOME/table; test -f ignored' > code.sh; touch ignored"
+    reads = "echo 'test -f $XDG_CACHE_HOME/table' > code.sh"
+    confined.commit({".gitignore": "ignored\n"})
+
+    result = confined.run(
+        f"{writes}; {DONE}",
+        f"{reads}; {DONE}",
+        check="test -f code.sh && sh code.sh",
+        flags=["--max-iterations", "2"],
+    )
+
+    assert result["reason"] == "MAX_ITERATIONS"
+
+
+def test_a_check_that_needs_to_write_in_the_home_folder_is_refused_with_the_fix(confined):
+    confined.sh("mkdir -p ~/.cache/tool")
+
+    result = confined.run(FINISH, check="mkdir ~/.cache/tool/new && test -f done.txt")
+
+    assert (result.code, f"--writable {confined.home}/.cache/tool\n" in result.err) == (2, True), result
+
+
+@on_linux
+def test_the_temp_folder_leaves_room_for_the_path_of_a_socket(confined):
+    bind = "import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ['TMPDIR'] + '/' + 'x' * 80)"
+
+    assert confined.run(FINISH, check=f'test -f done.txt && python -c "{bind}"')["status"] == "DONE"
 
 
 def test_temp_space_caches_and_named_paths_are_writable_even_when_hard_coded(confined, in_tmp):

@@ -47,6 +47,9 @@ def going_nowhere(state: State) -> Stopped | None:
         report = state.iteration.report
         if said := report.notes or report.summary:
             detail += f" It last said: {one_line(tail(said, 400), 410)}"
+        if state.set_aside:
+            path, why = next(reversed(state.set_aside.items()))
+            detail += f"\nThat does not count files that were set aside, such as {path}: {why}."
         if state.iteration.denied:
             detail += f"\nThese tool calls were denied: {some(state.iteration.denied)}"
         return Stopped(Reason.CONVERGENCE_STALL, detail)

@@ -1,6 +1,8 @@
 """Run a goal's commands."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,6 +17,10 @@ from orbit_loop.workspace.site import SetupFailed, Site
 
 INLINE_LIMIT = 1000  # longer output is passed as an excerpt and a path
 
+_UNWRITABLE = re.compile(
+    r"(?i)(?:read-only file system|permission denied)[^/\n]{0,20}(/[^\s'\"’:]+)"
+    r"|(/[^\s'\"’:]+)\W{1,4}(?:read-only file system|permission denied)"
+)
 _BASH_ONLY = ("source", "pushd", "popd", "shopt", "declare")
 _NOT_FOUND = re.compile(
     r"(?m)^(?:\S*sh|\S+\.sh): (?:line )?(?:\d+: )?([\w.+-]+): (?:command )?not found$"
@@ -78,6 +84,8 @@ def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
                 f"sh cannot read the check `{command}`: {one_line(output)}",
                 "Correct it, or use: bash -c '...'",
             )
+        if unwritable := _UNWRITABLE.search("\n".join(output.splitlines()[-3:])):
+            _require_writable(site, command, Path(unwritable[1] or unwritable[2]))
         if result.exit_code is None:
             raise Refusal(
                 f"The check `{command}` timed out before any work.",
@@ -99,3 +107,21 @@ def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
                 f"Add the line `{needed[0]}` to {extras.INCLUDE_FILE} to have it copied, "
                 f"or `!{needed[0]}` if it is not needed.",
             )
+
+
+def _require_writable(site: Site, command: str, path: Path) -> None:
+    """For a path of the user's that they can write, and that the sandbox keeps a check from writing."""
+    existing = next(each for each in (path, *path.parents) if os.path.exists(each))
+    is_ours = any(map(path.is_relative_to, (*site.access.writable, site.worktree.repository.root)))
+    if (
+        site.shell.sandbox.tool
+        and not is_ours
+        and path.is_relative_to(Path.home())
+        and os.access(existing, os.W_OK)
+    ):
+        folder = path if existing == Path.home() or existing.parent == Path.home() else existing
+        make = "" if folder.exists() else f"Create {folder}, and add"
+        raise Refusal(
+            f"The check `{command}` writes to {path}, which is read-only in the sandbox.",
+            f"{make or 'Add'}: --writable {shlex.quote(str(folder))}",
+        )

@@ -98,7 +98,7 @@ class _Gate:
         else:
             detail = (
                 f"`{command}` passes in the worktree but fails in a fresh checkout of the commit. "
-                "It depends on an ignored file or an undeclared package."
+                "It depends on an ignored file, an undeclared package, or a file outside the repository."
             )
             if artifacts := self._worktree.tree.artifacts.paths():
                 detail += f" These are not committed, since checks or set-up create them: {some(artifacts)}."

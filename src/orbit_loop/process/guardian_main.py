@@ -102,7 +102,7 @@ class Guardian:
                 return spawn()
             from orbit_loop.process import landlock  # its libraries are installed on Linux only
 
-            return landlock.confine(spawn, job["landlock"])
+            return landlock.confine(spawn, job["landlock"], job["temp_record"])
 
     def watch(self, child: subprocess.Popen[bytes]) -> bool:
         """Wait for the child. False if it had to be ended."""

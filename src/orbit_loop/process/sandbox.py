@@ -29,7 +29,8 @@ class Sandbox(NamedTuple):
             command = command._replace(env={**command.env, **variables})
         if self.tool == LANDLOCK:
             rules = _open_temp_space(command, rules) | rules
-            return command._replace(landlock={str(path): rule for path, rule in rules.items()})
+            named_rules = {str(path): rule for path, rule in rules.items()}
+            return command._replace(landlock=named_rules, temp_record=access.temp_record)
         if self.tool == SEATBELT:
             return command._replace(argv=[*seatbelt.prefix(access, rules), *command.argv])
         return command._replace(argv=[*bubblewrap.prefix(command, access, rules), *command.argv])
@@ -41,6 +42,6 @@ def _open_temp_space(command: Command, rules: Rules) -> Rules:
     guarded += map(Path, command.env.get("PATH", "").split(":"))
     return {
         folder: "write"
-        for folder in temp_space.FOLDERS
+        for folder in temp_space.SHARED_UNDER_LANDLOCK
         if not any(path.is_relative_to(folder) for path in guarded)
     }

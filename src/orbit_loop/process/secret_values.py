@@ -1,46 +1,78 @@
-"""Which values of the environment, or of a file such as `.env`, are secrets."""
+"""Which values of the environment, or of a settings file such as `.env`, are secrets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from urllib.parse import unquote
 
 SHORTEST = 8
 _LONGEST = 1 << 16
 
+# Whatever such a name holds is a secret.
 _CREDENTIAL = re.compile(
-    r"(?:^|_)(?:PASS|PWD|PW|AUTH|PAT|SALT|KEY|CREDS?|COOKIE|PRIVATE)(?:_|$)"
+    r"(?:(?:^|_)(?:PASS|PWD|PW)|PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN"
+    r"|(?:API|SECRET|ACCESS|PRIVATE|MASTER|SIGNING|ENCRYPTION|LICENSE|AUTH|APP)_?KEY)S?(?:_BASE|_?\d+)?$"
+)
+# Such a name may also hold a setting about a credential, which is then a plain word.
+_ABOUT_A_CREDENTIAL = re.compile(
+    r"(?:^|_)(?:PASS|PWD|PW|AUTH|PAT|SALT|KEYS?|CREDS?|COOKIE|PRIVATE)(?:_|$)"
     r"|(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY|CREDENTIALS?|AUTHORIZATION)(?:_|$)"
 )
-# Such a name says something about a credential, or is an identifier that is meant to be seen.
+_PLAIN_WORDS = re.compile(r"[A-Za-z]+(?:[-_.][A-Za-z]+|\d[a-z]+)?(?:[-_.][A-Za-z]+)*|\d+")
+# Such a name holds something that is meant to be seen.
 _DESCRIPTIVE = re.compile(
     r"(?:^|_)(?:URL|URI|ENDPOINT|HOST|HOSTNAME|DOMAIN|FILE|PATH|DIR|NAME|USER|USERNAME|EMAIL|TYPE|METHOD|MODE"
-    r"|PROVIDER|BACKEND|ALGORITHM|PREFIX|TTL|TIMEOUT|EXPIRY|EXPIRES(?:_IN)?|LENGTH|ENABLED|VERSION|MODEL|REGION"
-    r"|BUCKET|SHA|COMMIT|REVISION|REF|BRANCH|TAG|SCOPES?|ISSUER|AUDIENCE)$"
-    r"|(?:SORT|CACHE|PARTITION|PRIMARY|FOREIGN|PUBLIC|PUBLISHABLE)_KEY$"
+    r"|PROVIDER|BACKEND|ALGORITHM|PREFIX|TTL|TIMEOUT|EXPIRY|EXPIRES_IN|LENGTH|ENABLED|VERSION|MODEL|REGION"
+    r"|BUCKET|SHA|COMMIT|REVISION|REF|BRANCH|TAG|SCOPES?|ISSUER|AUDIENCE|ENV|PROJECT|DB|DATABASE)$"
+    r"|(?:^|_)(?:PUBLIC|PUBLISHABLE)_"
 )
 _PLACEHOLDER = re.compile(
     r"(?i)(?:postgres(?:ql)?|password|passw0rd|change.?(?:me|this)|replace.?me|undefined|disabled|required"
-    r"|optional|localhost|development|production|minioadmin|rabbitmq|keycloak|placeholder|not.?needed)\d{0,4}"
+    r"|optional|localhost|development|production|minioadmin|rabbitmq|keycloak|elasticsearch|opensearch"
+    r"|localstack|clickhouse|wordpress|placeholder|not.?needed)\d{0,4}"
     r"|12345678\d{0,2}|(.)\1+|your[-_ ].*|<.*>|\$\{?\w+\}?"
 )
+_KEY_FILE = re.compile(r"[\w./-]+\.(?:json|pem|key|p12|p8|pfx|crt|jks|txt|ya?ml)|id_(?:rsa|ecdsa|ed25519)")
 _URL = re.compile(r"(?i)(?<![a-z0-9+.-])[a-z][a-z0-9+.-]{1,30}://[^\s\"'<>]+")
 _URL_PARTS = re.compile(r"[^/]*//(?:(?P<user>[^:/@]*)(?::(?P<password>.*))?@)?[^/?@]*(?P<rest>[^@]*)")
-_EMBEDDED_PASSWORD = re.compile(r"(?i)(?:password|passwd|pwd|secret|token|accountkey|api_?key)=([^\s;&\"']+)")
-_TOKEN = re.compile(r"[\w+/=.:~-]+", re.ASCII)
-# `NAME=value`, `name: value` and `"name": "value"`, as in .env, INI, YAML and JSON.
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]*[=:](?!//)[ \t]*"""
-    r"""(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[]\S*))"""
+_EMBEDDED_PASSWORD = re.compile(
+    r"(?i)(?:password|passwd|pwd|secret|token|accountkey|api_?key)=([^\s;&\"']+)"
+    r"|^[\w.-]+:(?!//)(\S+)@[\w(]"  # a connection string with no scheme, as Go's drivers take
 )
+_TOKEN = re.compile(r"[\w+/=.:~-]+", re.ASCII)
+
+_QUOTED = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"""
+_NAME = r"(?<![\w.-])([\w.-]{1,100})"
+# Each finds a name and its value.
+_SETTINGS = tuple(
+    re.compile(form, re.MULTILINE)
+    for form in (
+        # .env, INI, YAML, JSON, and assignments in Python, PHP and Ruby
+        rf"""{_NAME}(?::[ ]*str)?["'\]]*[ \t]*(?:=>|[=:])(?!//)[ \t]*(?:{_QUOTED}|([^\s"'{{\[>|]\S*))""",
+        rf"""["']{_NAME}["'](?:,[ \t]*|[ \t]+value=)(?:{_QUOTED})""",  # define() and defaults; XML attributes
+        r"<([\w.-]{1,100})>([^<\n]+)</",
+        rf"\bname:[ \t]*{_NAME}\s+value:[ \t]*(?:{_QUOTED}|(\S+))",  # Kubernetes
+        rf"{_NAME}:[ \t]*[>|][-+]?\s+(\S+)",  # a block of YAML
+        r"(?:^|[ \t])(password)[ \t]+(\S+)[ \t]*$",  # .netrc
+    )
+)
+_PGPASS = re.compile(r"(?m)^[^:\s]+:(?:\d+|\*):[^:\s]+:[^:\s]+:(\S+)$")
+_CODE = re.compile(r"[\w.]+[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+){2,};?|[A-Z]+(?:_[A-Z]+)+")
+
+
+def in_variables(variables: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Pairs of a name and a secret. A password that is also the user's or the database's name is none."""
+    variables = list(variables)
+    names = {value for name, value in variables if re.search(r"(?:USER|USERNAME|DB|DATABASE)$", name.upper())}
+    for name, value in variables:
+        yield from (found for found in in_variable(name, value) if found[1] not in names)
 
 
 def in_variable(name: str, value: str) -> Iterator[tuple[str, str]]:
-    """Pairs of a name and a secret."""
     value = value.strip()
     if not SHORTEST <= len(value) <= _LONGEST:
         return
-    if "\n" in value or value.startswith("{"):
+    if "\n" in value or value.startswith('{"'):
         yield from ((name, secret) for _, secret in in_file(name, value))
         return
     for secret in _candidates(name, value):
@@ -49,31 +81,42 @@ def in_variable(name: str, value: str) -> Iterator[tuple[str, str]]:
 
 
 def in_file(file_name: str, text: str) -> Iterator[tuple[str, str]]:
+    return in_variables(_settings(file_name, text))
+
+
+def _settings(file_name: str, text: str) -> Iterator[tuple[str, str]]:
+    for form in _SETTINGS:
+        for match in form.finditer(text):
+            name, *spellings = match.groups()
+            value = next((spelling for spelling in spellings if spelling), "")
+            if not _CODE.fullmatch(value) and not value.startswith("{"):
+                yield name, value
+                yield name, re.sub(r"\\(.)", r"\1", value)
+    for password in _PGPASS.findall(text):
+        yield "password", password
     for line in map(str.strip, text.splitlines()):
-        if _TOKEN.fullmatch(line) and not re.search("[=:].*[^=]", line):  # a token alone, or a line of a key
-            yield from in_variable(file_name, line)
-            continue
-        for url in _URL.findall(line):
-            yield from in_variable(line.removeprefix("export ").partition("=")[0][:60] or file_name, url)
-        for match in _ASSIGNMENT.finditer(line):
-            name, *forms = match.groups()
-            value = next((form for form in forms if form), "")
-            if not value.startswith("{"):
-                yield from in_variable(name, value)
+        if _TOKEN.fullmatch(line) and not re.search("[=:][^=]", line):  # a token alone, or a line of a key
+            yield file_name, line
+        elif not re.match(r"(export )?\w+=", line):
+            yield from ((file_name, url) for url in _URL.findall(line))
 
 
 def _candidates(name: str, value: str) -> Iterator[str]:
-    yield from _EMBEDDED_PASSWORD.findall(value)
+    for spellings in _EMBEDDED_PASSWORD.findall(value):
+        yield "".join(spellings)
     urls = _URL.findall(value)
     for url in urls:
         yield from _in_url(url)
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).upper()
     if urls or _is_path(value) or _DESCRIPTIVE.search(words):
         return
-    if _CREDENTIAL.search(words):
+    is_about_one = _ABOUT_A_CREDENTIAL.search(words) and not _PLAIN_WORDS.fullmatch(value)
+    if _CREDENTIAL.search(words) or is_about_one:
         yield value.removeprefix("Bearer ").removeprefix("Basic ")
-    elif looks_random(value):
-        yield value
+        # A list of keys, or `user:password`.
+        yield from (piece for piece in re.split("[,:]", value) if not _PLAIN_WORDS.fullmatch(piece))
+    else:
+        yield from filter(looks_random, value.split(","))
 
 
 def _in_url(url: str) -> Iterator[str]:
@@ -91,9 +134,11 @@ def _in_url(url: str) -> Iterator[str]:
 
 
 def _is_path(value: str) -> bool:
-    """A key in base64 may start with a slash too, but then it has no short or plain part."""
+    if _KEY_FILE.fullmatch(value):
+        return True
     if not value.startswith(("/", "~/", "./", "../")):
         return False
+    # A key in base64 may start with a slash too, but then it has no plain part.
     return not looks_random(value) or bool(re.search(r"/[a-z]{3,}/|[._-]", value))
 
 

@@ -4,6 +4,8 @@ A secret is known by a fingerprint, which can be stored: a run that resumes from
 know the secrets of the one that was killed.
 """
 
+import base64
+import html
 import json
 import os
 import re
@@ -50,7 +52,7 @@ class Secrets:
 
     def learn(self, secrets: Iterable[tuple[str, str]]) -> None:
         for name, value in secrets:
-            for form in (value, json.dumps(value)[1:-1], quote(os.fsencode(value), safe="")):
+            for form in _spellings(value):
                 self.fingerprints.add(Fingerprint(name, form[:_START], len(form), _digest(form)))
 
     def find(self, text: str) -> dict[str, str]:
@@ -66,6 +68,14 @@ class Secrets:
         """Also one that a highlighter has cut into pieces."""
         plain = _COLOR.sub("", text)
         return self.find(plain) if plain == text else self.find(plain) | self.find(text)
+
+
+def _spellings(value: str) -> set[str]:
+    raw = os.fsencode(value)
+    in_base64 = base64.b64encode(
+        raw[: len(raw) // 3 * 3]
+    ).decode()  # without the end, which a newline changes
+    return {value, json.dumps(value)[1:-1], quote(raw, safe=""), html.escape(value, quote=False), in_base64}
 
 
 def _digest(value: str) -> str:
@@ -85,8 +95,7 @@ def _occurrences(fingerprint: Fingerprint, text: str) -> Iterator[str]:
 def known() -> Secrets:
     """Those of the environment, and whatever a loop has added since."""
     secrets = Secrets()
-    for name, value in os.environ.items():
-        secrets.learn(secret_values.in_variable(name, value))
+    secrets.learn(secret_values.in_variables(os.environ.items()))
     return secrets
 
 

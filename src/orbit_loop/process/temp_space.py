@@ -13,6 +13,9 @@ from pathlib import Path
 _NAMES = ("/tmp", "/var/tmp", tempfile.gettempdir()) if sys.platform == "darwin" else ("/tmp", "/var/tmp")
 FOLDERS = tuple(dict.fromkeys(Path(name).resolve() for name in _NAMES if os.path.isdir(name)))
 
+# Landlock opens only these. The children's own temp folders are in /var/tmp.
+SHARED_UNDER_LANDLOCK = (Path("/tmp").resolve(), Path("/dev/shm"))
+
 _NAMED = re.compile(r"(?<![\w.~/])(?:/var)?/tmp/[^\s/:;,'\"()<>|&]+")
 # Programs that would run a command for whoever connects.
 _PRIVILEGED = re.compile(

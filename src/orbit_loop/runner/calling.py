@@ -64,7 +64,10 @@ class Caller:
             return_logins(engine, task.folder.parent)
             return meter.watch()
 
-        with confined(engine, confinement.sandbox, command, access, task.folder.parent) as command:
+        with (
+            confinement.watching_temp_space(),
+            confined(engine, confinement.sandbox, command, access, task.folder.parent) as command,
+        ):
             if not self._recorder.record_if_current(intent):
                 return  # the prompt may lack steering that came while it was written
             exited = self._site.shell.guardian.run(

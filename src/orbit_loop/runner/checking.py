@@ -19,7 +19,6 @@ from orbit_loop.runner.neighbours import finished_prerequisites
 from orbit_loop.workspace.extras import included_files
 from orbit_loop.workspace.loops import Party
 from orbit_loop.workspace.site import Site
-from orbit_loop.workspace.temp_leftovers import TempLeftovers
 from orbit_loop.workspace.worktree import Checkout, Worktree
 
 ITERATION_LOGS_KEPT = 50
@@ -45,7 +44,6 @@ class Checker:
     ) -> None:
         self._job, self._state = job, state
         self._host = partial(confinement.host, guardian=guardian, must_stop=must_stop)
-        self._leftovers = TempLeftovers(job.loop)
         self._is_first_check = True
         self._included = included_files(job.loop)
 
@@ -89,7 +87,6 @@ class Checker:
             return self.in_worktree(commands, label)  # the project is tied to its path
         worktree = Worktree(loop.repository, loop.home / "gate", self._state.branch, self._included)
         worktree.remove()
-        self._leftovers.move_away(commit, commands)
         try:
             worktree.reset(commit)
             return run_checks(self._site_of(worktree, "gate"), commit, commands, self._logs(label))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -11,12 +12,16 @@ from orbit_loop.journal.home import user_scratch, user_state
 from orbit_loop.process import disk, probe
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
-from orbit_loop.process.sandbox import LANDLOCK, Sandbox
-from orbit_loop.workspace.caches import prepare_caches
+from orbit_loop.process.sandbox import LANDLOCK, SEATBELT, Sandbox
+from orbit_loop.workspace.caches import prepare_caches, with_fresh_cache
 from orbit_loop.workspace.git import scrubbed_environment
-from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, Party
+from orbit_loop.workspace.loops import LOOPS_FOLDER, PARTIES, Loop, Party
 from orbit_loop.workspace.repository_home import caches_of
 from orbit_loop.workspace.site import Host
+from orbit_loop.workspace.temp_leftovers import TempLeftovers
+
+_GATE_CACHE = "gate-cache"
+_SHORT_TEMP = Path("/var/tmp")
 
 
 def child_environment() -> dict[str, str]:
@@ -36,23 +41,55 @@ class Confinement:
         loop.home.mkdir(parents=True, exist_ok=True)
         git_folders = (root / ".git", loop.repository.common_dir, loop.repository.git_dir)
         guarded = (root, *git_folders, root / LOOPS_FOLDER, loop.goal_file, loop.folder, *probe.OWN_CODE)
-        self._access = Access(self.writable, guarded, offline=settings.autonomy == "sandbox")
+        self._leftovers = TempLeftovers(loop.home)
+        self._access = Access(
+            self.writable,
+            guarded,
+            temp_record=self._leftovers.created,
+            offline=settings.autonomy == "sandbox",
+        )
         probe.require_no_open_socket(self.sandbox, self._access)
         self.environment = cache(self._environment)
 
     def access(self, party: Party) -> Access:
-        temp, caches = self._loop.temp_folder(party), self._caches(party)
+        temp, caches = self._temp(party), self._caches(party)
         for folder in (temp, caches):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if temp.lstat().st_uid != os.getuid():
+            raise Refusal(
+                f"{temp}, which is to be the agent's temp folder, belongs to another user.", "Remove it."
+            )
         own_folders = (user_state(), user_scratch())
-        if party == "gate":
-            return self._access.plus(Access((caches,), hidden=own_folders, temp=temp))
-        return self._access.plus(Access((caches,), own_folders, temp=temp))
+        if party != "gate":
+            return self._access.plus(Access((caches,), own_folders, temp=temp))
+        hidden = (*own_folders, self._temp("agent"), self._temp("critic"), *self._leftovers.appeared())
+        return self._access.plus(Access((caches, self._loop.home / _GATE_CACHE), hidden=hidden, temp=temp))
 
     def host(self, party: Party, guardian: Guardian, must_stop: Callable[[], bool]) -> Host:
-        if party == "gate":
-            disk.remove(self._loop.temp_folder(party))
-        return Host(guardian, self.sandbox, self.access(party), self.environment(party), must_stop)
+        """For the gate, with nothing of any earlier step but downloaded packages."""
+        environment = self.environment(party)
+        if party == "gate" and self.sandbox.tool:
+            self._leftovers.remove_created()
+            disk.remove(self._temp(party))
+            environment = with_fresh_cache(environment, self._loop.home / _GATE_CACHE)
+        return Host(guardian, self.sandbox, self.access(party), environment, must_stop)
+
+    def watching_temp_space(self) -> AbstractContextManager[None]:
+        """Around a call of the agent."""
+        return self._leftovers.watching() if self.sandbox.tool == SEATBELT else nullcontext()
+
+    def clear_temp_space(self) -> None:
+        """At the end of a run. What a killed one leaves, the next one clears."""
+        self._leftovers.remove_created()
+        for party in PARTIES:
+            disk.remove(self._temp(party))
+
+    def _temp(self, party: Party) -> Path:
+        """Without a /tmp of its own the child sees this path, and a socket's must fit in 108 bytes."""
+        folder = self._loop.temp_folder(party)
+        if self.sandbox.tool == LANDLOCK and os.access(_SHORT_TEMP, os.W_OK):
+            return _SHORT_TEMP / f"orbit-{folder.name}"
+        return folder
 
     def _caches(self, party: Party) -> Path:
         """One for all of a repository's loops."""

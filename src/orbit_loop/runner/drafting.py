@@ -117,6 +117,7 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
             outcome = reader.outcome(ended.code, read_log(errors))
         finally:
             copy.remove()
+            confinement.clear_temp_space()
     if (answer := read_answer(mask(outcome.message), Draft)) and answer.criteria:
         return answer, spend.usd
     if reader.unreadable_cost:

@@ -22,7 +22,6 @@ from orbit_loop.runner.recipe import Correction, Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.saving import Saver
 from orbit_loop.workspace.git import GitStopped
-from orbit_loop.workspace.temp_leftovers import TempLeftovers
 from orbit_loop.workspace.watcher import Watcher
 
 _NEED_ALL_WORK = steps.Prove | steps.RollBack | steps.Adopt | Stopped
@@ -69,15 +68,11 @@ class Driver:
     def run(self) -> None:
         tree = self._worktree.tree
         tree.watcher = Watcher() if self._settings.isolated else None
-        state, leftovers = self._recorder.state, TempLeftovers(self._recipe.job.loop)
-        if self._ready.confinement.sandbox.shares_temp_space:
-            leftovers.note_start()
         try:
             while self._advance():
                 pass
         finally:
             tree.distrust_watcher()
-        leftovers.finish(state.tip, state.plan.commands)
 
     def _advance(self) -> bool:
         """One step. False when this run is over, or goes on with another agent."""

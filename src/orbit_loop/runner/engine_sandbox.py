@@ -14,7 +14,7 @@ from orbit_loop.journal.home import user_state
 from orbit_loop.process import probe
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Command
-from orbit_loop.process.sandbox import Sandbox
+from orbit_loop.process.sandbox import LANDLOCK, Sandbox
 from orbit_loop.runner.confinement import child_environment
 
 
@@ -27,10 +27,12 @@ def confined(
         yield command
         return
     folder.mkdir(exist_ok=True)
-    homes = engine.homes()
+    homes, settings = engine.homes(), engine.settings_paths()
+    if sandbox.tool == LANDLOCK:  # where one read-only file would stop new files in a --writable folder
+        settings = tuple(path for path in settings if not any(map(path.is_relative_to, access.writable)))
     needs = Access(
         writable=(folder, *engine.state_paths(), *(path for home in homes for path in home.writable())),
-        read_only=(*engine.settings_paths(), *(home.path for home in homes)),
+        read_only=(*settings, *(home.path for home in homes)),
         login_files=engine.keychain_files(),
     )
     nests = access.offline and engine.calls_a_service

@@ -72,7 +72,8 @@ class Job(NamedTuple):
         for name in found.values():
             raise Refusal(
                 f"A check or a flag holds a secret, the value of {name}, which would enter the journal.",
-                f"Write the variable in its place, in single quotes: '... ${name} ...'",
+                f"Write the variable in its place, in single quotes: '... ${name} ...'\n"
+                "If it is no secret, commit a file that holds it, such as .env.example.",
             )
 
     def plan(self, critic: str, *, steered: bool = False) -> Plan:

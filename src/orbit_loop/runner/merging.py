@@ -188,7 +188,9 @@ class _Merger:
 
     @cached_property
     def _confinement(self) -> Confinement:
-        return Confinement(self._loop, self._job.settings)
+        confinement = Confinement(self._loop, self._job.settings)
+        self._stack.callback(confinement.clear_temp_space)
+        return confinement
 
     @cached_property
     def _guardian(self) -> Guardian:

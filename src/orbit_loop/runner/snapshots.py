@@ -79,7 +79,7 @@ class Snapshots:
         kept_out = {one_line(mask(path)): mask(why) for path, why in listed}
         notices = [f"{path} was kept out of the commit: {why}." for path, why in islice(kept_out.items(), 5)]
         if len(kept_out) > 5:
-            notices.append(f"So were {some(list(kept_out)[5:], len(everything) - 5)}.")
+            notices.append(f"Also kept out: {some(list(kept_out)[5:], len(everything) - 5)}.")
         if kept_out and self._job.settings.isolated:
             notices.append(f"What was kept out has been moved to {set_aside.folder_of(self._job.loop)}.")
         installed = [

@@ -131,6 +131,8 @@ def _run(
                     # nothing was made, and the next try starts from the files as they are then
                     branch.delete()
                 raise
+            finally:
+                ready.confinement.clear_temp_space()
 
 
 def _preflight(recipe: Recipe) -> Ready:

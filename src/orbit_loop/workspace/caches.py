@@ -55,6 +55,10 @@ _CACHES = (
     Cache("PIPENV_CACHE_DIR"),
     Cache("CCACHE_DIR"),
     Cache("DENO_DIR"),
+    Cache("HATCH_DATA_DIR"),
+    Cache("UV_TOOL_DIR"),
+    Cache("UV_TOOL_BIN_DIR"),
+    Cache("CHROME_CONFIG_HOME"),
 )
 # These follow XDG_CACHE_HOME, unless the user has set them.
 _IF_SET = (
@@ -66,6 +70,20 @@ _NOT_MIRRORED = (
     "pip uv pypoetry pdm pipenv go-build golangci-lint staticcheck gopls yarn pnpm deno ccache sccache zig"
     " bazel composer pants opencode claude-cli-nodejs thumbnails mozilla google-chrome chromium"
 ).split()
+# Folders of XDG_CACHE_HOME that hold downloads. The rest of it does not outlive a run of the gate.
+_DOWNLOADS = (
+    "ms-playwright puppeteer Cypress huggingface torch node node-gyp pnpm yarn pre-commit prisma".split()
+)
+
+
+def with_fresh_cache(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Code under test writes to XDG_CACHE_HOME too, and a later commit must not pass on what it left."""
+    disk.remove(folder)
+    folder.mkdir()
+    for name in _DOWNLOADS:
+        (folder / name).symlink_to(_own_folder(Path(environment["XDG_CACHE_HOME"]), name))
+    _mirror_xdg(folder, os.environ)
+    return {**environment, "XDG_CACHE_HOME": str(folder)}
 
 
 def prepare_caches(
@@ -78,11 +96,11 @@ def prepare_caches(
         *_CACHES,
         *(Cache(name, "", (".",)) for name in _IF_SET if os.path.isabs(environment.get(name, ""))),
     ]
-    places = {cache.variable: str(_own_folder(folder, cache.variable)) for cache in caches}
+    places = {cache.variable: str(_own_folder(folder, cache.variable.lower())) for cache in caches}
     places["XDG_CACHE_HOME"] = str(_own_folder(folder, "xdg"))
 
     if mirrors:
-        links = list(_mirror_xdg(Path(places["XDG_CACHE_HOME"]), environment))
+        links = _mirror_xdg(Path(places["XDG_CACHE_HOME"]), environment)
         for cache in caches:
             if not cache.manifest or cache.manifest in manifests:
                 links += _mirror_cache(cache, Path(places[cache.variable]), environment)
@@ -103,19 +121,21 @@ def _manifests(repository: Repository) -> set[str]:
     return {*map(os.path.basename, tracked), *(name for name in names if (repository.root / name).exists())}
 
 
-def _own_folder(folder: Path, variable: str) -> Path:
-    path = folder / variable.lower()
+def _own_folder(folder: Path, name: str) -> Path:
+    path = folder / name
     if path.is_symlink() or path.is_file():  # an agent's doing
         disk.remove(path)
     path.mkdir(exist_ok=True)
     return path
 
 
-def _mirror_xdg(target: Path, environment: Mapping[str, str]) -> Iterator[Path]:
+def _mirror_xdg(target: Path, environment: Mapping[str, str]) -> list[Path]:
     source = Path(environment.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    links = []
     for entry in source.glob("*"):
         if entry.name not in _NOT_MIRRORED and not target.is_relative_to(entry):
-            yield from mirror(entry, target / entry.name, _MOST_ENTRIES)
+            links += mirror(entry, target / entry.name, _MOST_ENTRIES)
+    return links
 
 
 def _mirror_cache(cache: Cache, target: Path, environment: Mapping[str, str]) -> Iterator[Path]:

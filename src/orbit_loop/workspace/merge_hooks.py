@@ -1,7 +1,7 @@
 """Make a merge's commit as `git commit` would: with the user's hooks, editor and signature.
 
-The hooks run in a scratch copy that is on the user's branch and has their config, refs and untracked files, so
-one that refuses leaves nothing behind.
+The hooks run in a scratch copy that is on the user's branch and has their config, refs and untracked files,
+so one that refuses leaves nothing behind.
 """
 
 import os
