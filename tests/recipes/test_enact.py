@@ -10,7 +10,7 @@ from orbit_loop.recipes.enact.charter import Package, Slice
 from orbit_loop.recipes.enact.roster import read_roster
 from tests.support import clis
 from tests.support.model import Model, fails
-from tests.support.project import APPROVE, CONTINUE, DONE, Project, eventually
+from tests.support.project import APPROVE, CONTINUE, DONE, Project, eventually, isolation
 from tests.support.scripted_codex import install, install_codex
 
 BODIES = {
@@ -202,9 +202,7 @@ def test_a_package_is_built_once_and_judged_by_its_definition_of_done(project):
 def test_the_run_log_is_in_no_commit(project, isolated):
     project.write({LOG: "# Run log\n"})
 
-    result = project.orbit(
-        *scripted(project, f"echo more >> {LOG}; {FINISH}"), env={"WORKTREE_ISOLATION": isolated}
-    )
+    result = project.orbit(*scripted(project, f"echo more >> {LOG}; {FINISH}"), env=isolation(isolated))
 
     assert result["status"] == "DONE", result
     assert project.git("log", "--format=%H", f"orbit/{LOOP}", "--", LOG) == ""

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from orbit_loop.core.events import CallEnded, Waiting
-from tests.support.project import DONE, ORBIT, eventually, sandbox_here
+from tests.support.project import DONE, ORBIT, eventually, isolation, sandbox_here
 
 FINISH = f"touch done.txt; {DONE}"
 HOLD = 'touch half.txt "$OUTSIDE/busy"; until [ -f "$OUTSIDE/go" ]; do sleep 0.02; done'
@@ -184,7 +184,7 @@ def test_without_isolation_the_checkout_is_worked_in_and_never_reset(project):
     project.commit({".gitignore": "build/\n", "build/tied": "to this path"})
     project.write({"draft.txt": "mine\n"})
     environment, check = (
-        {"WORKTREE_ISOLATION": "false"},
+        isolation("false"),
         "touch report.xml; test -f build/tied -a -f done.txt",
     )
 

@@ -51,6 +51,12 @@ def has_landlock():
     return False
 
 
+def isolation(value):
+    """The variables for WORKTREE_ISOLATION. Landlock cannot confine an agent to a checkout."""
+    needs_full = value == "false" and sandbox_here() == "Landlock"
+    return {"WORKTREE_ISOLATION": value} | ({"ORBIT_AUTONOMY": "full"} if needs_full else {})
+
+
 def spend(usd):
     return f"echo {usd} >> $ORBIT_COST_FILE"
 
