@@ -140,6 +140,17 @@ def test_what_another_program_writes_to_tmp_meanwhile_stays(confined, in_tmp):
     assert (orbit.returncode, in_tmp.read_text()) == (0, "mine")
 
 
+def test_a_name_in_tmp_that_the_user_reuses_after_a_crash_stays_theirs(confined, in_tmp):
+    work = f'[ -f "$OUTSIDE/up" ] || {{ echo theirs > {in_tmp}; touch "$OUTSIDE/up"; sleep 600; }}'
+    with confined.start(*confined.arguments(f"{work}; {FINISH}")) as orbit:
+        eventually((confined.outside / "up").exists)
+        orbit.kill()
+    eventually(lambda: not confined.processes())
+    in_tmp.write_text("mine")
+
+    assert (confined.resume()["status"], in_tmp.read_text()) == ("DONE", "mine")
+
+
 def test_the_gate_does_not_pass_on_what_an_earlier_commit_left_in_its_cache(confined):
     writes = "echo 'touch $XDG_CACHE_HOME/table; test -f ignored' > code.sh; touch ignored"
     reads = "echo 'test -f $XDG_CACHE_HOME/table' > code.sh"

@@ -81,6 +81,8 @@ class Guardian:
             self.end_all(child)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(job["pid_file"])
+            if job["temp_record"]:
+                os.utime(job["temp_record"])  # what changes after this is not the child's doing
         if job["receipt"] and by_itself:
             with open(job["receipt"], "w") as receipt:
                 receipt.write(str(child.returncode))

@@ -49,14 +49,12 @@ class Caller:
         intent = self._intent(step, engine)
         task = self._briefed(self._task(intent, number))
         launch = engine.launch(task)
-        stdin, confinement = task.write("stdin", launch.stdin), self._ready.confinement
+        confinement = self._ready.confinement
         if step.role == "agent":
-            command, access = launch.command(self._site.environment, stdin), self._site.access
+            environment, access = self._site.environment, self._site.access
         else:
-            command, access = (
-                launch.command(confinement.environment("critic"), stdin),
-                confinement.access("critic"),
-            )
+            environment, access = confinement.environment("critic"), confinement.access("critic")
+        command = launch.command(environment, task.write("stdin", launch.stdin))
         meter = Meter(self._recorder, engine.reader(task), breaker.answered)
         output, errors, receipt = self._records(number)
 

@@ -1,8 +1,8 @@
 """What each of a loop's children may touch: the agent, the critic and the gate share nothing writable."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -78,11 +78,16 @@ class Confinement:
         """Around a call of the agent."""
         return self._leftovers.watching() if self.sandbox.tool == SEATBELT else nullcontext()
 
-    def clear_temp_space(self) -> None:
-        """At the end of a run. What a killed one leaves, the next one clears."""
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Around all children. It clears temp space after them, and first what a killed run left in /tmp."""
         self._leftovers.remove_created()
-        for party in PARTIES:
-            disk.remove(self._temp(party))
+        try:
+            yield
+        finally:
+            self._leftovers.remove_created()
+            for party in PARTIES:
+                disk.remove(self._temp(party))
 
     def _temp(self, party: Party) -> Path:
         """Without a /tmp of its own the child sees this path, and a socket's must fit in 108 bytes."""

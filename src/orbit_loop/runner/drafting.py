@@ -95,7 +95,7 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
         is_over = reader.unreadable_cost or spend.usd >= cap or time.monotonic() > deadline
         return "kill" if is_over else None
 
-    with lock.hold(loop.records), Guardian(loop.home) as guardian:
+    with lock.hold(loop.records), Guardian(loop.home) as guardian, confinement.in_use():
         try:
             copy.remove()
             copy.reset(find_start(loop, "").base)
@@ -117,7 +117,6 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[D
             outcome = reader.outcome(ended.code, read_log(errors))
         finally:
             copy.remove()
-            confinement.clear_temp_space()
     if (answer := read_answer(mask(outcome.message), Draft)) and answer.criteria:
         return answer, spend.usd
     if reader.unreadable_cost:

@@ -189,7 +189,7 @@ class _Merger:
     @cached_property
     def _confinement(self) -> Confinement:
         confinement = Confinement(self._loop, self._job.settings)
-        self._stack.callback(confinement.clear_temp_space)
+        self._stack.enter_context(confinement.in_use())
         return confinement
 
     @cached_property

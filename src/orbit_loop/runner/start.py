@@ -111,7 +111,12 @@ def _run(
         for observer in observers:
             observer.starting(job, ready, state)
         recorder = Recorder(journal, job.membership.pool)
-        with catching_signals(recorder.note_signal), staying_awake(), limited_by(recorder.must_stop):
+        with (
+            catching_signals(recorder.note_signal),
+            staying_awake(),
+            limited_by(recorder.must_stop),
+            ready.confinement.in_use(),
+        ):
             if not state.has_started and not job.membership.placed:
                 create_loop(job, recorder, branch)
             try:
@@ -131,8 +136,6 @@ def _run(
                     # nothing was made, and the next try starts from the files as they are then
                     branch.delete()
                 raise
-            finally:
-                ready.confinement.clear_temp_space()
 
 
 def _preflight(recipe: Recipe) -> Ready:

@@ -18,9 +18,11 @@ class TempLeftovers:
         self._appeared = loop_home / "appeared-in-tmp"
 
     def remove_created(self) -> None:
+        """Not what has changed since the last child ended: after a crash, the user may have reused a name."""
         for path in _paths_in(self.created):
             with suppress(OSError):
-                if path.parent.resolve() == path.parent:  # no link has since been put in its way
+                is_unchanged = path.lstat().st_ctime_ns <= self.created.stat().st_mtime_ns
+                if is_unchanged and path.parent.resolve() == path.parent:
                     disk.remove(path)
         self.created.unlink(missing_ok=True)
 
