@@ -66,3 +66,11 @@ def test_a_bad_url_is_refused_before_any_spend(project):
     result = project.run(FINISH, flags=["--notify", "nonsense-token"])
 
     assert (result.code, project.calls, "nonsense-token" in result.err) == (2, [], False)
+
+
+def test_a_secret_that_the_agent_repeats_is_masked(project, inbox):
+    ask = 'echo "ORBIT_BLOCKED: $DATABASE_URL refuses me"'
+
+    project.run(ask, flags=["--notify", inbox.url], env={"DATABASE_URL": "postgres://app:open-sesame@db/app"})
+
+    assert "postgres://app:[secret]@db/app refuses me" in inbox.messages[0]["message"]
