@@ -69,9 +69,7 @@ def require_room(merge: Merge, view: Tree) -> None:
     """A file may be replaced only if what it holds is in `merge.before`."""
     repository = view.repository
     changes = repository.changes(merge.before.files, merge.after.files)
-    view.git.attempt("update-index", "-q", "--refresh")
-    unseen = view.git.start("diff-files", "-z", "--name-only", "--ignore-submodules=all").fields()
-    if edited := sorted({change.path for change in changes}.intersection(unseen)):
+    if edited := sorted({change.path for change in changes}.intersection(view.edited_files())):
         raise MergeFailed(
             f"The merge changes {some(edited)}, where you have an edit that it could not take in.",
             "Commit or stash yours, and merge again.",

@@ -82,10 +82,13 @@ class Tree:
     def changed_files(self) -> list[str]:
         """By their content. A scan goes by their times, which a build may have changed."""
         scan = self.scan()
-        if scan.touched:
-            self.git.attempt("update-index", "-q", "--refresh")
-            scan = self.scan()
-        return [*scan.touched, *scan.new]
+        edited = set(self.edited_files()) if scan.touched else set()
+        return [*(path for path in scan.touched if path in edited), *scan.new]
+
+    def edited_files(self) -> list[str]:
+        """Tracked files whose content or mode differs from the index. It needs no disk space."""
+        git = self.git._replace(config=(*self.git.config, "diff.autoRefreshIndex=true"))
+        return git.start("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all").fields()
 
     def distrust_watcher(self) -> None:
         """Make the next scan a whole one."""
