@@ -47,7 +47,7 @@ def _report(error: Exception) -> int:
     # SQLite calls it an I/O error when there is no room for its shared memory.
     sqlite_is_full = getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
     disk_is_full = sqlite_is_full or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT)
-    if disk_is_full or "No space left on device" in str(error):
+    if disk_is_full or any(words in str(error) for words in ("No space left on device", "Out of diskspace")):
         say(
             "orbit: The disk is full.\nMake room, then type the same command again. Nothing is lost.",
             "bad",

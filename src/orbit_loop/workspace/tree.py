@@ -87,8 +87,7 @@ class Tree:
 
     def edited_files(self) -> list[str]:
         """Tracked files whose content or mode differs from the index. It needs no disk space."""
-        git = self.git._replace(config=(*self.git.config, "diff.autoRefreshIndex=true"))
-        return git.start("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all").fields()
+        return self.git.start("ls-files", "-z", "--modified").fields()
 
     def distrust_watcher(self) -> None:
         """Make the next scan a whole one."""
