@@ -4,7 +4,7 @@ import pytest
 
 from orbit_loop import api
 from orbit_loop.core.events import Done, Spent
-from tests.support.project import DONE, eventually, spend
+from tests.support.project import DONE, eventually, sandbox_here, spend
 
 FINISH = f"echo done > done.txt; {spend(0.5)}; {DONE}"
 HOLD = 'until [ -f "$OUTSIDE/go" ]; do sleep 0.02; done'
@@ -37,6 +37,7 @@ def test_diff_is_the_agents_patch_without_the_users_uncommitted_files(project):
     assert (project.root / "one.bin").read_bytes() == b"a\0b"
 
 
+@pytest.mark.skipif(not sandbox_here(), reason="needs a sandbox")
 def test_stats_count_failed_loops_and_escalations_in_the_cost_of_a_completed_task(project):
     project.run(FINISH, name="good")
     project.run(f"{spend(1)}; echo 'ORBIT_BLOCKED: help'", name="stuck")
@@ -58,6 +59,7 @@ def test_stats_count_failed_loops_and_escalations_in_the_cost_of_a_completed_tas
     assert "stay at gated" in project.orbit("stats").out
 
 
+@pytest.mark.skipif(not sandbox_here(), reason="needs a sandbox")
 def test_more_autonomy_is_advised_only_under_the_threshold(project):
     for number in range(4):
         project.run(FINISH, name=f"good{number}")

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from orbit_loop.core.events import CallStarted
-from tests.support.project import CRASHING, SOAK, Project, eventually
+from tests.support.project import CRASHING, SOAK, Project, autonomy_levels, eventually
 
 SHARES = 10
 
@@ -101,7 +101,7 @@ def test_kills_at_random_instants(tmp_path, seed):
     landed = runs = 0
     while landed < (500 // SHARES if SOAK else 5):
         project, kills, runs = fresh(tmp_path / str(runs)), 0, runs + 1
-        command = arguments(project, "--autonomy", chance.choice(["gated", "full"]))
+        command = arguments(project, "--autonomy", chance.choice(autonomy_levels()))
         for attempt in range(chance.randint(1, 3)):
             with project.start(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as orbit:
                 started = time.monotonic()

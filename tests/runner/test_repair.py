@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.project import DONE, REJECT, Project, eventually
+from tests.support.project import DONE, REJECT, Project, eventually, sandbox_here
 
 FINISH = f"touch done.txt; {DONE}"
 
@@ -27,6 +27,7 @@ def test_a_repository_that_is_renamed_after_a_crash_resumes(project):
     assert (result["status"], project.on_branch("one")) == ("DONE", "1"), result
 
 
+@pytest.mark.skipif(not sandbox_here(), reason="needs a sandbox")
 def test_a_new_clone_at_the_same_path_inherits_nothing(project):
     project.commit({".gitignore": "*.tmp\n"})
     project.run("touch left.tmp $XDG_CACHE_HOME/left", flags=["--max-iterations", "1"])

@@ -51,6 +51,10 @@ def has_landlock():
     return False
 
 
+def autonomy_levels():
+    return ["gated", "full"] if sandbox_here() else ["full"]
+
+
 def isolation(value):
     """The variables for WORKTREE_ISOLATION. Landlock cannot confine an agent to a checkout."""
     needs_full = value == "false" and sandbox_here() == "Landlock"

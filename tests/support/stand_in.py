@@ -72,7 +72,7 @@ class Agy:
         self.options = parser.parse_args(sys.argv[2:])
         self.id = self.options.conversation or str(uuid.uuid4())
         self.saved = Path.home() / f".gemini/antigravity-cli/conversations/{self.id}.db"
-        self.saved.parent.mkdir(exist_ok=True)
+        self.saved.parent.mkdir(parents=True, exist_ok=True)
         self.history = json.loads(self.saved.read_text()) if self.options.conversation else []
         self.emit("init", **({"model": self.options.model} if self.options.model else {}))
 

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.support.project import DONE, Project, write
+from tests.support.project import DONE, Project, autonomy_levels, write
 
 FINISH = f"touch done.txt; {DONE}"
 # The least that lets pip make an editable install with no download.
@@ -107,7 +107,7 @@ def test_lfs_files_have_their_content_and_are_committed_as_pointers(project):
     assert project.on_branch("new.bin").startswith("version https://git-lfs")
 
 
-@pytest.mark.parametrize("autonomy", ["gated", "full"])
+@pytest.mark.parametrize("autonomy", autonomy_levels())
 def test_checks_import_the_worktree_and_an_editable_install_leaves_the_users_environment_alone(
     project, autonomy
 ):

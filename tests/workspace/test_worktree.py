@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.project import DONE, Project, write
+from tests.support.project import DONE, Project, autonomy_levels, write
 
 FINISH = f"touch done.txt; {DONE}"
 KEY = "-----BEGIN " + "OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU\n"
@@ -23,7 +23,7 @@ def dirty(project):
     return project
 
 
-@pytest.mark.parametrize("autonomy", ["gated", "full"])
+@pytest.mark.parametrize("autonomy", autonomy_levels())
 @pytest.mark.parametrize(
     "mischief",
     [
