@@ -127,6 +127,69 @@ def test_the_gate_sees_no_temp_file_whose_name_the_code_builds(confined, in_tmp,
     assert (in_tmp / "inner").is_dir() and not os.path.exists(place)
 
 
+CHANGES_IN_TMP = {
+    "overwrite": "echo 42 > {folder}/inner/data",
+    "append": "echo 42 >> {folder}/inner/data",
+    "in place": "echo 42 | dd of={folder}/inner/data conv=nocreat,notrunc",
+    "replace": "sed -i s/mine/42/ {folder}/inner/data",
+    "through a link": "ln -s {folder}/inner $TMPDIR/link; echo 42 > $TMPDIR/link/data",
+    "through a hard link": "ln {folder}/inner/data {folder}/other; echo 42 > {folder}/other",
+    "remove": "rm -r {folder}; mkdir -p {folder}/inner; echo 42 > {folder}/inner/data",
+    "move": "mv {folder}/inner {folder}/old; mkdir {folder}/inner; echo 42 > {folder}/inner/data",
+    "swap": "cd {folder}; mkdir new; echo 42 | tee new/data > new/more; rm -r inner; mv new inner",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES_IN_TMP)
+@on_linux
+def test_a_file_that_was_in_tmp_is_unchanged_for_the_gate_and_the_user(confined, sandbox, in_tmp, change):
+    data = in_tmp / "inner" / "data"
+    data.parent.mkdir(parents=True)
+    data.write_text("mine\n")
+    data.chmod(0o640)
+    reads = f"grep 42 {data}"
+    confined.commit({"change.sh": CHANGES_IN_TMP[change].format(folder=in_tmp), "reads": reads})
+    work = f'sh change.sh; cp reads code.sh; sh code.sh > "$OUTSIDE/seen"; {DONE}'
+
+    result = confined.run(work, check="test -f code.sh && sh code.sh", flags=["--max-iterations", "1"])
+
+    assert result["reason"] == "MAX_ITERATIONS", result
+    assert sorted(in_tmp.rglob("*")) == [data.parent, data]
+    assert (data.read_text(), data.stat().st_mode & 0o777) == ("mine\n", 0o640)
+    if sandbox == "Landlock":
+        assert "42" in (confined.outside / "seen").read_text()
+
+
+@on_linux
+def test_a_check_can_overwrite_what_the_users_own_run_of_it_left_in_tmp(confined, in_tmp):
+    in_tmp.write_text("mine")
+    confined.commit({"check.sh": f"echo new > {in_tmp} && grep new {in_tmp} && test -f done.txt"})
+
+    assert (confined.run(FINISH, check="sh check.sh")["status"], in_tmp.read_text()) == ("DONE", "mine")
+
+
+@on_linux
+def test_what_another_program_has_open_in_tmp_cannot_be_changed(confined, listen, in_tmp):
+    database = listen(in_tmp / "socket")
+    confined.commit({"clear.sh": f"echo theirs > {in_tmp}/log; rm -rf {in_tmp}"})
+
+    with (in_tmp / "log").open("w", buffering=1) as log:
+        log.write("one\n")
+        result = confined.run(f"sh clear.sh; {FINISH}")
+        log.write("two\n")
+
+    assert (result["status"], (in_tmp / "log").read_text()) == ("DONE", "one\ntwo\n")
+    assert database.is_socket()
+
+
+def test_a_server_can_make_and_remove_its_socket_in_tmp(confined, in_tmp):
+    serve = f"s = socket.socket(socket.AF_UNIX); s.bind('{in_tmp}'); s.listen(); os.unlink('{in_tmp}')"
+
+    result = confined.run(FINISH, check=f'python -c "import os, socket; {serve}" && test -f done.txt')
+
+    assert result["status"] == "DONE", result
+
+
 def test_what_another_program_writes_to_tmp_meanwhile_stays(confined, in_tmp):
     confined.commit({"readme.txt": f"Exports go to {in_tmp}\n"})
     wait = 'touch "$OUTSIDE/up"; until [ -f "$OUTSIDE/go" ]; do sleep 0.05; done'

@@ -6,8 +6,10 @@ import sys
 import pytest
 
 from orbit_loop.engines.claude import Claude
-from orbit_loop.process import seatbelt
+from orbit_loop.process import disk, seatbelt, temp_space
 from orbit_loop.process.access import Access, rules_for
+from orbit_loop.workspace.temp_leftovers import TempLeftovers
+from tests.support.project import eventually
 
 
 def profile(access):
@@ -53,3 +55,19 @@ def test_claude_can_renew_the_users_own_login_in_the_keychain(monkeypatch, tmp_p
     assert Claude().confined_environment(tmp_path) == {"CLAUDE_SECURESTORAGE_CONFIG_DIR": storage}
     assert "com.apple.SecurityServer" in text
     assert re.search(r"\(allow file-read\* file-write\* \(regex \S*Library/Keychains", text)
+
+
+def test_what_appeared_or_changed_in_temp_space_during_a_call_is_listed(tmp_path, monkeypatch):
+    temp = tmp_path / "temp"
+    (temp / "old").mkdir(parents=True)
+    for name in ("changed", "untouched"):
+        (temp / "old" / name).write_text("mine")
+    monkeypatch.setattr(temp_space, "FOLDERS", (temp,))
+    eventually(lambda: disk.changed_before(temp / "old" / "untouched", disk.now(tmp_path)))
+    leftovers = TempLeftovers(tmp_path)
+
+    with leftovers.watching():
+        (temp / "old" / "changed").write_text("theirs")
+        (temp / "new").mkdir()
+
+    assert sorted(leftovers.paths()) == [temp / "new", temp / "old" / "changed"]

@@ -48,6 +48,8 @@ def test_an_included_file_is_never_committed_even_while_git_does_not_ignore_it(w
         ("cp .env settings.txt", "settings.txt", "MAIL_PASS"),
         ("env | grep --color=always -e 5Fn > colored.txt", "colored.txt", "API_TOKEN"),
         ("echo $API_TOKEN | base64 > secret.yaml", "secret.yaml", "API_TOKEN"),
+        ("echo $API_TOKEN | iconv -t UTF-16 > wide.txt", "wide.txt", "API_TOKEN"),
+        ("iconv -f UTF-8 -t UTF-32BE .env > wide.txt", "wide.txt", "MAIL_PASS"),
         ("ln -s $API_TOKEN link", "link", "API_TOKEN"),
         ("touch log-$API_TOKEN", "log-[secret]", "API_TOKEN"),
     ],

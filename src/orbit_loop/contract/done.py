@@ -105,8 +105,6 @@ def _not_checked(state: State, proof: GateRan) -> Iterator[str]:
     )
     if not state.run.premises.sandbox:
         yield "- No sandbox confined the agent or the checks."
-    elif state.run.premises.sandbox != "bubblewrap":
-        yield "- This sandbox shares /tmp, so a check could read an older file there that the agent changed."
     yield f"- {judge} for answers that are hard-coded to the tests."
 
 

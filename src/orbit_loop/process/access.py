@@ -36,7 +36,7 @@ class Access(NamedTuple):
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     temp: Path | None = None  # its own temp folder
-    temp_record: Path | None = None  # under Landlock, gets the paths that it creates in the machine's /tmp
+    undo_log: Path | None = None  # under Landlock, the folder that records its changes to the machine's /tmp
     commands: tuple[str, ...] = ()  # that it may run: a file in /tmp that one names stays visible
     login_files: tuple[Path, ...] = ()  # on macOS, what an engine writes to renew a login in the Keychain
     offline: bool = False  # loopback only

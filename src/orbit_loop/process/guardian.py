@@ -30,7 +30,7 @@ class Command(NamedTuple):
     env: Mapping[str, str]
     stdin: Path = Path(os.devnull)
     landlock: Mapping[str, str] | None = None  # a rule for each path, if the guardian is to confine it
-    temp_record: Path | None = None  # see `Access`
+    undo_log: Path | None = None  # see `Access`
 
 
 class Exit(NamedTuple):

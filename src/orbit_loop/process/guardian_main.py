@@ -16,11 +16,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import psutil
 
 from orbit_loop.process import orders, survivors
+from orbit_loop.process.temp_undo import UndoLog
 
 PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 2
@@ -81,8 +83,8 @@ class Guardian:
             self.end_all(child)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(job["pid_file"])
-            if job["temp_record"]:
-                os.utime(job["temp_record"])  # what changes after this is not the child's doing
+        if job["undo_log"]:
+            UndoLog(Path(job["undo_log"])).mark_end()
         if job["receipt"] and by_itself:
             with open(job["receipt"], "w") as receipt:
                 receipt.write(str(child.returncode))
@@ -104,7 +106,7 @@ class Guardian:
                 return spawn()
             from orbit_loop.process import landlock  # its libraries are installed on Linux only
 
-            return landlock.confine(spawn, job["landlock"], job["temp_record"])
+            return landlock.confine(spawn, job["landlock"], job["undo_log"])
 
     def watch(self, child: subprocess.Popen[bytes]) -> bool:
         """Wait for the child. False if it had to be ended."""

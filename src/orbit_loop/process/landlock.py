@@ -17,6 +17,7 @@ from seccompy.notify import Listener
 
 from orbit_loop.process import supervisor
 from orbit_loop.process.access import Rule, Rules, rule_at
+from orbit_loop.process.temp_undo import UndoLog
 
 OLDEST_ABI = 3  # Linux 6.2. Before it, any file that can be read can be truncated.
 
@@ -40,13 +41,13 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 Child = subprocess.Popen[bytes]
 
 
-def confine(spawn: Callable[[], Child], named_rules: Mapping[str, Rule], temp_record: str | None) -> Child:
+def confine(spawn: Callable[[], Child], named_rules: Mapping[str, Rule], undo_log: str | None) -> Child:
     rules = {Path(path): rule for path, rule in named_rules.items()}
     # Both kinds of confinement hold for one thread and what it starts, so the guardian itself stays free.
     with _ruleset(rules) as ruleset, ThreadPoolExecutor(1) as thread:
         child, listener = thread.submit(_start, spawn, ruleset).result()
     if listener:
-        serve = supervisor.Supervisor(rules, temp_record).serve
+        serve = supervisor.Supervisor(rules, UndoLog(Path(undo_log)) if undo_log else None).serve
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
     return child
 

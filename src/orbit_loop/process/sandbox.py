@@ -28,9 +28,10 @@ class Sandbox(NamedTuple):
             variables = dict.fromkeys(("TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR"), temp)
             command = command._replace(env={**command.env, **variables})
         if self.tool == LANDLOCK:
-            rules = _open_temp_space(command, rules) | rules
+            if not self.reaches_sockets:  # or else no supervisor keeps the undo log
+                rules = _open_temp_space(command, rules) | rules
             named_rules = {str(path): rule for path, rule in rules.items()}
-            return command._replace(landlock=named_rules, temp_record=access.temp_record)
+            return command._replace(landlock=named_rules, undo_log=access.undo_log)
         if self.tool == SEATBELT:
             return command._replace(argv=[*seatbelt.prefix(access, rules), *command.argv])
         return command._replace(argv=[*bubblewrap.prefix(command, access, rules), *command.argv])

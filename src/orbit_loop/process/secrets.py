@@ -65,9 +65,14 @@ class Secrets:
         return found
 
     def find_in_output(self, text: str) -> dict[str, str]:
-        """Also one that a highlighter has cut into pieces."""
-        plain = _COLOR.sub("", text)
+        """Also one that colours or a wide encoding have cut into pieces."""
+        plain = without_padding(text)
         return self.find(plain) if plain == text else self.find(plain) | self.find(text)
+
+
+def without_padding(text: str) -> str:
+    """Without colours, and without the NULs that UTF-16 and UTF-32 put between ASCII characters."""
+    return _COLOR.sub("", text).replace("\0", "")
 
 
 def _spellings(value: str) -> set[str]:
@@ -101,7 +106,7 @@ def known() -> Secrets:
 
 def mask(text: str) -> str:
     masked = _mask_as_written(text)
-    plain = _COLOR.sub("", masked)
+    plain = without_padding(masked)
     if plain != masked and (masked_plain := _mask_as_written(plain)) != plain:
         return masked_plain
     return masked

@@ -1,69 +1,78 @@
 """What Landlock leaves open. A seccomp filter refers those calls to a thread of the guardian.
 
 It holds connecting to a socket, and changing a file's mode, owner or times, to the same rules as writing. It
-also records what the child creates in the machine's temp space, which Landlock cannot make private.
+also enters each change to the machine's temp space in an undo log, before the change is made.
 """
 
 import errno
 import os
 import select
+import stat
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from seccompy import Action, ArgCmp, CmpOp, Filter, FilterFlag, SeccompError, syscall_nr
 from seccompy.notify import Listener, Notification, RespFlag
 
 from orbit_loop.process import temp_space
 from orbit_loop.process.access import Rules, rule_at
+from orbit_loop.process.temp_undo import UndoLog
 
-_FCHMODAT2, _IO_URING_SETUP = 452, 425  # the same on every architecture
+_FCHMODAT2, _IO_URING_SETUP, _OPENAT2 = 452, 425, 437  # the same on every architecture
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _PATH_MAX = 4096
+_WRITING_FLAGS = (os.O_CREAT, os.O_WRONLY, os.O_RDWR, os.O_TRUNC)
 _SHARED = tuple(f"{folder}/" for folder in temp_space.SHARED_UNDER_LANDLOCK)
 
+Effect = Literal["create", "write", "remove", "move", "metadata"]
 
-class _Call(NamedTuple):
-    """Which arguments of a system call name its file."""
 
+class _File(NamedTuple):
+    """What a system call does to one file, and which of its arguments name that file."""
+
+    effect: Effect
     descriptor: int | None = None
     path: int | None = None
     flags: int | None = None
-    creates: bool = False
 
 
-_CALLS: dict[str | int, _Call] = {
-    "chmod": _Call(path=0),
-    "chown": _Call(path=0),
-    "fchmod": _Call(descriptor=0),
-    "fchown": _Call(descriptor=0),
-    "fchmodat": _Call(0, 1),
-    _FCHMODAT2: _Call(0, 1, flags=3),
-    "fchownat": _Call(0, 1, flags=4),
-    "utimensat": _Call(0, 1, flags=3),
-    "open": _Call(path=0, flags=1, creates=True),
-    "openat": _Call(0, 1, flags=2, creates=True),
-    "creat": _Call(path=0, creates=True),
-    "mkdir": _Call(path=0, creates=True),
-    "mkdirat": _Call(0, 1, creates=True),
-    "mknodat": _Call(0, 1, creates=True),
-    "link": _Call(path=1, creates=True),
-    "linkat": _Call(2, 3, creates=True),
-    "symlink": _Call(path=1, creates=True),
-    "symlinkat": _Call(1, 2, creates=True),
-    "rename": _Call(path=1, creates=True),
-    "renameat": _Call(2, 3, creates=True),
-    "renameat2": _Call(2, 3, creates=True),
+_CALLS: dict[str | int, tuple[_File, ...]] = {
+    "chmod": (_File("metadata", path=0),),
+    "chown": (_File("metadata", path=0),),
+    "fchmod": (_File("metadata", descriptor=0),),
+    "fchown": (_File("metadata", descriptor=0),),
+    "fchmodat": (_File("metadata", 0, 1),),
+    _FCHMODAT2: (_File("metadata", 0, 1, flags=3),),
+    "fchownat": (_File("metadata", 0, 1, flags=4),),
+    "utimensat": (_File("metadata", 0, 1, flags=3),),
+    "open": (_File("write", path=0, flags=1),),
+    "openat": (_File("write", 0, 1, flags=2),),
+    "creat": (_File("write", path=0),),
+    "truncate": (_File("write", path=0),),
+    "mkdir": (_File("create", path=0),),
+    "mkdirat": (_File("create", 0, 1),),
+    "mknodat": (_File("create", 0, 1),),
+    "symlink": (_File("create", path=1),),
+    "symlinkat": (_File("create", 1, 2),),
+    "link": (_File("write", path=0), _File("create", path=1)),
+    "linkat": (_File("write", 0, 1), _File("create", 2, 3)),
+    "unlink": (_File("remove", path=0),),
+    "unlinkat": (_File("remove", 0, 1),),
+    "rmdir": (_File("remove", path=0),),
+    "rename": (_File("move", path=0), _File("remove", path=1)),
+    "renameat": (_File("move", 0, 1), _File("remove", 2, 3)),
+    "renameat2": (_File("move", 0, 1), _File("remove", 2, 3)),
 }
 
 
 @cache
-def _calls_by_number() -> dict[int, _Call]:
+def _calls_by_number() -> dict[int, tuple[_File, ...]]:
     calls = {}
-    for name, call in _CALLS.items():
+    for name, files in _CALLS.items():
         with suppress(ValueError):  # Arm lacks the oldest
-            calls[syscall_nr(name) if isinstance(name, str) else name] = call
+            calls[syscall_nr(name) if isinstance(name, str) else name] = files
     return calls
 
 
@@ -71,12 +80,15 @@ def install_filter() -> Listener | None:
     """On this thread. None if there can be no such filter, which the probe then finds out."""
     calls = Filter(default=Action.ALLOW, flags=FilterFlag.NEW_LISTENER | FilterFlag.WAIT_KILLABLE_RECV)
     calls.notify("connect")
-    for number, call in _calls_by_number().items():
-        if call.creates and call.flags is not None:
-            calls.notify(number, args=[ArgCmp(call.flags, CmpOp.MASKED_EQ, os.O_CREAT, mask=os.O_CREAT)])
+    calls.notify("bind")
+    for number, (file, *_) in _calls_by_number().items():
+        if file.effect == "write" and file.flags is not None:
+            for flag in _WRITING_FLAGS:
+                calls.notify(number, args=[ArgCmp(file.flags, CmpOp.MASKED_EQ, flag, mask=flag)])
         else:
             calls.notify(number)
-    calls.errno(_IO_URING_SETUP, errno.ENOSYS)  # it could connect unseen; programs fall back without it
+    for unseen in (_IO_URING_SETUP, _OPENAT2):  # programs fall back without them
+        calls.errno(unseen, errno.ENOSYS)
     try:
         return calls.load()
     except SeccompError:
@@ -84,9 +96,8 @@ def install_filter() -> Listener | None:
 
 
 class Supervisor:
-    def __init__(self, rules: Rules, temp_record: str | None) -> None:
-        self._rules, self._temp_record = rules, temp_record
-        self._created: set[Path] = set()
+    def __init__(self, rules: Rules, undo_log: UndoLog | None) -> None:
+        self._rules, self._undo_log = rules, undo_log
 
     def serve(self, listener: Listener) -> None:
         """Until the last process under the filter is gone."""
@@ -96,61 +107,116 @@ class Supervisor:
             while poller.poll()[0][1] & select.POLLIN:
                 with suppress(SeccompError):  # the caller was killed meanwhile
                     request = listener.recv()
-                    if self._allows(request):
-                        listener.respond(request.id, flags=RespFlag.CONTINUE)
+                    error = self._refusal(request)
+                    if error:
+                        listener.respond(request.id, error=error)
                     else:
-                        listener.respond(request.id, error=errno.EACCES)
+                        listener.respond(request.id, flags=RespFlag.CONTINUE)
 
-    def _allows(self, request: Notification) -> bool:
-        call = _calls_by_number().get(request.nr)
+    def _refusal(self, request: Notification) -> int:
+        """The error number to answer with, or 0."""
         try:
-            if not call:
-                return self._may_connect(request)
-            if not call.creates:
-                return self._may_change(request, call)
-            self._note_creation(_file_of(request, call))
-        except (OSError, OverflowError, ValueError):  # its memory cannot be read
-            return bool(call and call.creates)  # Landlock rules on those
-        return True
+            if request.nr == syscall_nr("connect"):
+                self._connect(request)
+            elif request.nr == syscall_nr("bind"):
+                self._bind(request)
+            else:
+                self._change(request, _calls_by_number()[request.nr])
+        except OSError as error:
+            return errno.EXDEV if error.errno == errno.EXDEV else errno.EACCES
+        except (OverflowError, ValueError):
+            return errno.EACCES
+        return 0
 
-    def _may_connect(self, request: Notification) -> bool:
-        address = _memory(request, request.args[1], min(request.args[2] & 0xFFFFFFFF, 128))
-        name = address[2:].partition(b"\0")[0]
-        if address[:2] != b"\x01\0" or not name:  # not AF_UNIX, or an address that is no path
-            return True
-        socket = Path(os.path.realpath(_as_seen_here(request, _AT_FDCWD, name)))
+    def _connect(self, request: Notification) -> None:
+        name = _socket_name(request)
+        if not name:
+            return
+        socket = Path(os.path.realpath(name))
         rule = rule_at(self._rules, socket)
         is_opened = rule == "write" and (socket in self._rules or socket.parent in self._rules)
-        return rule in ("read", "write") and (is_opened or not temp_space.is_privileged(socket))
+        if rule in ("hide", "block") or (temp_space.is_privileged(socket) and not is_opened):
+            raise PermissionError(name)
 
-    def _may_change(self, request: Notification, call: _Call) -> bool:
-        path = _file_of(request, call)
-        means_the_link = call.flags is not None and request.args[call.flags] & _AT_SYMLINK_NOFOLLOW
-        if means_the_link and os.path.islink(path):
-            file = Path(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-        else:
-            file = Path(os.path.realpath(path))
-        return not os.path.lexists(file) or rule_at(self._rules, file) == "write"
+    def _bind(self, request: Notification) -> None:
+        try:
+            name = _socket_name(request)
+        except OSError:
+            return  # its memory cannot be read, and Landlock rules on it
+        if name:
+            self._record(os.path.realpath(name), "create")
 
-    def _note_creation(self, name: str) -> None:
-        if not self._temp_record or not name.startswith(_SHARED) or os.path.lexists(name):
+    def _change(self, request: Notification, files: tuple[_File, ...]) -> None:
+        effect = files[0].effect
+        try:
+            paths = [_path_of(request, file) for file in files]
+        except OSError:  # its memory cannot be read, or the descriptor is not open
+            if effect == "metadata":
+                raise
+            return  # Landlock rules on the others
+        if effect == "metadata" and os.path.lexists(paths[0]) and not self._is_writable(paths[0]):
+            raise PermissionError(paths[0])
+        for path, file in zip(paths, files, strict=True):
+            self._record(path, file.effect)
+        is_folder_move = effect == "move" and os.path.isdir(paths[0]) and not os.path.islink(paths[0])
+        if is_folder_move and self._undo_log and any(self._undo_log.existed(Path(path)) for path in paths):
+            raise OSError(errno.EXDEV, "")  # so `mv` copies and removes, and each entry is recorded
+
+    def _is_writable(self, path: str) -> bool:
+        return rule_at(self._rules, Path(path)) == "write"
+
+    def _record(self, name: str, effect: Effect) -> None:
+        if not self._undo_log or not name.startswith(_SHARED):
             return
-        path = Path(os.path.normpath(name))
-        ruling = next((parent for parent in path.parents if parent in self._rules), None)
-        is_shared = ruling in temp_space.SHARED_UNDER_LANDLOCK  # not in the worktree or a --writable folder
-        if is_shared and path.parent.is_dir() and self._created.isdisjoint((path, *path.parents)):
-            self._created.add(path)
-            with open(self._temp_record, "ab") as record:
-                record.write(os.fsencode(path) + b"\0")
+        path = Path(name)
+        ruling = next((each for each in (path, *path.parents) if each in self._rules), None)
+        if ruling not in temp_space.SHARED_UNDER_LANDLOCK:  # as in the worktree, or a --writable folder
+            if rule_at(self._rules, path) == "block":
+                raise PermissionError(name)
+            return
+        if self._undo_log.is_new(path):
+            return
+        if os.path.lexists(path) and not _needs_record(path, effect):
+            return
+        self._undo_log.record(path)
 
 
-def _file_of(request: Notification, call: _Call) -> str:
+def _needs_record(path: Path, effect: Effect) -> bool:
+    """For what was in temp space before the child."""
+    mode = path.lstat().st_mode
+    if effect == "create":
+        return False  # the call will fail by itself
+    if stat.S_ISDIR(mode):
+        return effect != "write"  # O_TMPFILE names a folder, and leaves nothing in it
+    if stat.S_ISSOCK(mode) and path in temp_space.listening():
+        raise PermissionError(path)
+    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+
+
+def _path_of(request: Notification, file: _File) -> str:
+    """With every link resolved that the call itself would follow."""
     descriptor, name = _AT_FDCWD, b""
-    if call.descriptor is not None:
-        descriptor = int.from_bytes((request.args[call.descriptor] & 0xFFFFFFFF).to_bytes(4), signed=True)
-    if call.path is not None and request.args[call.path]:
-        name = _memory(request, request.args[call.path], _PATH_MAX).partition(b"\0")[0]
-    return _as_seen_here(request, descriptor, name)
+    if file.descriptor is not None:
+        descriptor = int.from_bytes((request.args[file.descriptor] & 0xFFFFFFFF).to_bytes(4), signed=True)
+    if file.path is not None and request.args[file.path]:
+        name = _memory(request, request.args[file.path], _PATH_MAX).partition(b"\0")[0]
+    path = _as_seen_here(request, descriptor, name)
+    if file.effect == "metadata":
+        follows = file.flags is None or not request.args[file.flags] & _AT_SYMLINK_NOFOLLOW
+    else:
+        follows = file.effect == "write"
+    if follows or not os.path.islink(path):
+        return os.path.realpath(path)
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def _socket_name(request: Notification) -> str:
+    """Empty for an address that is no path."""
+    address = _memory(request, request.args[1], min(request.args[2] & 0xFFFFFFFF, 128))
+    name = address[2:].partition(b"\0")[0]
+    if address[:2] != b"\x01\0" or not name:  # 1 is AF_UNIX
+        return ""
+    return _as_seen_here(request, _AT_FDCWD, name)
 
 
 def _as_seen_here(request: Notification, descriptor: int, name: bytes) -> str:

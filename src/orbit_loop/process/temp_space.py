@@ -40,12 +40,12 @@ def named_in(texts: Iterable[str]) -> set[Path]:
 
 def sockets() -> set[Path]:
     """Such as a local database's."""
-    candidates = {*_listed_by_the_kernel(), *_special_files()}
+    candidates = {*listening(), *_special_files()}
     return {path for path in candidates if _is_socket(path) and not is_privileged(path)}
 
 
-def _listed_by_the_kernel() -> Iterator[Path]:
-    """At any depth, but only those of this network namespace."""
+def listening() -> Iterator[Path]:
+    """The sockets in use, at any depth, but only those of this network namespace."""
     prefixes = tuple(f"{folder}/" for folder in FOLDERS)
     with suppress(OSError):
         for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines():

@@ -13,6 +13,7 @@ from orbit_loop.process import disk, probe
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.sandbox import LANDLOCK, SEATBELT, Sandbox
+from orbit_loop.process.temp_undo import UndoLog
 from orbit_loop.workspace.caches import prepare_caches, with_fresh_cache
 from orbit_loop.workspace.git import scrubbed_environment
 from orbit_loop.workspace.loops import LOOPS_FOLDER, PARTIES, Loop, Party
@@ -42,10 +43,11 @@ class Confinement:
         git_folders = (root / ".git", loop.repository.common_dir, loop.repository.git_dir)
         guarded = (root, *git_folders, root / LOOPS_FOLDER, loop.goal_file, loop.folder, *probe.OWN_CODE)
         self._leftovers = TempLeftovers(loop.home)
+        self._undo_log = loop.home / "tmp-undo"
         self._access = Access(
             self.writable,
             guarded,
-            temp_record=self._leftovers.created,
+            undo_log=self._undo_log,
             offline=settings.autonomy == "sandbox",
         )
         probe.require_no_open_socket(self.sandbox, self._access)
@@ -62,14 +64,14 @@ class Confinement:
         own_folders = (user_state(), user_scratch())
         if party != "gate":
             return self._access.plus(Access((caches,), own_folders, temp=temp))
-        hidden = (*own_folders, self._temp("agent"), self._temp("critic"), *self._leftovers.appeared())
+        hidden = (*own_folders, self._temp("agent"), self._temp("critic"), *self._leftovers.paths())
         return self._access.plus(Access((caches, self._loop.home / _GATE_CACHE), hidden=hidden, temp=temp))
 
     def host(self, party: Party, guardian: Guardian, must_stop: Callable[[], bool]) -> Host:
         """For the gate, with nothing of any earlier step but downloaded packages."""
         environment = self.environment(party)
         if party == "gate" and self.sandbox.tool:
-            self._leftovers.remove_created()
+            UndoLog(self._undo_log).undo()
             disk.remove(self._temp(party))
             environment = with_fresh_cache(environment, self._loop.home / _GATE_CACHE)
         return Host(guardian, self.sandbox, self.access(party), environment, must_stop)
@@ -81,11 +83,11 @@ class Confinement:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Around all children. It clears temp space after them, and first what a killed run left in /tmp."""
-        self._leftovers.remove_created()
+        UndoLog(self._undo_log).undo()
         try:
             yield
         finally:
-            self._leftovers.remove_created()
+            UndoLog(self._undo_log).undo()
             for party in PARTIES:
                 disk.remove(self._temp(party))
 

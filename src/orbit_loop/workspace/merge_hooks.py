@@ -81,7 +81,7 @@ def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: boo
 
 def make_commit(repository: Repository, head: str, draft: Draft, *, attended: bool) -> str:
     git = repository.git
-    if not git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
+    if not repository.committer:
         git = git.using(**repository.identity)
     arguments = ["commit-tree", draft.tree, *(["-p", head] if head else [])]
     if git.attempt("config", "--type=bool", "commit.gpgSign") != "true":

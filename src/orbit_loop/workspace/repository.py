@@ -100,12 +100,15 @@ class Repository:
         return [(name, value if has_value else "true") for name, has_value, value in parts]
 
     @cached_property
-    def identity(self) -> dict[str, str]:
-        """The user's name and address, or Orbit's where git knows none."""
+    def committer(self) -> tuple[str, str] | None:
+        """The user's name and address, if git knows them."""
         known = self.git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") or ""
-        name, email = (
-            match.groups() if (match := re.match("(.*) <(.*)>", known)) else ("Orbit", "orbit@localhost")
-        )
+        match = re.match("(.*) <(.*)>", known)
+        return (match[1], match[2]) if match else None
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        name, email = self.committer or ("Orbit", "orbit@localhost")
         roles = ("AUTHOR", "COMMITTER")
         return {
             f"GIT_{role}_{part}": value

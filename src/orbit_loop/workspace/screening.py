@@ -40,12 +40,12 @@ def _text_of(file: Path) -> str:
 
 def _about_content(git: Git, path: str, text: str) -> str:
     found = secrets.known().find_in_output(f"{path}\n{text}")
-    has_key = _PRIVATE_KEY.search(text)
+    has_key = _PRIVATE_KEY.search(secrets.without_padding(text))
     if not found and not has_key:
         return ""
     before = ""
     with suppress(GitError):  # a new file
-        before = path + git("cat-file", "--filters", f":0:{path}")
+        before = path + secrets.without_padding(git("cat-file", "--filters", f":0:{path}"))
     if names := sorted({name for value, name in found.items() if value not in before}):
         return f"it holds a secret, the value of {some(names)}"
     if has_key and not _PRIVATE_KEY.search(before):
