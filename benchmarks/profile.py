@@ -8,7 +8,7 @@ from collections import Counter
 from benchmarks.common import repository
 from benchmarks.overhead import AGENT, CHECK
 from orbit_loop import api
-from orbit_loop.contract.folder import LoopFolder
+from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.core.events import CallStarted
 from orbit_loop.journal.store import Journal
 from orbit_loop.process.guardian import Guardian

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from orbit_loop.contract import state_env
+from orbit_loop.artifacts import state_env
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
 from tests.support.reference import DOCS, PAGES

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
-from orbit_loop.contract.footer import CriterionResult, Result, result_of
-from orbit_loop.contract.resolve import attribute_named
+from orbit_loop.artifacts.footer import CriterionResult, Result, result_of
+from orbit_loop.config.resolve import attribute_named
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Event
 from orbit_loop.core.state import State
@@ -46,14 +46,14 @@ def run(
     """
     folder = Path(cwd).resolve()
     found, callback = find_loop(loop, folder, statement=goal), _Callback(on_event)
-    typed = {attribute_named(name): _texts(value) for name, value in settings.items()}
+    overrides = {attribute_named(name): _texts(value) for name, value in settings.items()}
 
     def prepare() -> None:
         if goal or checks:
-            write_goal(found, goal, _texts(checks), typed, folder)
+            write_goal(found, goal, _texts(checks), overrides, folder)
 
     state = run_loop(
-        found, typed, recipe_for, [callback, *observers_for(callback.event, merge=merge)], prepare
+        found, overrides, recipe_for, [callback, *observers_for(callback.event, merge=merge)], prepare
     )
     return result_of(state, found.folder, running=False)
 

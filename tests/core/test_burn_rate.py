@@ -3,13 +3,13 @@ from orbit_loop.core.decide import Call, decide
 from orbit_loop.core.fold import fold
 from orbit_loop.core.limits import cut_off
 from orbit_loop.core.state import State
-from orbit_loop.core.values import CheckResult, Limits, Plan, Premises
+from orbit_loop.core.values import CheckResult, GoalSpec, Limits, Premises
 
 
 def test_a_burst_ends_the_call_and_blocks_until_it_is_approved():
     state, started = (
         State(),
-        ev.RunStarted(Plan(commands=("check",)), Limits(max_iterations=9, window=3), Premises()),
+        ev.RunStarted(GoalSpec(commands=("check",)), Limits(max_iterations=9, window=3), Premises()),
     )
     red = ev.Checked("tree", (CheckResult("check", 1),))
     for event in (ev.LoopCreated("loop", "id", "", "", "", "", "base", "tree"), started, red):

@@ -1,11 +1,11 @@
 """Feed events, and compare the step that follows."""
 
 from orbit_loop.core import events as ev
-from orbit_loop.core.decide import Call, Prove, Survey, Wait, decide
+from orbit_loop.core.decide import Call, ListTasks, Prove, Wait, decide
 from orbit_loop.core.fold import fold
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
-from orbit_loop.core.values import CheckResult, Fault, Finding, Limits, Plan, Premises, Report
+from orbit_loop.core.values import CheckResult, Fault, Finding, GoalSpec, Limits, Premises, Report
 
 RED, GREEN = (CheckResult("check", 1),), (CheckResult("check", 0),)
 
@@ -19,7 +19,7 @@ def feed(state, *events):
 def after_one_attempt(ended, *, steered=False):
     """The agent has used the only iteration, and made the check pass."""
     state = State()
-    plan = Plan(commands=("check",), critic="haiku", steered=steered)
+    plan = GoalSpec(commands=("check",), critic="haiku", steered=steered)
     feed(
         state,
         ev.LoopCreated("loop", "id", "", "", "main", "base", "base", "old"),
@@ -59,7 +59,7 @@ def test_the_failures_of_the_agent_are_not_held_against_the_critic():
 
 def test_a_correction_that_cannot_be_saved_is_not_made_again():
     state = after_one_attempt(ev.CallEnded("completed", Report(done=True)), steered=True)
-    assert feed(state) == Survey()
+    assert feed(state) == ListTasks()
 
     assert feed(state, ev.Corrected("Unticked"), ev.Saved("commit", "new")) == ev.IterationClosed(1)
 

@@ -15,7 +15,7 @@ from orbit_loop.core.fold import fold
 from orbit_loop.core.limits import cut_off
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
-from orbit_loop.core.values import CheckResult, Fault, Finding, Limits, Plan, Premises, Report, Verdict
+from orbit_loop.core.values import CheckResult, Fault, Finding, GoalSpec, Limits, Premises, Report, Verdict
 
 LIMITS = st.builds(
     Limits,
@@ -46,7 +46,7 @@ class Loop(RuleBasedStateMachine):
     @initialize(limits=LIMITS, critic=st.sampled_from(["", "haiku"]))
     def start(self, limits, critic):
         self.state, self.events, self.time = State(), [], 0.0
-        self.plan = Plan("goal", (), ("check",), critic, goal_digest="goal", gate_digest="gate")
+        self.plan = GoalSpec("goal", (), ("check",), critic, goal_digest="goal", gate_digest="gate")
         self.paid, self.last_request = 0.0, 0.0
         self.trees, self.proved, self.approved_trees = {"base": "tree"}, set(), set()
         self.record(ev.LoopCreated("loop", "id", "", "", "main", "base", "base", "tree"))
@@ -69,7 +69,7 @@ class Loop(RuleBasedStateMachine):
         match step:
             case steps.Call():
                 self.call(step, draw)
-            case steps.Settle():
+            case steps.ReconcileCall():
                 self.record(ev.CallEnded("interrupted", metered=False))
             case steps.Save():
                 tree = draw(st.sampled_from([state.tree, "a", "b", f"tree {len(self.events)}"]))

@@ -7,7 +7,7 @@ import pytest
 from orbit_loop.core.events import Acted, Spent
 from orbit_loop.core.values import Tokens
 from orbit_loop.engines.agy import Agy
-from orbit_loop.engines.base import Task
+from orbit_loop.engines.base import CallRequest
 
 INIT = {"event": "init", "conversation_id": "c1", "init": {"model": "gemini-3.8-flash-high"}}
 USAGE = {
@@ -29,7 +29,7 @@ def result(status="SUCCESS", **fields):
 
 @pytest.fixture
 def task(tmp_path):
-    return Task("agent", "key", 1, tmp_path, tmp_path, tmp_path, "The rules", "The news")
+    return CallRequest("agent", "key", 1, tmp_path, tmp_path, tmp_path, "The rules", "The news")
 
 
 def read(task, *events, exit_code=0, errors=""):

@@ -9,8 +9,8 @@ import pytest
 
 from orbit_loop.core.events import CallEnded
 from orbit_loop.engines.api.agent import Agent
-from orbit_loop.engines.api.records import Assignment
-from orbit_loop.engines.base import Task
+from orbit_loop.engines.api.records import AgentInput
+from orbit_loop.engines.base import CallRequest
 from orbit_loop.engines.claude import spent_on
 from orbit_loop.engines.registry import engine_class
 from orbit_loop.journal import task_sizes
@@ -179,11 +179,11 @@ def test_no_cap_is_passed_in_200_seeded_runs(tmp_path, monkeypatch, capfd, seeds
             cap, name = chance.uniform(0.02, 1.5), chance.choice(["claude-sonnet-5-6", "claude-opus-5-6"])
             model.requests, model.turns = [], [random_turn(chance, number) for number in range(200)]
             folder.mkdir()
-            task = Task("agent", "key", 1, tmp_path, tmp_path, folder)
+            task = CallRequest("agent", "key", 1, tmp_path, tmp_path, folder)
             counted, outcome = 0, None
             while not (outcome and outcome.capped):
                 session = str(folder / "session.jsonl")
-                assignment = Assignment(
+                assignment = AgentInput(
                     "key",
                     name,
                     session,

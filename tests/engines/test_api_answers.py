@@ -43,7 +43,7 @@ def model():
 @pytest.fixture
 def run(model, tmp_path):
     session = tmp_path / "session.jsonl"
-    assignment = records.Assignment(
+    assignment = records.AgentInput(
         key="key",
         model="claude-sonnet-5-6",
         session=str(session),

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from orbit_loop.engines.base import Task
+from orbit_loop.engines.base import CallRequest
 from orbit_loop.engines.registry import engine_class
 
 PLAN_USED_UP = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 2**32}}
 
 
 def fault_of(engine, folder, *events):
-    reader = engine_class(engine)().reader(Task("agent", "key", 1, folder, folder, folder))
+    reader = engine_class(engine)().reader(CallRequest("agent", "key", 1, folder, folder, folder))
     list(reader.feed("".join(f"{json.dumps(event)}\n" for event in events).encode()))
     return reader.outcome(1, "").fault
 

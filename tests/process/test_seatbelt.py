@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from orbit_loop.engines.claude import Claude
+from orbit_loop.environment.temp_leftovers import TempLeftovers
 from orbit_loop.process import disk, seatbelt, temp_space
 from orbit_loop.process.access import Access, rules_for
-from orbit_loop.workspace.temp_leftovers import TempLeftovers
 from tests.support.project import eventually
 
 

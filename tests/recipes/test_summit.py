@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
-from orbit_loop.recipes.summit.answers import FILE, Remark, Review
+from orbit_loop.recipes.summit.answers import FILE, Review, ReviewComment
 from orbit_loop.recipes.summit.findings import merge
 from tests.support.project import APPROVE, REJECT, eventually
 
@@ -351,7 +351,7 @@ def test_one_engine_is_no_summit(summit):
 
 def test_confidence_counts_the_engines_that_name_a_place():
     def review(*symbols):
-        return Review([Remark(file, symbol, "CRITICAL", "Wrong") for file, symbol in symbols])
+        return Review([ReviewComment(file, symbol, "CRITICAL", "Wrong") for file, symbol in symbols])
 
     findings = merge(
         {

@@ -1,9 +1,9 @@
 from orbit_loop.core.events import RunStarted, StopRequested
-from orbit_loop.core.values import Limits, Plan, Premises
+from orbit_loop.core.values import GoalSpec, Limits, Premises
 from orbit_loop.journal.store import Journal
 from orbit_loop.runner.recorder import Recorder
 
-STARTED = RunStarted(Plan(), Limits(), Premises())
+STARTED = RunStarted(GoalSpec(), Limits(), Premises())
 
 
 def request_stop(path):

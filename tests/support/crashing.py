@@ -14,8 +14,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from orbit_loop.artifacts import files
 from orbit_loop.cli.main import main
-from orbit_loop.contract import files
 from orbit_loop.journal.store import Journal
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.workspace.git import Running

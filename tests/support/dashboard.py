@@ -14,8 +14,8 @@ from orbit_loop.core.values import (
     CheckResult,
     Criterion,
     Finding,
+    GoalSpec,
     Limits,
-    Plan,
     Premises,
     Report,
     Verdict,
@@ -97,7 +97,7 @@ def iteration(number, saved, text="Some work", tools=1):
 
 def write_journal(project, start, events, text="Do the work"):
     base, tree = start
-    plan = Plan(text, (Criterion("AC1", text, ("check",)),), ("check",))
+    plan = GoalSpec(text, (Criterion("AC1", text, ("check",)),), ("check",))
     opening = [
         ev.LoopCreated("loop", "id", ".orbit/loop", ".orbit/loop/goal.md", "main", base, base, tree),
         ev.RunStarted(plan, Limits(20, timeout=28800, max_iterations=2000, window=3), Premises()),

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from orbit_loop.cli.main import orbit
-from orbit_loop.contract.settings import DECLARED
+from orbit_loop.config.settings import DECLARED
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -17,14 +17,14 @@ def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: 
     from orbit_loop.recipes.apex import require_runner
     from orbit_loop.runner.job import write_goal
 
-    switches, typed = split_flags(flags)
-    typed |= {"recipe": ("apex",)}
+    switches, overrides = split_flags(flags)
+    overrides |= {"recipe": ("apex",)}
     loop = options.the_loop(name, statement)
 
     def prepare() -> None:
         if not loop.state().done:  # a result can be shown without Codex
-            require_runner(loop, typed)
+            require_runner(loop, overrides)
         if statement or checks:
-            write_goal(loop, statement, checks, typed, Path.cwd())
+            write_goal(loop, statement, checks, overrides, Path.cwd())
 
-    run_and_exit(loop, typed, switches, prepare)
+    run_and_exit(loop, overrides, switches, prepare)

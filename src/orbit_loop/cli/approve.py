@@ -10,7 +10,7 @@ def command(name: str | None) -> None:
 
     done.md records it. A failing check cannot be approved.
     """
-    from orbit_loop.runner.steering import approve
+    from orbit_loop.operations.steering import approve
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name, started=True)

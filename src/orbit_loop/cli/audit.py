@@ -14,8 +14,8 @@ def command(name: str | None, as_json: bool) -> None:
 
     Exits with 4 if it finds anything worse than low.
     """
-    from orbit_loop.runner.audit import audit
-    from orbit_loop.views.standing import next_command
+    from orbit_loop.operations.audit import audit
+    from orbit_loop.views.summary import next_command
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name)

@@ -23,7 +23,7 @@ def command(name: str | None, strict: bool, as_json: bool, **flags: tuple[str, .
     from orbit_loop.views.progress import limits_of
     from orbit_loop.views.terminal import say
 
-    job = load_job(options.the_loop(name), options.typed_settings(flags))
+    job = load_job(options.the_loop(name), options.overrides_from(flags))
     findings = [
         {
             "line": line,

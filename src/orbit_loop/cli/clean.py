@@ -15,7 +15,7 @@ def command(name: str | None, force: bool) -> None:
 
     Its folder and its journal stay, as the record.
     """
-    from orbit_loop.runner.cleaning import clean_loop
+    from orbit_loop.operations.cleaning import clean_loop
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name, started=True)

@@ -11,7 +11,7 @@ from orbit_loop.cli.main import EXIT_REFUSED
 def command(as_json: bool) -> None:
     """Check this machine and the engines. Nothing is spent."""
     from orbit_loop.engines.registry import names
-    from orbit_loop.runner.doctor import examine
+    from orbit_loop.operations.doctor import examine
     from orbit_loop.views.terminal import say
 
     items = list(examine())

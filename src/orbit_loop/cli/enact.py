@@ -11,7 +11,7 @@ from orbit_loop.cli.run import Switches, report_and_exit, run_and_exit, run_flag
 
 if TYPE_CHECKING:
     from orbit_loop.recipes.enact.charter import Package
-    from orbit_loop.recipes.enact.run_log import Entry
+    from orbit_loop.recipes.enact.run_log import RunLogEntry
     from orbit_loop.workspace.loops import Loop
 
 
@@ -31,7 +31,7 @@ def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> N
 
     if skip is not None and not skip.strip():
         raise click.BadParameter("Say why the package is skipped.", param_hint="--skip")
-    switches, typed = split_flags(flags)
+    switches, overrides = split_flags(flags)
     repository = Repository(Path.cwd())
     if not charter.is_relative_to(repository.root):
         raise Refusal(f"{charter} is not in this repository.", "Run the command in the Charter's own.")
@@ -41,11 +41,11 @@ def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> N
         log.catch_up(loop)  # a crash may have come between the end of a run and its PKG_DONE
         if ending := log.ending() or (skip and log.skip(skip, time.time())):
             _report_ending(loop, package, ending, switches)
-    typed |= {"recipe": ("enact",), "recipe_input": (package.setting,)}
-    run_and_exit(loop, typed, switches, lambda: write_goal(loop, wanted, typed))
+    overrides |= {"recipe": ("enact",), "recipe_input": (package.setting,)}
+    run_and_exit(loop, overrides, switches, lambda: write_goal(loop, wanted, overrides))
 
 
-def _report_ending(loop: "Loop", package: "Package", ending: "Entry", switches: Switches) -> NoReturn:
+def _report_ending(loop: "Loop", package: "Package", ending: "RunLogEntry", switches: Switches) -> NoReturn:
     from orbit_loop.views.terminal import say
 
     log, state = loop.stored(package.run_log), loop.state()

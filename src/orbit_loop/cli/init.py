@@ -54,13 +54,13 @@ def command(
     if not name and not statement:
         name = "goal"
     loop = options.the_loop(name or None, statement)
-    typed = options.typed_settings(flags)
+    overrides = options.overrides_from(flags)
     path = os.path.relpath(loop.goal_file)
     if draft and not statement:
         raise click.UsageError("--draft needs a goal to work from: -g TEXT")
     if not loop.goal_file.exists():
         draft_cap = options.dollars(draft_budget, "--draft-budget") if draft else None
-        scaffold.write_goal(loop, statement, checks, typed, draft_cap)
+        scaffold.write_goal(loop, statement, checks, overrides, draft_cap)
         say(f"Wrote {path}", "good")
     elif not scripts or checks or draft:
         raise Refusal(

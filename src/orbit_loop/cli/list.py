@@ -9,12 +9,12 @@ from orbit_loop.cli import options
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array instead.")
 def command(as_json: bool) -> None:
     """List this repository's loops."""
+    from orbit_loop.artifacts import footer
     from orbit_loop.cli.status import state_of
-    from orbit_loop.contract import footer
     from orbit_loop.core.errors import Refusal
     from orbit_loop.core.text import one_line
     from orbit_loop.journal.lock import is_running
-    from orbit_loop.views.standing import headline
+    from orbit_loop.views.summary import headline
     from orbit_loop.views.terminal import say, table
     from orbit_loop.workspace.loops import all_loops
     from orbit_loop.workspace.repository import Repository

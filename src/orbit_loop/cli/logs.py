@@ -10,10 +10,10 @@ from orbit_loop.cli import options
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the loop stops.")
 def command(name: str | None, follow: bool) -> None:
     """Print a loop's log."""
-    from orbit_loop.contract import files
+    from orbit_loop.artifacts import files
     from orbit_loop.core.errors import Refusal
     from orbit_loop.core.text import plain
-    from orbit_loop.journal import away
+    from orbit_loop.journal import outbox
     from orbit_loop.journal.lock import is_running
     from orbit_loop.process.disk import read_regular
 
@@ -30,5 +30,5 @@ def command(name: str | None, follow: bool) -> None:
         click.echo(plain(chunk.decode(errors="replace")), nl=False)
         if not more_to_come:
             return
-        time.sleep(2 if away.marker(loop.records).exists() else 0.2)
+        time.sleep(2 if outbox.marker(loop.records).exists() else 0.2)
         options.catch_up(loop)

@@ -23,10 +23,10 @@ def command(name: str | None, unfinished: bool, paragraphs: tuple[str, ...], edi
 
     What you have not committed stays uncommitted, and a failure changes nothing.
     """
-    from orbit_loop.contract.folder import LoopFolder
+    from orbit_loop.artifacts.folder import LoopFolder
     from orbit_loop.journal import lock
+    from orbit_loop.operations.merging import MergeOptions, merge_loop
     from orbit_loop.runner.job import load_job
-    from orbit_loop.runner.merging import MergeOptions, merge_loop
     from orbit_loop.views.progress import Progress
     from orbit_loop.views.terminal import say
     from orbit_loop.workspace.merge import MergeFailed

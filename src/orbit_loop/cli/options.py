@@ -51,8 +51,8 @@ def _repair(loop: "Loop") -> None:
         loop.goal_file.exists() or not loop.journal_file.exists()
     ):
         return
-    from orbit_loop.runner.repair import finish_merge, restore_folder  # slow to import, and rarely needed
     from orbit_loop.views.terminal import say
+    from orbit_loop.workspace.repair import finish_merge, restore_folder  # slow to import, and rarely needed
 
     restore_folder(loop)
     if outcome := finish_merge(loop.repository):
@@ -61,10 +61,10 @@ def _repair(loop: "Loop") -> None:
 
 def catch_up(loop: "Loop") -> None:
     """Repair what needs it. With a loop on a worker: fetch its news, and post what a person has told it."""
-    from orbit_loop.journal import away
+    from orbit_loop.journal import outbox
 
     _repair(loop)
-    if away.marker(loop.records).exists():
+    if outbox.marker(loop.records).exists():
         from orbit_loop.cli.remote import refresh
 
         refresh(loop)
@@ -72,7 +72,7 @@ def catch_up(loop: "Loop") -> None:
 
 def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:
     """The flags of the settings. Each arrives as text, to be parsed with the settings from other sources."""
-    from orbit_loop.contract.settings import DECLARED
+    from orbit_loop.config.settings import DECLARED
 
     def decorate(function: Function) -> Function:
         for attribute, declared in reversed(DECLARED.items()):
@@ -89,11 +89,13 @@ def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:
     return decorate
 
 
-def typed_settings(flags: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    typed = {attribute: values for attribute, values in flags.items() if values}
-    if "writable" in typed:  # a flag's path is from here, and is remembered for runs from elsewhere
-        typed["writable"] = tuple(os.path.abspath(os.path.expanduser(path)) for path in typed["writable"])
-    return typed
+def overrides_from(flags: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    overrides = {attribute: values for attribute, values in flags.items() if values}
+    if "writable" in overrides:  # a flag's path is from here, and is remembered for runs from elsewhere
+        overrides["writable"] = tuple(
+            os.path.abspath(os.path.expanduser(path)) for path in overrides["writable"]
+        )
+    return overrides
 
 
 def print_json(value: object) -> None:
@@ -105,9 +107,9 @@ def print_json(value: object) -> None:
 
 
 def dollars(text: str, flag: str) -> float:
-    from orbit_loop.contract import values
+    from orbit_loop.config import parsers
 
     try:
-        return values.dollars(text)
+        return parsers.dollars(text)
     except ValueError as error:
         raise click.BadParameter(f"It must be {error}.", param_hint=flag) from error

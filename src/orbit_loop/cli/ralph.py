@@ -16,8 +16,8 @@ from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
 @run_flags
 def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any) -> None:
     """Run a Ralph loop from PROMPT.md, fix_plan.md or prd.json."""
-    from orbit_loop.contract.proposals import propose_checks
     from orbit_loop.core.errors import Refusal
+    from orbit_loop.goal.proposals import propose_checks
     from orbit_loop.recipes.ralph.layout import find_layout, write_starter_set
     from orbit_loop.runner.job import write_goal
     from orbit_loop.views.terminal import say
@@ -28,9 +28,9 @@ def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any)
         say(f"Wrote {', '.join(written)}" if written else "The starter files are here already.", "good")
         say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
         return
-    switches, typed = split_flags(flags)
+    switches, overrides = split_flags(flags)
     layout = find_layout(loop.repository.root, loop.stored(here))
-    typed |= {"recipe": ("ralph",), "recipe_input": (layout.folder,)}
+    overrides |= {"recipe": ("ralph",), "recipe_input": (layout.folder,)}
 
     def prepare() -> None:
         if checks or not loop.goal_file.exists():
@@ -39,6 +39,6 @@ def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any)
                     "A promise is not believed, so Ralph needs a check.",
                     'Give one: orbit ralph -c "your test command"',
                 )
-            write_goal(loop, f"Carry out {layout.build_prompt or layout.plan}", commands, typed, here)
+            write_goal(loop, f"Carry out {layout.build_prompt or layout.plan}", commands, overrides, here)
 
-    run_and_exit(loop, typed, switches, prepare)
+    run_and_exit(loop, overrides, switches, prepare)

@@ -10,7 +10,7 @@ from orbit_loop.cli import options
 @click.option("--migrate", is_flag=True, help="Also take a folder of an older major version of the contract.")
 def command(name: str | None, migrate: bool) -> None:
     """Repair a loop folder, or rebuild its journal. A copy is kept."""
-    from orbit_loop.runner.recover import recover
+    from orbit_loop.operations.recover import recover
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name)

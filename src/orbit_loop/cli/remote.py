@@ -4,11 +4,11 @@ import asyncio
 import sys
 from collections.abc import Callable, Sequence
 
-from orbit_loop.contract.folder import LoopFolder
-from orbit_loop.contract.resolve import Typed
+from orbit_loop.artifacts.folder import LoopFolder
+from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
-from orbit_loop.journal import away, lock
+from orbit_loop.journal import lock, outbox
 from orbit_loop.journal.store import Journal
 from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes import recipe_for
@@ -38,7 +38,7 @@ def refresh(loop: Loop) -> None:
 
 def run_remotely(
     loop: Loop,
-    typed: Typed,
+    overrides: CliOverrides,
     address: str,
     observers: Sequence[Observer],
     prepare: Callable[[], None],
@@ -48,15 +48,15 @@ def run_remotely(
     require_extra("temporal", "temporalio", "--temporal")
     from orbit_loop.fleet.client import Link
 
-    if not away.marker(loop.records).exists():
-        asyncio.run(_hand_over(loop, typed, address, observers, prepare))
-    elif typed:
+    if not outbox.marker(loop.records).exists():
+        asyncio.run(_hand_over(loop, overrides, address, observers, prepare))
+    elif overrides:
         say(
             f"{loop.name} is on a worker already, with the settings that it was started with.",
             "warning",
             err=True,
         )
-    if away.marker(loop.records).exists():
+    if outbox.marker(loop.records).exists():
         if detach:
             say(f"{loop.name} goes on on a worker.\nNext: orbit logs {loop.name} -f", err=True)
             sys.exit(0)
@@ -65,13 +65,13 @@ def run_remotely(
         except KeyboardInterrupt:
             say(f"\n{loop.name} goes on on its worker.\nTo end it: orbit stop {loop.name}", err=True)
             raise
-    return _conclude(loop, typed, observers)
+    return _conclude(loop, overrides, observers)
 
 
-def _conclude(loop: Loop, typed: Typed, observers: Sequence[Observer]) -> State:
+def _conclude(loop: Loop, overrides: CliOverrides, observers: Sequence[Observer]) -> State:
     """The loop is home again, so what follows a run, such as a merge, happens here."""
     with lock.hold(loop.records), loop.open_journal() as journal:
-        job = load_job(loop, typed)
+        job = load_job(loop, overrides)
         journal.listeners += [
             LoopFolder(loop.folder, job.settings).project,
             *(each.event for each in observers),
@@ -85,7 +85,11 @@ def _conclude(loop: Loop, typed: Typed, observers: Sequence[Observer]) -> State:
 
 
 async def _hand_over(
-    loop: Loop, typed: Typed, address: str, observers: Sequence[Observer], prepare: Callable[[], None]
+    loop: Loop,
+    overrides: CliOverrides,
+    address: str,
+    observers: Sequence[Observer],
+    prepare: Callable[[], None],
 ) -> None:
     from orbit_loop.fleet import client
     from orbit_loop.fleet.connection import connect
@@ -93,7 +97,7 @@ async def _hand_over(
 
     with lock.hold(loop.records):
         prepare()
-        job = load_job(loop, typed)
+        job = load_job(loop, overrides)
         require_valid(job)
         for observer in (recipe_for(job), *observers):
             observer.vet(job)

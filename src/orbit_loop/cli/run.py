@@ -50,7 +50,7 @@ def run_flags(function: options.Function) -> options.Function:
 
 
 def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, ...]]]:
-    return Switches(*(flags.pop(name) for name in Switches._fields)), options.typed_settings(flags)
+    return Switches(*(flags.pop(name) for name in Switches._fields)), options.overrides_from(flags)
 
 
 @click.command("run")
@@ -84,16 +84,16 @@ def command(
     is one cap over all of them.
     """
     from orbit_loop.journal.pools import Pool
-    from orbit_loop.recipes.several import stop_with_parent
+    from orbit_loop.orchestration.several import stop_with_parent
     from orbit_loop.runner.job import Membership, write_goal
 
-    switches, typed = split_flags(flags)
+    switches, overrides = split_flags(flags)
     if len(names) > 1:
         from orbit_loop.cli.several import run_several
 
         if statement or checks:
             raise click.UsageError("-g and -c are for one loop. Put a goal of several words in quotes.")
-        run_several(names, jobs, typed, switches, rivals=rivals)
+        run_several(names, jobs, overrides, switches, rivals=rivals)
     if member:
         stop_with_parent()
     pool_id, _, shared_budget = (pool or "").partition(":")
@@ -102,14 +102,14 @@ def command(
 
     def prepare() -> None:
         if statement or checks:
-            write_goal(loop, statement, checks, typed, Path.cwd())
+            write_goal(loop, statement, checks, overrides, Path.cwd())
 
-    run_and_exit(loop, typed, switches, prepare, membership)
+    run_and_exit(loop, overrides, switches, prepare, membership)
 
 
 def run_and_exit(
     loop: "Loop",
-    typed: dict[str, tuple[str, ...]],
+    overrides: dict[str, tuple[str, ...]],
     switches: Switches,
     prepare: Callable[[], None],
     membership: "Membership | None" = None,
@@ -126,19 +126,19 @@ def run_and_exit(
     if switches.temporal:
         from orbit_loop.cli.remote import run_remotely
 
-        state = run_remotely(loop, typed, switches.temporal, observers, prepare, detach=switches.detach)
+        state = run_remotely(loop, overrides, switches.temporal, observers, prepare, detach=switches.detach)
     else:
         if switches.detach:
             observers.append(
                 Detached(f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f")
             )
-        state = run_loop(loop, typed, recipe_for, observers, prepare, membership or Membership())
+        state = run_loop(loop, overrides, recipe_for, observers, prepare, membership or Membership())
     report_and_exit(loop, state, switches)
 
 
 def report_and_exit(loop: "Loop", state: "State", switches: Switches) -> NoReturn:
-    from orbit_loop.contract import footer
-    from orbit_loop.views.standing import standing
+    from orbit_loop.artifacts import footer
+    from orbit_loop.views.summary import standing
     from orbit_loop.views.terminal import say
 
     say(err=True)

@@ -4,16 +4,16 @@ import os
 import shlex
 from pathlib import Path
 
-from orbit_loop.contract import files
-from orbit_loop.contract.goal import read_goal
-from orbit_loop.contract.proposals import propose_checks
-from orbit_loop.contract.resolve import Typed, read_toml, resolve
-from orbit_loop.contract.settings import DECLARED
-from orbit_loop.contract.template import render_goal
+from orbit_loop.artifacts import files
+from orbit_loop.config.resolve import CliOverrides, read_toml, resolve
+from orbit_loop.config.settings import DECLARED
 from orbit_loop.core.text import one_line, usd
+from orbit_loop.goal.proposals import propose_checks
+from orbit_loop.goal.reader import read_goal
+from orbit_loop.goal.template import render_goal
 from orbit_loop.prompts import read
+from orbit_loop.runner.inline_goal import commands_of
 from orbit_loop.runner.job import CONFIG_FILE, goal_settings
-from orbit_loop.runner.one_liner import commands_of
 from orbit_loop.views.terminal import say
 from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.repository import Repository
@@ -22,16 +22,18 @@ _SCRIPTS = {"run-loop.sh": "run", "recover.sh": "recover"}
 
 
 def write_goal(
-    loop: Loop, statement: str, checks: tuple[str, ...], typed: Typed, draft_cap: float | None
+    loop: Loop, statement: str, checks: tuple[str, ...], overrides: CliOverrides, draft_cap: float | None
 ) -> None:
-    lines = goal_settings(loop, typed, Path.cwd())
-    lines |= {DECLARED[attribute].name: values[0] for attribute, values in typed.items()}
+    lines = goal_settings(loop, overrides, Path.cwd())
+    lines |= {DECLARED[attribute].name: values[0] for attribute, values in overrides.items()}
     criteria = [("", check) for check in checks]
     why, out_of_scope = "<describe why it matters>", ["<describe what must not be touched>"]
     if draft_cap:
-        from orbit_loop.runner.drafting import draft
+        from orbit_loop.operations.drafting import draft
 
-        settings = resolve(typed, {}, os.environ, [], read_toml(loop.repository.root / CONFIG_FILE)).settings
+        settings = resolve(
+            overrides, {}, os.environ, [], read_toml(loop.repository.root / CONFIG_FILE)
+        ).settings
         settings.directory = lines.get(DECLARED["directory"].name, ".")
         say(f"Drafting criteria, for at most {usd(draft_cap)}", err=True)
         drafted, cost = draft(loop, settings, statement, draft_cap)

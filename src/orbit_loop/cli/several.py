@@ -4,22 +4,22 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from orbit_loop.artifacts import footer
 from orbit_loop.cli import options
 from orbit_loop.cli.run import Switches
-from orbit_loop.contract import footer
-from orbit_loop.contract.resolve import Typed
+from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.text import usd
-from orbit_loop.recipes.several import Several
+from orbit_loop.orchestration.several import Several
 from orbit_loop.runner.job import state_of
-from orbit_loop.views.standing import headline, next_command
+from orbit_loop.views.summary import headline, next_command
 from orbit_loop.views.terminal import say, table
 from orbit_loop.workspace.loops import Loop
 
 
 def run_several(
-    names: Sequence[str], at_once: int | None, typed: Typed, switches: Switches, *, rivals: bool
+    names: Sequence[str], at_once: int | None, overrides: CliOverrides, switches: Switches, *, rivals: bool
 ) -> NoReturn:
     if switches.detach or switches.merge or switches.temporal:
         raise Refusal(
@@ -28,7 +28,7 @@ def run_several(
     loops = list({loop.goal_file: loop for loop in map(options.the_loop, names)}.values())
     if len({loop.name for loop in loops}) < len(loops):
         raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
-    several = Several(loops, typed, pull_request=switches.pull_request, rivals=rivals)
+    several = Several(loops, overrides, pull_request=switches.pull_request, rivals=rivals)
     width = max(len(loop.name) for loop in loops)
     several.run(at_once or len(loops), lambda name, line: say(f"{name:<{width}} | {line}", err=True))
 

@@ -20,7 +20,7 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
     """Show the cost per completed task, and other figures by engine."""
     import msgspec
 
-    from orbit_loop.contract.resolve import read_toml, resolve
+    from orbit_loop.config.resolve import read_toml, resolve
     from orbit_loop.core.stats import FEWEST_FOR_ADVICE, stats_of
     from orbit_loop.runner.children import children_of
     from orbit_loop.runner.job import CONFIG_FILE

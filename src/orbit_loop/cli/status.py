@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 @options.json_option
 def command(name: str | None, as_json: bool) -> None:
     """Show where a loop stands and what to do next."""
-    from orbit_loop.contract import footer
+    from orbit_loop.artifacts import footer
     from orbit_loop.journal.lock import is_running
-    from orbit_loop.views.standing import standing
+    from orbit_loop.views.summary import standing
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name, started=True)

@@ -8,8 +8,8 @@ from orbit_loop.cli import options
 def command(words: tuple[str, ...]) -> None:
     """Put advice into the agent's next prompt. It also unblocks."""
     from orbit_loop.journal.lock import is_running
-    from orbit_loop.runner.steering import steer
-    from orbit_loop.views.standing import next_command
+    from orbit_loop.operations.steering import steer
+    from orbit_loop.views.summary import next_command
     from orbit_loop.views.terminal import say
 
     if len(words) > 2:

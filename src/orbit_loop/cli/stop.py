@@ -8,7 +8,7 @@ from orbit_loop.cli import options
 @click.option("--now", is_flag=True, help="End the agent at once. Its edits are kept.")
 def command(name: str | None, now: bool) -> None:
     """Stop a running loop after this iteration."""
-    from orbit_loop.runner.steering import stop
+    from orbit_loop.operations.steering import stop
     from orbit_loop.views.terminal import say
 
     loop = options.the_loop(name, started=True)

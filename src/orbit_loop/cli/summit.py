@@ -20,12 +20,12 @@ def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: 
     """
     from orbit_loop.runner.job import write_goal
 
-    switches, typed = split_flags(flags)
-    typed["recipe"] = ("summit",)
+    switches, overrides = split_flags(flags)
+    overrides["recipe"] = ("summit",)
     loop = options.the_loop(name, statement)
 
     def prepare() -> None:
         if statement or checks:
-            write_goal(loop, statement, checks, typed, Path.cwd())
+            write_goal(loop, statement, checks, overrides, Path.cwd())
 
-    run_and_exit(loop, typed, switches, prepare)
+    run_and_exit(loop, overrides, switches, prepare)

@@ -25,7 +25,7 @@ class Call(Struct, frozen=True):
     iteration: int
 
 
-class Settle(Struct, frozen=True):
+class ReconcileCall(Struct, frozen=True):
     """Find out what became of a call that a dead Orbit left open."""
 
 
@@ -41,11 +41,11 @@ class Prove(Struct, frozen=True):
     """Run the gate's free steps: placeholders, a fresh checkout, the user's original tests."""
 
 
-class Survey(Struct, frozen=True):
+class ListTasks(Struct, frozen=True):
     """Ask the recipe which of its items are still open."""
 
 
-class Direct(Struct, frozen=True):
+class ChooseTask(Struct, frozen=True):
     """Ask the recipe what the next iteration is for."""
 
 
@@ -71,7 +71,19 @@ class Wait(Struct, frozen=True):
 
 # An event stands for the step of recording it.
 Conclusion = ev.Rejected | ev.IterationClosed | ev.Done | ev.Stopped
-Step = Call | Settle | Save | Check | Survey | Direct | Prove | RollBack | Adopt | Wait | Conclusion
+Step = (
+    Call
+    | ReconcileCall
+    | Save
+    | Check
+    | ListTasks
+    | ChooseTask
+    | Prove
+    | RollBack
+    | Adopt
+    | Wait
+    | Conclusion
+)
 
 
 def decide(state: State, now: float, elapsed: float) -> Step | None:
@@ -82,7 +94,7 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
 
     # Secure what has already happened.
     if state.call:
-        return Settle()
+        return ReconcileCall()
     if iteration.unsaved:
         return Save()
     if state.adopt:
@@ -97,7 +109,7 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
             return step
     if state.results is None:
         return Check()
-    if state.plan.steered and state.agenda.tree != state.tree:
+    if state.plan.steered and state.tasks.tree != state.tree:
         return _survey(state)
     if _gate_is_open(state):
         return _gate(state, now, elapsed)
@@ -105,12 +117,14 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
         return ev.IterationClosed(iteration.number)
 
     # Start the next one, unless something speaks against it.
-    if alarm := state.alarm:
-        return ev.Stopped(alarm.reason, alarm.detail, alarm if alarm.fingerprint else None)
+    if pending_stop := state.pending_stop:
+        return ev.Stopped(
+            pending_stop.reason, pending_stop.detail, pending_stop if pending_stop.fingerprint else None
+        )
     if regression := convergence.lasting_regression(state):
         return RollBack(*regression)
     if state.plan.steered and state.direction.iteration <= iteration.number:
-        return Direct()
+        return ChooseTask()
     if stop := convergence.going_nowhere(state) or limits.no_iteration_left(state):
         return stop
     return _call(state, Call("agent", iteration.number + 1), now, elapsed)
@@ -128,21 +142,21 @@ def interruption(state: State, elapsed: float) -> ev.Stopped | None:
 def _failed_but_left_work(state: State, step: Step) -> bool:
     """What an agent wrote before it used up its retries is checked like any other work."""
     gave_up = isinstance(step, ev.Stopped) and step.reason is Reason.TOOL_FAILURE
-    return gave_up and state.changed and not state.trouble.is_permanent
+    return gave_up and state.changed and not state.retry.is_permanent
 
 
-def _survey(state: State) -> Survey | ev.IterationClosed:
+def _survey(state: State) -> ListTasks | ev.IterationClosed:
     iteration = state.iteration
     if iteration.phase != "closed" and iteration.corrected_tree == state.tree:
         # The recipe's correction could not be saved, and asking again would only repeat it.
         return ev.IterationClosed(iteration.number)
-    return Survey()
+    return ListTasks()
 
 
 def _gate_is_open(state: State) -> bool:
     iteration = state.iteration
     has_unseen_steering = iteration.steering_seen < state.steered
-    if state.alarm or state.agenda.open or has_unseen_steering:
+    if state.pending_stop or state.tasks.open or has_unseen_steering:
         return False
     if state.gate_requested:
         return state.green
@@ -194,8 +208,8 @@ def _passed_before_any_work(state: State) -> bool:
 def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait | ev.Stopped:
     if stop := limits.out_of_money(state, call.role):
         return stop
-    trouble = state.trouble
-    delay = trouble.delay(now)
+    retry = state.retry
+    delay = retry.delay(now)
     # A plain `orbit stop` lets the iteration have its review, but does not wait for one.
     if state.stop_request and (call.role == "agent" or delay > 0):
         return _stop_as_asked(state.stop_request)
@@ -204,20 +218,20 @@ def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait |
     if delay <= 0:
         return call
     if limits.out_of_time(state, elapsed + delay):
-        due = f"The next attempt is due at {utc(trouble.retry_at)}, past the time limit. Resume then."
-        return ev.Stopped(Reason.LOOP_TIMEOUT, f"{trouble.cause}\n{due}")
-    why = f"{trouble.outage.service} is down: {trouble.cause}" if trouble.outage else trouble.cause
+        due = f"The next attempt is due at {utc(retry.retry_at)}, past the time limit. Resume then."
+        return ev.Stopped(Reason.LOOP_TIMEOUT, f"{retry.cause}\n{due}")
+    why = f"{retry.outage.service} is down: {retry.cause}" if retry.outage else retry.cause
     return Wait(now + delay, why)
 
 
 def _give_up(state: State, role: Role) -> ev.Stopped | None:
-    trouble, cause = state.trouble, state.trouble.cause
-    if trouble.is_permanent:
+    retry, cause = state.retry, state.retry.cause
+    if retry.is_permanent:
         return ev.Stopped(Reason.TOOL_FAILURE, f"The {role} cannot run: {cause}")
-    if trouble.outage and trouble.outage.failed_probes - trouble.probes_before >= PROBES:
-        return ev.Stopped(Reason.CIRCUIT_OPEN, f"{trouble.outage.service} failed {PROBES} probes: {cause}")
-    if trouble.failures > state.limits.retry_limit:
-        times = count(trouble.failures, "time")
+    if retry.outage and retry.outage.failed_probes - retry.probes_before >= PROBES:
+        return ev.Stopped(Reason.CIRCUIT_OPEN, f"{retry.outage.service} failed {PROBES} probes: {cause}")
+    if retry.failures > state.limits.retry_limit:
+        times = count(retry.failures, "time")
         return ev.Stopped(Reason.TOOL_FAILURE, f"The {role} failed {times}: {cause}")
     return None
 

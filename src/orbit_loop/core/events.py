@@ -10,8 +10,8 @@ from orbit_loop.core.values import (
     Fault,
     Finding,
     Flag,
+    GoalSpec,
     Limits,
-    Plan,
     Premises,
     Report,
     Role,
@@ -40,7 +40,7 @@ class LoopCreated(Stamped, frozen=True):
 
 
 class RunStarted(Stamped, frozen=True):
-    plan: Plan
+    plan: GoalSpec
     limits: Limits
     premises: Premises
     flags: dict[str, Flag] = {}

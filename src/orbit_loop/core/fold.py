@@ -7,7 +7,7 @@ from orbit_loop.core import convergence, fold_calls, fold_gate
 from orbit_loop.core import events as ev
 from orbit_loop.core.premises import agent_changed
 from orbit_loop.core.reasons import LIMITS, NEEDS_A_PERSON, STRIKES, Reason
-from orbit_loop.core.state import Iteration, State, Trend, Trouble
+from orbit_loop.core.state import Iteration, RetryState, State, Trend
 
 SUMMARIES_KEPT = 5
 NOTICES_KEPT = 10
@@ -40,7 +40,7 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.Waiting():
             state.activity = event.why
         case ev.Waited():
-            state.trouble.retry_at, state.activity = 0, ""
+            state.retry.retry_at, state.activity = 0, ""
         case ev.Saved():
             _saved(state, event)
         case ev.TipMoved():
@@ -48,7 +48,7 @@ def fold(state: State, event: ev.Event) -> None:
         case ev.Checked():
             fold_gate.checked(state, event)
         case ev.Surveyed():
-            state.agenda = event
+            state.tasks = event
         case ev.Corrected():
             state.iteration.unsaved = True
             state.iteration.corrected_tree = state.tree
@@ -121,13 +121,13 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
     if state.stop and state.stop.reason not in NEEDS_A_PERSON:
         state.stop = None
     state.stop_request, state.needs = None, {}
-    if state.trouble.fault and state.trouble.fault.kind == "permanent":
-        state.trouble = Trouble()  # a new run is the user's word that it is mended
+    if state.retry.fault and state.retry.fault.kind == "permanent":
+        state.retry = RetryState()  # a new run is the user's word that it is mended
 
     now, before = event.premises, old.premises
     if agent_changed(before, now):
         state.spend.recalibrate()
-        state.trend.idle, state.trouble = 0, Trouble()
+        state.trend.idle, state.retry = 0, RetryState()
     if (now.engine, now.tools, event.plan.goal_digest) != (before.engine, before.tools, old.plan.goal_digest):
         state.iteration.session = ""  # it holds the old tools and the old goal
 
@@ -156,14 +156,14 @@ def _saved(state: State, event: ev.Saved) -> None:
     ]
     state.installed = [*still_out, *event.installed][-SET_ASIDE_KEPT:]
     if event.clash:
-        state.alarm, iteration.phase = event.clash, "worked"
+        state.pending_stop, iteration.phase = event.clash, "worked"
     if finding := event.finding:
         iteration.rejected = True
         is_out_of_scope = finding.reason is Reason.COMMIT_SCOPE_RISK
         if is_out_of_scope:
             state.scope_breaches += 1
         if not is_out_of_scope or state.scope_breaches > 1:  # a first breach is only a warning
-            state.alarm, iteration.phase = finding, "worked"
+            state.pending_stop, iteration.phase = finding, "worked"
 
 
 def _tip_moved(state: State, event: ev.TipMoved) -> None:
@@ -192,8 +192,8 @@ def _tell_agent(state: State, notice: str) -> None:
 def _iteration_closed(state: State) -> None:
     iteration = state.iteration
     iteration.phase = "closed"
-    if state.changed and state.trouble.failures:
-        state.trouble = Trouble()  # it failed, but it got somewhere
+    if state.changed and state.retry.failures:
+        state.retry = RetryState()  # it failed, but it got somewhere
     if summary := iteration.report.summary:
         state.summaries = [*state.summaries, f"{iteration.number}: {summary}"][-SUMMARIES_KEPT:]
     if iteration.ending not in ("capped", "interrupted"):
@@ -202,14 +202,14 @@ def _iteration_closed(state: State) -> None:
 
 def _stopped(state: State, event: ev.Stopped) -> None:
     state.stop, state.stop_request, state.activity = event, None, ""
-    if state.alarm and state.alarm.reason is event.reason:
-        state.alarm = None
+    if state.pending_stop and state.pending_stop.reason is event.reason:
+        state.pending_stop = None
     if event.reason is Reason.USD_PER_ITER_CAP:
         state.iteration.usd = 0  # or the next run would stop on it again
     if event.reason not in LIMITS:
         # A person will have acted before the next run, so the agent's record starts afresh.
         state.escalations += 1
-        state.trend, state.trouble = Trend(regressions=state.trend.regressions), Trouble()
+        state.trend, state.retry = Trend(regressions=state.trend.regressions), RetryState()
 
 
 def _recovered(state: State) -> None:

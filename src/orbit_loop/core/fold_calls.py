@@ -5,7 +5,7 @@ from zlib import crc32
 from orbit_loop.core import convergence
 from orbit_loop.core import events as ev
 from orbit_loop.core.reasons import Reason
-from orbit_loop.core.state import Iteration, State, Trouble
+from orbit_loop.core.state import Iteration, RetryState, State
 from orbit_loop.core.values import Fault, Finding
 
 _MOST_DOUBLINGS = 6
@@ -41,7 +41,7 @@ def spent(state: State, event: ev.Spent) -> None:
         return
     state.iteration.usd = round(state.iteration.usd + added, 9)
     if event.tokens.output and event.certainty != "partial":
-        state.trouble = Trouble()  # the service answered, so the next failure is a first one
+        state.retry = RetryState()  # the service answered, so the next failure is a first one
 
 
 def ended(state: State, event: ev.CallEnded) -> None:
@@ -51,7 +51,7 @@ def ended(state: State, event: ev.CallEnded) -> None:
     if event.fault:
         _failed(state, event.fault, event.at)
     elif event.ending != "interrupted":
-        state.trouble = Trouble()
+        state.retry = RetryState()
     if call:
         state.needs[call.role] = event.needs
     if call and call.role == "critic":
@@ -62,39 +62,41 @@ def ended(state: State, event: ev.CallEnded) -> None:
 
 def service_down(state: State, event: ev.ServiceDown) -> None:
     """From here on the breaker's probes count, in place of this loop's own failures."""
-    trouble = state.trouble
-    probes_before = trouble.probes_before if trouble.outage else event.failed_probes
-    state.trouble = Trouble(
-        trouble.fault, retry_at=event.retry_at, since=event.at, outage=event, probes_before=probes_before
+    retry = state.retry
+    probes_before = retry.probes_before if retry.outage else event.failed_probes
+    state.retry = RetryState(
+        retry.fault, retry_at=event.retry_at, since=event.at, outage=event, probes_before=probes_before
     )
 
 
 def _agent_ended(state: State, event: ev.CallEnded) -> None:
     iteration = state.iteration
     iteration.ending, iteration.report, iteration.denied = event.ending, event.report, event.denied
-    if event.fault and event.fault.kind == "crash" and state.trouble.failures > 1:
+    if event.fault and event.fault.kind == "crash" and state.retry.failures > 1:
         iteration.session = ""  # the stored session may be what crashes it
     if event.ending not in ("failed", "interrupted"):
         iteration.phase = "worked"
         state.notices = []
         state.notes = event.report.notes or state.notes
     if event.report.blocked:
-        state.alarm = Finding(Reason.AGENT_BLOCKED, f"The agent asks for a person: {event.report.blocked}")
+        state.pending_stop = Finding(
+            Reason.AGENT_BLOCKED, f"The agent asks for a person: {event.report.blocked}"
+        )
 
 
 def _failed(state: State, fault: Fault, at: float) -> None:
-    trouble = state.trouble
-    trouble.fault = fault
+    retry = state.retry
+    retry.fault = fault
     if fault.kind != "service":
-        trouble.outage = None
+        retry.outage = None
     if fault.kind != "usage_limit":
-        trouble.failures += 1
-    trouble.since = at
-    trouble.retry_at = max(fault.retry_at, at + _backoff(state))
+        retry.failures += 1
+    retry.since = at
+    retry.retry_at = max(fault.retry_at, at + _backoff(state))
 
 
 def _backoff(state: State) -> float:
-    doublings = min(max(state.trouble.failures - 1, 0), _MOST_DOUBLINGS)
+    doublings = min(max(state.retry.failures - 1, 0), _MOST_DOUBLINGS)
     # A hash in place of a random number, so that a replay gives the same state.
     jitter = crc32(f"{state.spend.key}{state.calls_started}".encode()) / 2**32 * _MOST_JITTER
     return state.limits.retry_backoff * 2.0**doublings * (1 + jitter)

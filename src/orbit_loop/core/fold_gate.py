@@ -2,7 +2,7 @@
 
 from orbit_loop.core import events as ev
 from orbit_loop.core.reasons import STRIKES, Reason
-from orbit_loop.core.state import State, Trend, Trouble
+from orbit_loop.core.state import RetryState, State, Trend
 from orbit_loop.core.values import CheckResult, Finding, all_pass
 
 TREES_REMEMBERED = 32
@@ -20,7 +20,7 @@ def ran(state: State, event: ev.GateRan) -> None:
         _remember(state, state.tree, event.results)
     if state.iteration.phase == "working":
         # The agent used up its retries. The critic starts with its own.
-        state.iteration.phase, state.trouble = "worked", Trouble()
+        state.iteration.phase, state.retry = "worked", RetryState()
 
 
 def rejected(state: State, finding: Finding) -> None:
@@ -36,15 +36,15 @@ def rejected(state: State, finding: Finding) -> None:
     strikes = state.trend.strikes
     strikes[finding.reason] = strikes.get(finding.reason, 0) + 1
     if strikes[finding.reason] >= STRIKES[finding.reason]:
-        state.alarm = finding
+        state.pending_stop = finding
 
 
 def approved(state: State, event: ev.Approved) -> None:
     finding = event.finding
     state.approvals.append(event)
     state.stop, state.adopt = None, finding.commit
-    if state.alarm == finding:
-        state.alarm = None  # another stop came before this finding's own
+    if state.pending_stop == finding:
+        state.pending_stop = None  # another stop came before this finding's own
     if finding.reason is Reason.BURN_RATE_ANOMALY:
         state.spend.recalibrate()
     if finding.reason in STRIKES:

@@ -34,16 +34,16 @@ def routine_changes(before: Premises, now: Premises) -> list[str]:
     return notes
 
 
-def weaker_containment(before: Premises, now: Premises, *, typed: set[str]) -> Finding | None:
+def weaker_containment(before: Premises, now: Premises, *, overrides: set[str]) -> Finding | None:
     """`typed` holds the settings given as flags just now, which are the user's own word."""
     changes = []
     if (
         AUTONOMY_LEVELS.index(now.autonomy) > AUTONOMY_LEVELS.index(before.autonomy)
-        and "autonomy" not in typed
+        and "autonomy" not in overrides
     ):
         changes.append(f"autonomy rose from {before.autonomy} to {now.autonomy}")
     opened = sorted(set(now.writable) - set(before.writable))
-    if opened and "writable" not in typed and now.autonomy != "full":
+    if opened and "writable" not in overrides and now.autonomy != "full":
         changes.append(f"{some(opened)} became writable")
     if not changes:
         return None

@@ -12,8 +12,8 @@ from orbit_loop.core.values import (
     Criterion,
     Fault,
     Finding,
+    GoalSpec,
     Limits,
-    Plan,
     Premises,
     Report,
     Role,
@@ -51,7 +51,7 @@ class Iteration(Struct):
         return self.number if self.phase == "closed" else self.number - 1
 
 
-class Trouble(Struct):
+class RetryState(Struct):
     """The run of failed attempts at the current call."""
 
     fault: Fault | None = None
@@ -93,7 +93,7 @@ class Trend(Struct):
 
 class State(Struct):
     loop: ev.LoopCreated = ev.LoopCreated("", "", "", "", "", "", "", "")
-    run: ev.RunStarted = ev.RunStarted(Plan(), Limits(), Premises())
+    run: ev.RunStarted = ev.RunStarted(GoalSpec(), Limits(), Premises())
     at: float = 0
     elapsed: float = 0
 
@@ -105,14 +105,14 @@ class State(Struct):
     green_from_start: bool = False
     judged: dict[str, tuple[CheckResult, ...]] = {}  # by tree, the most recent only
 
-    agenda: ev.Surveyed = ev.Surveyed("")
+    tasks: ev.Surveyed = ev.Surveyed("")
     direction: ev.Directed = ev.Directed(0)
 
     iteration: Iteration = field(default_factory=Iteration)
     call: ev.CallStarted | None = None  # an intent with no result yet
     calls_started: int = 0
     activity: str = ""
-    trouble: Trouble = field(default_factory=Trouble)
+    retry: RetryState = field(default_factory=RetryState)
     trend: Trend = field(default_factory=Trend)
     spend: Spend = field(default_factory=Spend)
     others_usd: float = 0  # under the shared cap
@@ -137,7 +137,7 @@ class State(Struct):
     steering: list[str] = []
     steered: int = 0  # how many times
 
-    alarm: Finding | None = None  # stops the loop once the iteration is closed
+    pending_stop: Finding | None = None  # stops the loop once the iteration is closed
     stop_request: ev.StopRequested | None = None
     stop: ev.Stopped | None = None
     done: ev.Done | None = None
@@ -157,7 +157,7 @@ class State(Struct):
         return f"orbit/{self.name}"
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> GoalSpec:
         return self.run.plan
 
     @property

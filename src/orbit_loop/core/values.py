@@ -20,7 +20,7 @@ class Criterion(Value, frozen=True):
     commands: tuple[str, ...] = ()
 
 
-class Plan(Value, frozen=True):
+class GoalSpec(Value, frozen=True):
     """What must become true, and how it is judged."""
 
     statement: str = ""
@@ -34,7 +34,7 @@ class Plan(Value, frozen=True):
 
 
 class Limits(Value, frozen=True):
-    """Dollars and seconds. The defaults that users get are in `contract/settings.py`."""
+    """Dollars and seconds. The defaults that users get are in `config/settings.py`."""
 
     budget: float | None = None
     iteration_budget: float | None = None

@@ -12,7 +12,7 @@ from pathlib import Path
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.gemini import DEFAULT_MODEL
 from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import JsonReader, Record, record
@@ -60,13 +60,13 @@ class Agy(Engine):
     def settings_paths(self) -> tuple[Path, ...]:
         return (_home().parent, *(_home() / name for name in _SETTINGS))
 
-    def launch(self, task: Task) -> Launch:
+    def launch(self, task: CallRequest) -> Launch:
         argv = ["agy", "--output-format", "stream-json", "--print-timeout", _NO_TIMEOUT]
         argv += ["--add-dir", str(task.root)]
         argv += ["--model", self.model] if self.model else []
         argv += ["--conversation", task.session] if task.session else []
         instructions = task.instructions
-        if task.schema:
+        if task.read_only:
             argv += [
                 "--mode",
                 "plan",
@@ -79,17 +79,17 @@ class Agy(Engine):
             if (rules := task.root / "CLAUDE.md").exists():  # it finds AGENTS.md and GEMINI.md by itself
                 instructions += f"Read {rules} first, and follow it.\n"
         prompt = task.message if task.session else f"{instructions}\n{task.message}"
-        cwd = task.folder if task.schema else task.cwd
+        cwd = task.folder if task.read_only else task.cwd
         return Launch([*argv, *self.arguments], cwd, prompt, {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"})
 
-    def reader(self, task: Task) -> Reader:
-        return _Reader(task)
+    def reader(self, task: CallRequest) -> Reader:
+        return _AgyReader(task)
 
 
-class _Reader(JsonReader):
+class _AgyReader(JsonReader):
     """Its transcript cannot be read, so after a crash the meter is Orbit's copy of the stream."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._conversation = self._model = ""
         self._tool_steps: set[int] = set()

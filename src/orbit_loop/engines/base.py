@@ -22,7 +22,7 @@ Signal = Spent | SessionOpened | Acted
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
-class Task(NamedTuple):
+class CallRequest(NamedTuple):
     role: Role
     key: str
     iteration: int
@@ -33,7 +33,8 @@ class Task(NamedTuple):
     message: str = ""
     session: str = ""  # to continue; `message` then says only what happened
     allowance: float | None = None
-    schema: Mapping[str, Any] | None = None  # the answer must be JSON of this shape, and nothing is written
+    read_only: bool = False  # it gets no tool that writes, and none of the repository's instructions
+    schema: Mapping[str, Any] | None = None  # the answer must be JSON of this shape
     autonomy: str = "gated"
     confined: bool = False  # Orbit's own sandbox is around it
     tool_timeout: float = 600
@@ -77,7 +78,7 @@ class Reader(ABC):
 
     grace: ClassVar[float] = 3  # how long the process may stay after its result
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: CallRequest) -> None:
         self.task = task
         self.has_result = False
         self.misread = False  # so some cost may be unknown
@@ -130,10 +131,10 @@ class Engine(ABC):
         """Spend nothing. Raise Refusal if a call cannot work."""
 
     @abstractmethod
-    def launch(self, task: Task) -> Launch: ...
+    def launch(self, task: CallRequest) -> Launch: ...
 
     @abstractmethod
-    def reader(self, task: Task) -> Reader: ...
+    def reader(self, task: CallRequest) -> Reader: ...
 
     def can_continue(self, session: str) -> bool:
         return False

@@ -14,7 +14,7 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.home import Home
 from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
@@ -114,12 +114,12 @@ class Claude(Engine):
     def offline_probe(self) -> Sequence[str]:
         return [*OFFLINE, "true"]
 
-    def launch(self, task: Task) -> Launch:
+    def launch(self, task: CallRequest) -> Launch:
         instructions = str(task.write("instructions.md", task.instructions))
         argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         argv += ["--permission-mode", "dontAsk", "--disable-slash-commands", "--strict-mcp-config"]
-        argv += ["--add-dir", str(task.root)] if task.schema or task.cwd != task.root else []
-        if task.schema:
+        argv += ["--add-dir", str(task.root)] if task.read_only or task.cwd != task.root else []
+        if task.read_only:
             argv += ["--tools", "Read,Grep,Glob", "--allowedTools", "Read", "Grep", "Glob"]
             argv += ["--system-prompt-file", instructions, "--json-schema", json.dumps(task.schema)]
         else:
@@ -148,10 +148,12 @@ class Claude(Engine):
             wrapper.chmod(0o755)
             env["CLAUDE_CODE_SHELL_PREFIX"] = str(wrapper)
         # A reviewer starts outside the worktree, so that no CLAUDE.md or hook of the agent's speaks to it.
-        return Launch([*argv, *self.arguments], task.folder if task.schema else task.cwd, task.message, env)
+        return Launch(
+            [*argv, *self.arguments], task.folder if task.read_only else task.cwd, task.message, env
+        )
 
-    def reader(self, task: Task) -> Reader:
-        return _Reader(task)
+    def reader(self, task: CallRequest) -> Reader:
+        return _ClaudeReader(task)
 
 
 def spent_on(message: Record, *, partial: bool = False) -> Spent:
@@ -171,8 +173,8 @@ def premium_on(message: Record) -> float:
     return US_ONLY_PREMIUM if (message.get("usage") or {}).get("inference_geo") == "us" else 1
 
 
-class _Reader(JsonReader):
-    def __init__(self, task: Task) -> None:
+class _ClaudeReader(JsonReader):
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._session = task.session
         self._message: Record = {}

@@ -11,12 +11,12 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Acted, SessionOpened
 from orbit_loop.core.values import Fault
 from orbit_loop.engines import base
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.codex_rollouts import Session, codex_home, find_rollout, spent
 from orbit_loop.engines.home import Home
 from orbit_loop.engines.stream import JsonReader, Record
@@ -110,11 +110,11 @@ class Codex(Engine):
     def offline_probe(self) -> Sequence[str]:
         return ["codex", "sandbox", "--", "true"]
 
-    def launch(self, task: Task) -> Launch:
+    def launch(self, task: CallRequest) -> Launch:
         config: Record = {"approval_policy": "never", "tool_output_token_limit": 2000}
         if not self.subagents:
             config["agents.enabled"] = False
-        if task.schema or task.autonomy == "sandbox":
+        if task.read_only or task.autonomy == "sandbox":
             # A ChatGPT login's apps and the web search run on OpenAI's side, where no sandbox reaches.
             config |= {"features.apps": False, "web_search": "disabled"}
         if not self.retries_itself:
@@ -125,9 +125,9 @@ class Codex(Engine):
         argv += ["--disable", "unbounded_connection_retries"]
         argv += ["-m", self.model] if self.model else []
         # Codex's own sandbox may not start inside Orbit's, and then fails every command without saying so.
-        if task.autonomy != "sandbox" and (task.confined or (task.autonomy == "full" and not task.schema)):
+        if task.autonomy != "sandbox" and (task.confined or (task.autonomy == "full" and not task.read_only)):
             argv += ["-s", "danger-full-access"]
-        elif task.schema:
+        elif task.read_only:
             argv += ["-s", "read-only"]
         else:
             argv += ["-s", "workspace-write", "--add-dir", str(task.root)]
@@ -140,15 +140,15 @@ class Codex(Engine):
         for key, value in config.items():
             argv += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]
         argv += [*self.arguments, *(["resume", task.session] if task.session else []), "-"]
-        prompt = task.message if task.schema or task.session else f"{task.instructions}\n{task.message}"
-        return Launch(argv, task.folder if task.schema else task.cwd, prompt)
+        prompt = task.message if task.read_only or task.session else f"{task.instructions}\n{task.message}"
+        return Launch(argv, task.folder if task.read_only else task.cwd, prompt)
 
-    def reader(self, task: Task) -> Reader:
+    def reader(self, task: CallRequest) -> Reader:
         return CodexReader(task, retried=self.retries_itself)
 
 
 class CodexReader(JsonReader):
-    def __init__(self, task: Task, *, retried: bool) -> None:
+    def __init__(self, task: CallRequest, *, retried: bool) -> None:
         super().__init__(task)
         self._retried = retried
         self.thread = task.session
@@ -199,7 +199,7 @@ class CodexReader(JsonReader):
     def _outcome_of_root(self, exit_code: int | None, errors: str) -> Outcome:
         if not self.has_result:
             fault = None if exit_code is None else base.crash(exit_code, errors)
-            answer = self._message if self.task.schema else ""
+            answer = self._message if self.task.read_only else ""
             awaiting_model = self._session.root.awaiting_model if self._session else bool(self.thread)
             return Outcome(answer, fault, metered=not awaiting_model)
         if not self._failure:

@@ -7,16 +7,16 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
-from orbit_loop.contract import cost_file
-from orbit_loop.contract.commands import invocations
+from orbit_loop.artifacts import cost_file
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Spent
 from orbit_loop.core.report import split_footer
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task, crash
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal, crash
 from orbit_loop.engines.claude import Claude
 from orbit_loop.engines.codex import Codex
 from orbit_loop.engines.home import Home
 from orbit_loop.engines.stream import GrowingFile
+from orbit_loop.goal.commands import invocations
 from orbit_loop.process import disk
 
 _COST_FILE = "cost"
@@ -97,7 +97,7 @@ class CommandEngine(Engine):
         scripts = (Path(script) for script in self.scripts if os.path.isabs(script))
         return (*scripts, *(path for engine in self._wrapped for path in engine.settings_paths()))
 
-    def launch(self, task: Task) -> Launch:
+    def launch(self, task: CallRequest) -> Launch:
         prompt = f"{task.instructions}\n{task.message}"
         env = {
             "ORBIT_ITERATION": str(task.iteration),
@@ -107,14 +107,14 @@ class CommandEngine(Engine):
         }
         return Launch(["sh", "-c", self.command], task.root, prompt, env)
 
-    def reader(self, task: Task) -> Reader:
-        return _Reader(task)
+    def reader(self, task: CallRequest) -> Reader:
+        return _CommandReader(task)
 
 
-class _Reader(Reader):
+class _CommandReader(Reader):
     grace = 10  # longer than others: a footer is only a hint that a script has finished
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._end = b""
         self._costs = GrowingFile(task.folder / _COST_FILE)

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
 
@@ -127,23 +127,23 @@ class Gemini(Engine):
         cloud = [Path.home() / ".config/gcloud"] if self._login == "vertex-ai" else []
         return (_home(), _home() / "settings.json", *cloud)
 
-    def launch(self, task: Task) -> Launch:
+    def launch(self, task: CallRequest) -> Launch:
         argv = ["gemini", "--output-format", "stream-json", "--skip-trust", "--model", self._chosen_model]
         argv += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
-        argv += ["--approval-mode", "default" if task.schema else "yolo"]
-        argv += ["--include-directories", str(task.root)] if task.schema or task.cwd != task.root else []
+        argv += ["--approval-mode", "default" if task.read_only else "yolo"]
+        argv += ["--include-directories", str(task.root)] if task.read_only or task.cwd != task.root else []
         argv += ["--resume", task.session] if task.session else []
         env = {"GEMINI_CLI_HOME": str(self._private_home(task)), "GEMINI_CLI_NO_RELAUNCH": "true"}
         if task.confined:
             env["GEMINI_SANDBOX"] = "false"  # its own needs a container runtime, which Orbit's hides
-        if task.schema:
+        if task.read_only:
             env["GEMINI_SYSTEM_MD"] = str(task.write("instructions.md", task.instructions + _CONTEXT_IS_DATA))
-        prompt = task.message if task.schema or task.session else f"{task.instructions}\n{task.message}"
+        prompt = task.message if task.read_only or task.session else f"{task.instructions}\n{task.message}"
         return Launch(
-            [*argv, *self.arguments], task.folder if task.schema else task.cwd, _escaped(prompt), env
+            [*argv, *self.arguments], task.folder if task.read_only else task.cwd, _escaped(prompt), env
         )
 
-    def _private_home(self, task: Task) -> Path:
+    def _private_home(self, task: CallRequest) -> Path:
         """Links to all that the user has, beside a copy of their settings with Orbit's on top.
 
         Settings have no flags, and a file of system settings is ignored unless root owns it.
@@ -158,27 +158,27 @@ class Gemini(Engine):
                 (folder / path.name).symlink_to(path)
         return folder.parent
 
-    def _overrides(self, task: Task) -> Record:
+    def _overrides(self, task: CallRequest) -> Record:
         overrides: Record = {
             "general": {"maxAttempts": 1, "enableAutoUpdate": False},  # Orbit is the one retry layer
             # Each of these would make requests that the chat file leaves out.
             "model": {"compressionThreshold": 1, "disableLoopDetection": True, "skipNextSpeakerCheck": True},
             "experimental": {"enableAgents": False, "autoMemory": False},
             "tools": {
-                "core": (_READ_TOOLS if task.schema else self.tools).split(","),
+                "core": (_READ_TOOLS if task.read_only else self.tools).split(","),
                 "shell": {"inactivityTimeout": task.tool_timeout, "enableInteractiveShell": False},
             },
         }
-        if not task.schema and "fileName" not in self._user_settings.get("context", {}):
+        if not task.read_only and "fileName" not in self._user_settings.get("context", {}):
             overrides["context"] = {"fileName": base.INSTRUCTION_FILES}
         return overrides
 
-    def reader(self, task: Task) -> Reader:
-        return _Reader(task)
+    def reader(self, task: CallRequest) -> Reader:
+        return _GeminiReader(task)
 
 
-class _Reader(JsonReader):
-    def __init__(self, task: Task) -> None:
+class _GeminiReader(JsonReader):
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._session = self._message = self._error = ""
         self._chat: GrowingFile | None = None
@@ -229,7 +229,7 @@ class _Reader(JsonReader):
             fault = None if exit_code is None else base.crash(exit_code, errors)
             if fault and (exit_code in _CANNOT_START or "Unknown argument" in errors):
                 fault = Fault("permanent", fault.message)
-            answer = self._message if self.task.schema else ""
+            answer = self._message if self.task.read_only else ""
             return Outcome(answer, fault, metered=answered or not self._session)
         metered = (self._result.get("stats") or {}).get("total_tokens", 0) <= sum(self._tokens.values())
         if self._result.get("status") == "success":

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import JsonReader, Record, describe, record
 
@@ -126,7 +126,7 @@ class Opencode(Engine):
             ignore.write_text("\n".join(_IGNORED))
         return (config, _data(), Path.home() / ".opencode")
 
-    def launch(self, task: Task) -> Launch:
+    def launch(self, task: CallRequest) -> Launch:
         # Without a title it pays a model to think of one.
         argv = ["opencode", "run", "--pure", "--format", "json", "--agent", _AGENT, "--title", task.key]
         argv += ["--model", self.model] if self.model else []
@@ -139,9 +139,11 @@ class Opencode(Engine):
             "OPENCODE_DISABLE_AUTOCOMPACT": "1",  # or a lasting overflow is compacted and retried for ever
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
-        return Launch([*argv, *self.arguments], task.folder if task.schema else task.cwd, task.message, env)
+        return Launch(
+            [*argv, *self.arguments], task.folder if task.read_only else task.cwd, task.message, env
+        )
 
-    def _config(self, task: Task) -> Record:
+    def _config(self, task: CallRequest) -> Record:
         instructions = str(task.write("instructions.md", task.instructions))
         agent: Record = {"mode": "primary"}
         config: Record = {
@@ -150,7 +152,7 @@ class Opencode(Engine):
             "share": "disabled",
             "experimental": {"continue_loop_on_deny": True},
         }
-        if task.schema:
+        if task.read_only:
             allowed = dict.fromkeys(("read", "glob", "grep", "external_directory"), "allow")
             agent |= {"prompt": f"{{file:{instructions}}}", "permission": {"*": "deny", **allowed}}
         else:
@@ -158,12 +160,12 @@ class Opencode(Engine):
             config["instructions"] = [*base.INSTRUCTION_FILES, instructions]
         return config
 
-    def reader(self, task: Task) -> Reader:
-        return _Reader(task)
+    def reader(self, task: CallRequest) -> Reader:
+        return _OpencodeReader(task)
 
 
-class _Reader(JsonReader):
-    def __init__(self, task: Task) -> None:
+class _OpencodeReader(JsonReader):
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._session = self._model = self._message = ""
         self._settled_row = 0

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from orbit_loop.contract.settings import Settings
+from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.command import CommandEngine

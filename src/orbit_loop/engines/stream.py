@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from orbit_loop.engines.base import Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Reader, Signal
 from orbit_loop.process import disk
 from orbit_loop.process.logs import Lines
 
@@ -33,7 +33,7 @@ def describe(arguments: Record) -> str:
 class JsonReader(Reader):
     """For an engine that prints one JSON event a line."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._lines = Lines()
 

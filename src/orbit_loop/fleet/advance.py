@@ -14,8 +14,8 @@ from pathlib import Path
 
 import msgspec
 
-from orbit_loop.contract import files
-from orbit_loop.contract.settings import DECLARED
+from orbit_loop.artifacts import files
+from orbit_loop.config.settings import DECLARED
 from orbit_loop.core import events as ev
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.premises import AUTONOMY_LEVELS
@@ -23,7 +23,7 @@ from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
 from orbit_loop.core.takeover import write_off
 from orbit_loop.fleet.publisher import Publisher, give_up
-from orbit_loop.fleet.shared_log import CLIENT, Batch, Order, SharedLog, Ticket, Unreachable
+from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Submission, Ticket, Unreachable
 from orbit_loop.integrations import telemetry
 from orbit_loop.journal import lock
 from orbit_loop.journal.home import user_state
@@ -48,7 +48,7 @@ class Ceiling(msgspec.Struct):
     writable: list[str]
 
 
-class Assignment(msgspec.Struct):
+class WorkerInput(msgspec.Struct):
     ticket: Ticket
     ceiling: Ceiling
     mail: list[str]
@@ -71,8 +71,8 @@ class _WithinCeiling(Observer):
 class _Mailbox(Observer):
     """Appends a person's events from another thread, just as `orbit steer` does from another process."""
 
-    def __init__(self, letters: list[str]) -> None:
-        self._letters, self._renewed = letters, time.monotonic()
+    def __init__(self, messages: list[str]) -> None:
+        self._letters, self._renewed = messages, time.monotonic()
         self._journal: Path | None = None
         self._lock = threading.Lock()
         self.delivered = 0
@@ -111,7 +111,7 @@ class _OpenWhenRunning(Observer):
             self._mailbox.open(self._loop.journal_file)
 
 
-def advance(assignment: Assignment) -> int:
+def advance(assignment: WorkerInput) -> int:
     """Returns how many letters are in the shared log."""
     ticket, mailbox = assignment.ticket, _Mailbox(assignment.mail)
     repository = _clone(ticket)
@@ -188,7 +188,7 @@ def _take_over(loop: Loop, log: SharedLog, batches: list[Batch]) -> Publisher:
     return Publisher(loop, log, files.read(name), last.end)
 
 
-def _lay_out(loop: Loop, order: Order) -> None:
+def _lay_out(loop: Loop, order: Submission) -> None:
     """A checkout like the client's at the start, with its goal and its settings."""
     repository, base = loop.repository, loop.state().base
     repository.git("update-ref", "--no-deref", "HEAD", base)
@@ -209,7 +209,7 @@ _STDIN = open(0, "rb", closefd=False)  # noqa: SIM115 - not sys.stdin, whose loc
 
 if __name__ == "__main__":
     try:
-        print(advance(msgspec.json.decode(_STDIN.readline(), type=Assignment)), flush=True)
+        print(advance(msgspec.json.decode(_STDIN.readline(), type=WorkerInput)), flush=True)
     except Unreachable as error:
         give_up(error.cause)
     sys.stderr.flush()

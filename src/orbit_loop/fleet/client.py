@@ -9,8 +9,8 @@ from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
-from orbit_loop.contract import files
-from orbit_loop.contract.folder import LoopFolder
+from orbit_loop.artifacts import files
+from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Noted
 from orbit_loop.core.takeover import write_off
@@ -18,7 +18,7 @@ from orbit_loop.core.text import one_line
 from orbit_loop.fleet.connection import connect
 from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Ticket
 from orbit_loop.fleet.workflow import TASK_QUEUE, LoopWorkflow
-from orbit_loop.journal import away
+from orbit_loop.journal import outbox
 from orbit_loop.journal.store import Journal, Listener, add_bodies, add_unless_present
 from orbit_loop.runner.job import load_job
 from orbit_loop.workspace.branch import Branch
@@ -41,8 +41,8 @@ class Whereabouts(msgspec.Struct):
 async def start(client: Client, loop: Loop, where: Whereabouts) -> None:
     where = msgspec.structs.replace(where, namespace=client.namespace)
     # Under the lock, or another command could see the marker with no workflow, and bring the loop home.
-    with away.syncing(loop.records):
-        files.replace(away.marker(loop.records), msgspec.json.encode(where).decode())
+    with outbox.syncing(loop.records):
+        files.replace(outbox.marker(loop.records), msgspec.json.encode(where).decode())
         try:
             await client.start_workflow(
                 LoopWorkflow.run,
@@ -57,7 +57,7 @@ async def start(client: Client, loop: Loop, where: Whereabouts) -> None:
 
 class Link:
     def __init__(self, loop: Loop) -> None:
-        self._loop, self._marker = loop, away.marker(loop.records)
+        self._loop, self._marker = loop, outbox.marker(loop.records)
         self._marked = self._marker.read_text(encoding="utf-8")
         self._where = msgspec.json.decode(self._marked, type=Whereabouts)
         self._log = SharedLog(loop.repository, self._where.ticket)
@@ -69,7 +69,7 @@ class Link:
         """True while the loop is still away."""
         loop = self._loop
         self._client = self._client or await connect(self._where.address, self._where.namespace)
-        with away.syncing(loop.records):
+        with outbox.syncing(loop.records):
             if files.read(self._marker) != self._marked:
                 return False  # another command has brought it home, and may have sent it off again
             is_away = await self._post_mail(self._client)  # first, so that the fetch has the last batch
@@ -118,7 +118,7 @@ class Link:
             self._log.append(Batch(last.end, [], CLIENT, last.branch, finished=submission), ())
         for event in write_off(journal.state):
             journal.append(event)
-        for letter in away.letters(self._loop.records):
+        for letter in outbox.messages(self._loop.records):
             add_unless_present(self._loop.journal_file, letter.read_text())
             letter.unlink()
         journal.catch_up()
@@ -126,7 +126,7 @@ class Link:
     async def _post_mail(self, client: Client) -> bool:
         workflow = client.get_workflow_handle(self._where.workflow_id)
         try:
-            for letter in away.letters(self._loop.records):
+            for letter in outbox.messages(self._loop.records):
                 await workflow.signal(LoopWorkflow.post, letter.read_text())
                 letter.unlink(missing_ok=True)
             description = await workflow.describe()

@@ -38,7 +38,9 @@ def _or_give_up() -> Iterator[None]:
 
 
 def commits_of(state: State) -> list[str]:
-    set_aside = (finding.commit for finding in (state.alarm, state.stop and state.stop.finding) if finding)
+    set_aside = (
+        finding.commit for finding in (state.pending_stop, state.stop and state.stop.finding) if finding
+    )
     return [state.tip, state.base, state.reference, state.adopt, *set_aside]
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import RemoteError
 from orbit_loop.core.text import one_line
 from orbit_loop.process.secrets import mask
 from orbit_loop.workspace.repository import Repository
@@ -30,7 +30,7 @@ class Ticket(Struct):
     submission: str
 
 
-class Order(Struct):
+class Submission(Struct):
     """The goal and the settings, from the same sources as they have on the client."""
 
     folder: str
@@ -46,7 +46,7 @@ class Batch(Struct, omit_defaults=True):
     events: list[str]
     writer: str
     branch: str
-    order: Order | None = None
+    order: Submission | None = None
     finished: str = ""  # the submission that this batch ends
 
     @property
@@ -54,7 +54,7 @@ class Batch(Struct, omit_defaults=True):
         return self.after + len(self.events)
 
 
-class Unreachable(Refusal):
+class Unreachable(RemoteError):
     pass
 
 

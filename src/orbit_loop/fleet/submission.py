@@ -4,14 +4,14 @@ import os
 import re
 import secrets
 
-from orbit_loop.contract import files
-from orbit_loop.contract.settings import DECLARED
+from orbit_loop.artifacts import files
+from orbit_loop.config.settings import DECLARED
 from orbit_loop.core.errors import Refusal
 from orbit_loop.fleet.publisher import commits_of
-from orbit_loop.fleet.shared_log import CLIENT, Batch, Order, SharedLog, Ticket
+from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Submission, Ticket
 from orbit_loop.journal.store import Journal, read_bodies
 from orbit_loop.runner.job import CONFIG_FILE, Job
-from orbit_loop.runner.neighbours import prerequisites
+from orbit_loop.runner.prerequisites import prerequisites
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.start import create_loop, require_publishable
 from orbit_loop.workspace.branch import Branch
@@ -60,7 +60,7 @@ def _url(job: Job) -> str:
     return str((repository.root / url).resolve()) if (repository.root / url).exists() else url
 
 
-def _order(job: Job) -> Order:
+def _order(job: Job) -> Submission:
     loop, inner = job.loop, job.loop.goal_folder_in_tree
     source = loop.goal_file.parent
     is_own_folder = inner.startswith(f"{LOOPS_FOLDER}/") and source == loop.folder
@@ -86,7 +86,7 @@ def _order(job: Job) -> Order:
         )
     names = (declared.name for attribute, declared in DECLARED.items() if attribute != "notify")
     folder = loop.stored(loop.folder)
-    return Order(
+    return Submission(
         folder=inner if os.path.isabs(folder) else folder,
         goal_file=os.path.normpath(f"{inner}/{loop.goal_file.name}"),
         files=texts,

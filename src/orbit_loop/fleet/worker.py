@@ -17,7 +17,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory, Te
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from orbit_loop.fleet.advance import Assignment, Ceiling
+from orbit_loop.fleet.advance import Ceiling, WorkerInput
 from orbit_loop.fleet.connection import connect
 from orbit_loop.fleet.shared_log import Ticket
 from orbit_loop.fleet.workflow import TASK_QUEUE, LoopWorkflow
@@ -44,7 +44,7 @@ class _Activities:
 
     @activity.defn(name="advance")
     async def advance(self, ticket: str, mail: list[str]) -> int:
-        assignment = Assignment(msgspec.json.decode(ticket, type=Ticket), self._ceiling, mail)
+        assignment = WorkerInput(msgspec.json.decode(ticket, type=Ticket), self._ceiling, mail)
         name = assignment.ticket.loop
         self._say(f"{name}: taken")
         child = await asyncio.create_subprocess_exec(
@@ -88,18 +88,18 @@ class _Activities:
         workflow = self._client.get_workflow_handle(str(activity.info().workflow_id))
         while True:
             try:
-                letters = await workflow.execute_update(
+                messages = await workflow.execute_update(
                     LoopWorkflow.mail_after, seen, id=f"mail-after-{seen}"
                 )
             except WorkflowUpdateRPCTimeoutOrCancelledError:
                 if (task := asyncio.current_task()) and task.cancelling():
                     return
-                letters = []
+                messages = []
             except TemporalError:
-                letters = []
-            child.write("".join(f"{letter}\n" for letter in letters).encode())
-            seen += len(letters)
-            await asyncio.sleep(0 if letters else _BEAT.seconds)
+                messages = []
+            child.write("".join(f"{letter}\n" for letter in messages).encode())
+            seen += len(messages)
+            await asyncio.sleep(0 if messages else _BEAT.seconds)
 
 
 async def work(address: str, concurrency: int, ceiling: Ceiling, say: Callable[[str], None]) -> None:

@@ -6,14 +6,14 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from orbit_loop.contract.commands import programs
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line, plain, some, tail
 from orbit_loop.core.values import CheckResult
+from orbit_loop.environment.environment import Environment, SetupFailed
 from orbit_loop.gate.counts import count_tests
+from orbit_loop.goal.commands import programs
 from orbit_loop.process.logs import read_log
 from orbit_loop.workspace import extras
-from orbit_loop.workspace.site import SetupFailed, Site
 
 INLINE_LIMIT = 1000  # longer output is passed as an excerpt and a path
 
@@ -31,7 +31,7 @@ _NOT_FOUND = re.compile(
 
 
 def run_checks(
-    site: Site, commit: str, commands: Iterable[str], logs: Path, *, strict: bool = False
+    site: Environment, commit: str, commands: Iterable[str], logs: Path, *, strict: bool = False
 ) -> tuple[CheckResult, ...]:
     """Set up, then run each command. A failed set-up fails them all or, if `strict`, is raised."""
     try:
@@ -45,7 +45,7 @@ def run_checks(
     )
 
 
-def _run(site: Site, command: str, log: Path) -> CheckResult:
+def _run(site: Environment, command: str, log: Path) -> CheckResult:
     if not site.cwd.is_dir():
         return CheckResult(command, 1, excerpt=f"The folder {site.cwd} does not exist.")
     ended = site.shell.run(command, site.cwd, log)
@@ -60,7 +60,7 @@ def output_of(result: CheckResult) -> str:
     return plain(read_log(Path(result.log))) if result.log else result.excerpt
 
 
-def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
+def require_runnable(site: Environment, results: Iterable[CheckResult]) -> None:
     """Before any spend, refuse checks that fail for a reason that no agent can mend."""
     worktree = site.worktree
     left_behind = None
@@ -109,7 +109,7 @@ def require_runnable(site: Site, results: Iterable[CheckResult]) -> None:
             )
 
 
-def _require_writable(site: Site, command: str, path: Path) -> None:
+def _require_writable(site: Environment, command: str, path: Path) -> None:
     """For a path of the user's that they can write, and that the sandbox keeps a check from writing."""
     existing = next(each for each in (path, *path.parents) if os.path.exists(each))
     is_ours = any(map(path.is_relative_to, (*site.access.writable, site.worktree.repository.root)))

@@ -21,7 +21,7 @@ _BELOW_THRESHOLD = re.compile(
 _USUAL_IMPORT_PATH = 'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD:$PWD/src"; '
 
 
-class Outcome(NamedTuple):
+class OriginalsResult(NamedTuple):
     results: tuple[CheckResult, ...]  # of the user's tests
     failure: CheckResult | None
     is_flaky: bool = False
@@ -33,7 +33,7 @@ class Originals(NamedTuple):
     is_new_test: Callable[[str], bool]
     shortfall: Callable[[CheckResult, CheckResult], str]
 
-    def judge(self, baseline: Sequence[CheckResult]) -> Outcome:
+    def judge(self, baseline: Sequence[CheckResult]) -> OriginalsResult:
         """`baseline` has each check's result before any work."""
         starts = {
             steps: start for start in baseline if (steps := testing_steps(start.command, self.is_new_test))
@@ -48,12 +48,12 @@ class Originals(NamedTuple):
                 # Chance must not be reported as cheating.
                 (again,) = self._run(self.restored, [result.command], "originals-again")
                 failure = replace(result, command=start.command)  # as the user wrote it
-                return Outcome(results, failure, is_flaky=self._holds(start, again))
+                return OriginalsResult(results, failure, is_flaky=self._holds(start, again))
         if not self.restored.harness:
-            return Outcome(results, None)  # the real commit has just passed under the user's harness
+            return OriginalsResult(results, None)  # the real commit has just passed under the user's harness
         readers = [steps for start in baseline if (steps := reading_steps(start.command))]
         others = self._run(self.restored._replace(tests={}), [*readers, *excused], "settings")
-        return Outcome(results, next((result for result in others if not result.passed), None))
+        return OriginalsResult(results, next((result for result in others if not result.passed), None))
 
     def _run(self, restored: Restored, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
         if not commands:

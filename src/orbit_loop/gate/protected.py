@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from orbit_loop.contract import files
-from orbit_loop.contract.settings import Settings
+from orbit_loop.artifacts import files
+from orbit_loop.config.settings import Settings
 from orbit_loop.gate import makefiles, manifests, paths, syntax
+from orbit_loop.gate.check_dependencies import Reach
 from orbit_loop.gate.embedded import Embedded, embedded_tests, restore_embedded
-from orbit_loop.gate.reach import Reach
 from orbit_loop.workspace.repository import Blob, Change, Repository
 
 _PROSE = (".rst", ".txt", ".md")

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from hashlib import sha256
 from typing import Protocol
 
-from orbit_loop.contract.settings import Settings
+from orbit_loop.config.settings import Settings
 from orbit_loop.core.events import GateRan
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from orbit_loop.contract.commands import programs, words_of
 from orbit_loop.gate import paths
+from orbit_loop.goal.commands import programs, words_of
 
 # These judge the text of files, which is no less true of the new tests than of the old.
 _LINTERS = "ruff|black|flake8|isort|mypy|pylint|pyright|eslint|prettier|tsc|gofmt"

@@ -3,7 +3,7 @@
 from orbit_loop.integrations import telemetry
 from orbit_loop.integrations.notify import Notify
 from orbit_loop.journal.store import Listener
-from orbit_loop.runner.merging import MergeWhenDone
+from orbit_loop.operations.merging import MergeWhenDone
 from orbit_loop.runner.observer import Observer
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from orbit_loop.contract.done import render_done
+from orbit_loop.artifacts.done import render_done
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Stopped
 from orbit_loop.core.reasons import Reason

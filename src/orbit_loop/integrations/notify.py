@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from orbit_loop.contract.footer import cost
+from orbit_loop.artifacts.footer import cost
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Noted
 from orbit_loop.core.reasons import Reason
@@ -12,7 +12,7 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.process.optional import require_extra
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.views.standing import headline, next_command
+from orbit_loop.views.summary import headline, next_command
 
 if TYPE_CHECKING:
     from apprise import Apprise

@@ -11,7 +11,7 @@ from orbit_loop.core.state import State
 from orbit_loop.process.optional import require_extra
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.preflight import PreflightResult
 
 FLUSH_SECONDS = 0.8
 
@@ -31,7 +31,7 @@ class Telemetry(Observer):
         self._record: Callable[[Event, State], None] = lambda *_: None
         self._finish: Callable[[], None] = lambda: None
 
-    def starting(self, job: Job, ready: Ready, state: State) -> None:
+    def starting(self, job: Job, ready: PreflightResult, state: State) -> None:
         try:
             self._connect(state)
         except Refusal as refusal:

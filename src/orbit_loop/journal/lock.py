@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from orbit_loop.core.errors import Refusal
-from orbit_loop.journal import away
+from orbit_loop.journal import outbox
 
 _GLANCE_SECONDS = 0.05  # `is_running` holds the lock for an instant
 _STRAGGLER_SECONDS = 10
@@ -31,7 +31,7 @@ def _acquire(descriptor: int, mode: int, patience: float) -> bool:
 def hold(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("a") as lock, (folder / "busy").open("a") as busy:
-        if away.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_EX, _GLANCE_SECONDS):
+        if outbox.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_EX, _GLANCE_SECONDS):
             name = folder.name
             raise Refusal(
                 f"{name} is already running.", f"Look: orbit status {name}\nEnd it: orbit stop {name}"
@@ -48,6 +48,6 @@ def hold(folder: Path) -> Iterator[None]:
 def is_running(folder: Path) -> bool:
     try:
         with (folder / "lock").open() as lock:
-            return away.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_SH, 0)
+            return outbox.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_SH, 0)
     except (FileNotFoundError, NotADirectoryError):
         return False

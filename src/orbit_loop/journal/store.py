@@ -11,7 +11,7 @@ from zlib import crc32
 import msgspec
 
 from orbit_loop import core
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import JournalError
 from orbit_loop.core.events import Event, SystemEvent
 from orbit_loop.core.fold import fold
 from orbit_loop.core.state import State
@@ -34,7 +34,7 @@ _events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 Listener = Callable[[Event, State], None]
 
 
-class Damaged(Refusal):
+class Damaged(JournalError):
     pass
 
 
@@ -107,7 +107,7 @@ class Journal:
             self._database = connect(path)
             (version,) = self._database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
-                raise Refusal(
+                raise JournalError(
                     f"{path} has format {version}, from a newer Orbit.", "Upgrade Orbit to open it."
                 )
             if version == 0:
@@ -182,7 +182,7 @@ class Journal:
             if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")):
                 raise
             if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-                raise Refusal(
+                raise JournalError(
                     f"{self.path.parent} is read-only, and the journal there cannot be opened.",
                     "Make the repository writable, or work in a copy of it.",
                 ) from error

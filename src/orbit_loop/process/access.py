@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 # "hide" is for files that may not be read, "block" for sockets that may not be reached.
-Rule = Literal["write", "read", "hide", "block"]
-Rules = dict[Path, Rule]
+PathRule = Literal["write", "read", "hide", "block"]
+Rules = dict[Path, PathRule]
 
 _CREDENTIALS = (
     ".ssh .gnupg .aws .azure .kube .docker .password-store .git-credentials .pypirc .config/gh .config/gcloud"
@@ -62,11 +62,11 @@ def rules_for(access: Access) -> Rules:
 
 
 @lru_cache(maxsize=16)
-def _wanted(access: Access) -> list[tuple[str, Rule]]:
+def _wanted(access: Access) -> list[tuple[str, PathRule]]:
     home = Path.home()
     engine_homes = (Path(os.environ[name]) for name in _ENGINE_HOMES if os.environ.get(name))
     hidden = (*access.hidden, *engine_homes, *(home / name for name in _CREDENTIALS))
-    groups: tuple[tuple[Rule, Iterable[Path]], ...] = (
+    groups: tuple[tuple[PathRule, Iterable[Path]], ...] = (
         ("block", _privileged_sockets()),
         ("hide", hidden),
         ("read", (home, *access.read_only)),
@@ -76,12 +76,12 @@ def _wanted(access: Access) -> list[tuple[str, Rule]]:
 
 
 @lru_cache(maxsize=16)
-def _resolved(entries: tuple[tuple[str, Rule], ...]) -> Rules:
+def _resolved(entries: tuple[tuple[str, PathRule], ...]) -> Rules:
     rules = {Path(path).resolve(): rule for path, rule in entries}
     return dict(sorted(rules.items(), key=lambda entry: len(entry[0].parts)))
 
 
-def rule_at(rules: Mapping[Path, Rule], path: Path) -> Rule:
+def rule_at(rules: Mapping[Path, PathRule], path: Path) -> PathRule:
     return next((rules[each] for each in (path, *path.parents) if each in rules), "read")
 
 

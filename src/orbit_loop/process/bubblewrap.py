@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from orbit_loop.process import disk, temp_space
-from orbit_loop.process.access import Access, Rule, Rules
+from orbit_loop.process.access import Access, PathRule, Rules
 from orbit_loop.process.guardian import Command
 
 _COPIED_BYTES = 1 << 20
@@ -29,7 +29,9 @@ def prefix(command: Command, access: Access, rules: Rules) -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def _mounts(rules: tuple[tuple[Path, Rule], ...], temp: Path | None, visible: frozenset[Path]) -> list[str]:
+def _mounts(
+    rules: tuple[tuple[Path, PathRule], ...], temp: Path | None, visible: frozenset[Path]
+) -> list[str]:
     argv: list[str] = []
     mounted: Rules = {Path("/"): "read"}
     for folder in temp_space.FOLDERS if temp else ():

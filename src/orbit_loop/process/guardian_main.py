@@ -28,7 +28,7 @@ PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 2
 
 
-class Guardian:
+class GuardianProcess:
     def __init__(self, orbit: socket.socket, *, is_subreaper: bool) -> None:
         self.orbit, self.is_subreaper = orbit, is_subreaper
         self.output: tuple[int, str] | None = None  # the last child's stdout, and its log
@@ -210,7 +210,7 @@ def become_subreaper() -> bool:
 
 
 if __name__ == "__main__":
-    guardian = Guardian(socket.socket(fileno=0), is_subreaper=become_subreaper())
+    guardian = GuardianProcess(socket.socket(fileno=0), is_subreaper=become_subreaper())
     with contextlib.suppress(ConnectionError, json.JSONDecodeError):
         guardian.serve()
     guardian.save_unread_output()

@@ -16,7 +16,7 @@ from landlockpy import AccessFS, AccessNet, Ruleset, Scope
 from seccompy.notify import Listener
 
 from orbit_loop.process import supervisor
-from orbit_loop.process.access import Rule, Rules, rule_at
+from orbit_loop.process.access import PathRule, Rules, rule_at
 from orbit_loop.process.temp_undo import UndoLog
 
 OLDEST_ABI = 3  # Linux 6.2. Before it, any file that can be read can be truncated.
@@ -41,7 +41,7 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 Child = subprocess.Popen[bytes]
 
 
-def confine(spawn: Callable[[], Child], named_rules: Mapping[str, Rule], undo_log: str | None) -> Child:
+def confine(spawn: Callable[[], Child], named_rules: Mapping[str, PathRule], undo_log: str | None) -> Child:
     rules = {Path(path): rule for path, rule in named_rules.items()}
     # Both kinds of confinement hold for one thread and what it starts, so the guardian itself stays free.
     with _ruleset(rules) as ruleset, ThreadPoolExecutor(1) as thread:

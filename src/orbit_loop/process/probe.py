@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError
 from orbit_loop.core.text import one_line, some, tail
 from orbit_loop.process.access import Access, rule_at, rules_for
 from orbit_loop.process.guardian import Command, Guardian
@@ -25,7 +25,7 @@ _APPARMOR_RESTRICTS = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_user
 _APPARMOR_PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 
 
-class NoSandbox(Refusal):
+class NoSandbox(MachineError):
     pass
 
 

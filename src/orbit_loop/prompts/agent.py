@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orbit_loop.core.state import State
 from orbit_loop.core.text import code, fenced, one_line
-from orbit_loop.core.values import CheckResult, Plan
+from orbit_loop.core.values import CheckResult, GoalSpec
 from orbit_loop.prompts import render
 
 FAILURES_SHOWN = 5
@@ -14,7 +14,7 @@ def place(directory: str) -> str:
     return "the repository's top folder" if directory == "." else f"the repository's folder {code(directory)}"
 
 
-def instructions(brief: str, plan: Plan, directory: str, scope: Sequence[str]) -> str:
+def instructions(brief: str, plan: GoalSpec, directory: str, scope: Sequence[str]) -> str:
     return render(
         "agent",
         goal=brief,
@@ -37,7 +37,7 @@ def message(state: State, number: int, task: str = "") -> str:
 
 
 def continuation(state: State) -> str:
-    fault = state.trouble.fault
+    fault = state.retry.fault
     # All of the steering, since the attempt that was to deliver it may have died first.
     news = [("From Orbit", state.notices), ("From the user, newest last", state.steering)]
     return render(

@@ -2,8 +2,8 @@
 
 import os
 
-from orbit_loop.contract.resolve import Typed, read_toml, resolve
-from orbit_loop.contract.settings import Settings
+from orbit_loop.config.resolve import CliOverrides, read_toml, resolve
+from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.values import Role
@@ -28,13 +28,13 @@ class Apex(Recipe):
         return f"{goal}\n\n{read('apex')}" if role == "agent" else goal
 
 
-def require_runner(loop: Loop, typed: Typed) -> None:
+def require_runner(loop: Loop, overrides: CliOverrides) -> None:
     """The check that comes before the contract. Of goal.md, only a choice of model or config matters here."""
     try:
-        settings = load_job(loop, typed).settings
+        settings = load_job(loop, overrides).settings
     except Refusal:  # what is wrong with the goal is said once Codex is known to be there
         configured = read_toml(loop.repository.root / CONFIG_FILE)
-        settings = resolve(typed, loop.state().run.flags, os.environ, (), configured).settings
+        settings = resolve(overrides, loop.state().run.flags, os.environ, (), configured).settings
     _runner(loop, settings)
 
 

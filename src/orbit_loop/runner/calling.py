@@ -3,34 +3,37 @@
 import time
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core import limits
 from orbit_loop.core.decide import Call, Wait
 from orbit_loop.core.events import CallStarted, Waited, Waiting
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import Role
-from orbit_loop.engines.base import Engine, Task
+from orbit_loop.core.values import Role, Verdict
+from orbit_loop.engines.answers import schema_of
+from orbit_loop.engines.base import CallRequest, Engine
 from orbit_loop.engines.command import CommandEngine
 from orbit_loop.engines.registry import engine_class
-from orbit_loop.gate.dossier import VERDICT_SCHEMA, dossier
+from orbit_loop.environment.engine_sandbox import confined, return_logins
+from orbit_loop.environment.environment import Environment
+from orbit_loop.gate.critic_prompt import critic_prompt
 from orbit_loop.process import disk, logs
 from orbit_loop.process.guardian import Order
 from orbit_loop.prompts import agent as agent_prompt
 from orbit_loop.prompts import render
 from orbit_loop.runner import circuit
-from orbit_loop.runner.engine_sandbox import confined, return_logins
 from orbit_loop.runner.metering import Meter
 from orbit_loop.runner.pins import Pins
-from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.preflight import PreflightResult
 from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
-from orbit_loop.workspace.site import Site
 
 CALLS_KEPT = 20
 
 
 class Caller:
-    def __init__(self, recorder: Recorder, recipe: Recipe, ready: Ready, site: Site, pins: Pins) -> None:
+    def __init__(
+        self, recorder: Recorder, recipe: Recipe, ready: PreflightResult, site: Environment, pins: Pins
+    ) -> None:
         job, self._recipe = recipe.job, recipe
         self._recorder, self._job, self._ready, self._site, self._pins = recorder, job, ready, site, pins
         self._home = job.loop.home
@@ -99,7 +102,7 @@ class Caller:
 
     def wait(self, step: Wait) -> None:
         state = self._recorder.state
-        outage, asked = state.trouble.outage, time.monotonic()
+        outage, asked = state.retry.outage, time.monotonic()
         end = asked + step.until - time.time()
         self._recorder.record(Waiting(step.until, one_line(step.why, 300)))
         # The wall clock can be set back, and the monotonic one stands still while a laptop sleeps.
@@ -129,9 +132,9 @@ class Caller:
             pins=self._pins.take(),
         )
 
-    def _task(self, intent: CallStarted, number: int) -> Task:
+    def _task(self, intent: CallStarted, number: int) -> CallRequest:
         state, settings = self._recorder.state, self._job.settings
-        return Task(
+        return CallRequest(
             intent.role,
             intent.key,
             intent.iteration,
@@ -142,18 +145,19 @@ class Caller:
             allowance=limits.allowance(
                 state, intent.role, new_iteration=intent.iteration != state.iteration.number
             ),
-            schema=VERDICT_SCHEMA if intent.role == "critic" else None,
+            read_only=intent.role == "critic",
+            schema=schema_of(Verdict) if intent.role == "critic" else None,
             autonomy=settings.autonomy,
             confined=bool(self._ready.confinement.sandbox.tool),
             tool_timeout=settings.tool_timeout,
             cache_breakpoints=settings.cache_breakpoints,
         )
 
-    def _briefed(self, task: Task) -> Task:
+    def _briefed(self, task: CallRequest) -> CallRequest:
         state, job = self._recorder.state, self._job
         brief = self._recipe.brief(state, task.role)
         if task.role == "critic":
-            message = dossier(job.loop.repository, state, brief, task.root, task.folder)
+            message = critic_prompt(job.loop.repository, state, brief, task.root, task.folder)
             return task._replace(instructions=render("critic"), message=message)
         instructions = agent_prompt.instructions(
             brief, state.plan, job.settings.directory, job.settings.scope

@@ -9,22 +9,22 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Checked
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import CheckResult, Plan, all_pass
+from orbit_loop.core.values import CheckResult, GoalSpec, all_pass
+from orbit_loop.environment.confinement import Confinement
+from orbit_loop.environment.environment import Environment
 from orbit_loop.gate.checks import require_runnable, run_checks
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
-from orbit_loop.runner.confinement import Confinement
 from orbit_loop.runner.job import Job
-from orbit_loop.runner.neighbours import finished_prerequisites
+from orbit_loop.runner.prerequisites import finished_prerequisites
 from orbit_loop.workspace.extras import included_files
 from orbit_loop.workspace.loops import Party
-from orbit_loop.workspace.site import Site
 from orbit_loop.workspace.worktree import Checkout, Worktree
 
 ITERATION_LOGS_KEPT = 50
 
 
-def require_judge(plan: Plan) -> None:
+def require_judge(plan: GoalSpec) -> None:
     """For a goal whose checks passed before any work."""
     if not plan.critic:
         raise Refusal(
@@ -48,7 +48,7 @@ class Checker:
         self._included = included_files(job.loop)
 
     @cached_property
-    def site(self) -> Site:
+    def site(self) -> Environment:
         """Where the agent works."""
         folder, repository = self._job.loop.home / "work", self._job.loop.repository
         if not self._job.settings.isolated:
@@ -96,7 +96,7 @@ class Checker:
     def _require_prerequisites(self) -> None:
         for earlier in finished_prerequisites(self._job):
             settings = replace(self._job.settings, directory=earlier.plan.directory)
-            site = Site(
+            site = Environment(
                 self.site.worktree, self._host("agent"), settings, earlier.plan.commands, self._state.base
             )
             with site.worktree.running_checks(self._state.tip):
@@ -110,8 +110,8 @@ class Checker:
                     )
                     raise Refusal(cause, "Fix that first.")
 
-    def _site_of(self, worktree: Worktree, party: Party) -> Site:
-        return Site(
+    def _site_of(self, worktree: Worktree, party: Party) -> Environment:
+        return Environment(
             worktree, self._host(party), self._job.settings, self._job.checks.commands, self._state.base
         )
 

@@ -1,6 +1,6 @@
 """Loops that a recipe starts for its own work. They are cleaned with it."""
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
 
 _LIST = "children"

@@ -2,7 +2,7 @@
 
 import time
 
-from orbit_loop.contract.settings import Settings
+from orbit_loop.config.settings import Settings
 from orbit_loop.core.breaker import Breaker
 from orbit_loop.core.events import CallEnded, ServiceDown
 from orbit_loop.engines.base import Engine

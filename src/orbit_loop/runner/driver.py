@@ -3,8 +3,8 @@
 import os
 import time
 
-from orbit_loop.contract.folder import LoopFolder
-from orbit_loop.contract.resolve import Typed
+from orbit_loop.artifacts.folder import LoopFolder
+from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core import decide as steps
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Corrected, Done, Noted, Spent, Stopped
@@ -17,7 +17,7 @@ from orbit_loop.process.shell import Interrupted
 from orbit_loop.runner.calling import Caller
 from orbit_loop.runner.checking import Checker, require_judge
 from orbit_loop.runner.pins import Pins
-from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.preflight import PreflightResult
 from orbit_loop.runner.recipe import Correction, Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.saving import Saver
@@ -29,7 +29,12 @@ _NEED_ALL_WORK = steps.Prove | steps.RollBack | steps.Adopt | Stopped
 
 class Driver:
     def __init__(
-        self, recorder: Recorder, recipe: Recipe, ready: Ready, guardian: Guardian, folder: LoopFolder
+        self,
+        recorder: Recorder,
+        recipe: Recipe,
+        ready: PreflightResult,
+        guardian: Guardian,
+        folder: LoopFolder,
     ) -> None:
         self._recorder, self._recipe, self._ready, self._folder = recorder, recipe, ready, folder
         self._settings = recipe.job.settings
@@ -41,7 +46,7 @@ class Driver:
         self._caller = Caller(recorder, recipe, ready, self._checker.site, pins)
         self._saver = Saver(recorder, recipe, self._worktree, pins)
 
-    def resume(self, typed: Typed) -> None:
+    def resume(self, overrides: CliOverrides) -> None:
         """First what already happened, under the old settings; then whether the premises still hold."""
         state, record = self._recorder.state, self._recorder.record
         if state.call:
@@ -56,7 +61,7 @@ class Driver:
         findings = [self._saver.resume()]
         before, now = state.run.premises, self._ready.started.premises
         if state.calls_started and before.engine:
-            findings.append(weaker_containment(before, now, typed=set(typed)))
+            findings.append(weaker_containment(before, now, overrides=set(overrides)))
             for note in routine_changes(before, now):
                 record(Noted(note))
         for finding in findings:
@@ -105,7 +110,7 @@ class Driver:
         match step:
             case steps.Call():
                 self._caller.call(step)
-            case steps.Settle():
+            case steps.ReconcileCall():
                 self._caller.settle()
             case steps.Wait():
                 self._caller.wait(step)
@@ -117,9 +122,9 @@ class Driver:
                 self._saver.adopt(step.commit)
             case steps.Check():
                 record(self._checker.check())
-            case steps.Survey():
+            case steps.ListTasks():
                 self._survey()
-            case steps.Direct():
+            case steps.ChooseTask():
                 record(self._recipe.direct(state))
             case steps.Prove():
                 from orbit_loop.gate.prove import prove  # its parsers are slow to import, and needed last

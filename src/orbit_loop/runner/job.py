@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orbit_loop.contract import files
-from orbit_loop.contract.goal import Goal, Remark, load_goal
-from orbit_loop.contract.lint import lint
-from orbit_loop.contract.plan import Checks, checks_of
-from orbit_loop.contract.resolve import Typed, parse, read_toml, resolve
-from orbit_loop.contract.settings import DECLARED, Settings
-from orbit_loop.contract.template import DEFAULT_LIMITS
+from orbit_loop.artifacts import files
+from orbit_loop.config.resolve import CliOverrides, parse, read_toml, resolve
+from orbit_loop.config.settings import DECLARED, Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import Criterion, Flag, Limits, Plan
+from orbit_loop.core.values import Criterion, Flag, GoalSpec, Limits
+from orbit_loop.goal.checks import Checks, checks_of
+from orbit_loop.goal.lint import lint
+from orbit_loop.goal.reader import Goal, Remark, load_goal
+from orbit_loop.goal.template import DEFAULT_LIMITS
 from orbit_loop.journal.pools import Pool
 from orbit_loop.process import secrets
-from orbit_loop.runner.one_liner import goal_to_write
+from orbit_loop.runner.inline_goal import goal_to_write
 from orbit_loop.workspace.loops import Loop
 
 CONFIG_FILE = "orbit.toml"
@@ -76,13 +76,13 @@ class Job(NamedTuple):
                 "If it is no secret, commit a file that holds it, such as .env.example.",
             )
 
-    def plan(self, critic: str, *, steered: bool = False) -> Plan:
+    def plan(self, critic: str, *, steered: bool = False) -> GoalSpec:
         settings = self.settings
         criteria = (
             Criterion(each.id, one_line(secrets.mask(each.text), 500), each.commands)
             for each in self.checks.criteria
         )
-        return Plan(
+        return GoalSpec(
             statement=one_line(secrets.mask(self.goal.statement), 500),
             criteria=tuple(criteria),
             commands=self.checks.commands,
@@ -112,7 +112,7 @@ class Job(NamedTuple):
         )
 
 
-def load_job(loop: Loop, typed: Typed) -> Job:
+def load_job(loop: Loop, overrides: CliOverrides) -> Job:
     if not loop.goal_file.is_file():
         raise Refusal(
             f"There is no {os.path.relpath(loop.goal_file)}.",
@@ -122,7 +122,7 @@ def load_job(loop: Loop, typed: Typed) -> Job:
     goal = load_goal(loop.goal_file)
     root = loop.repository.root
     settings, sources, flags = resolve(
-        typed, loop.state().run.flags, os.environ, goal.settings, read_toml(root / CONFIG_FILE)
+        overrides, loop.state().run.flags, os.environ, goal.settings, read_toml(root / CONFIG_FILE)
     )
     flags.pop("notify", None)  # its URL holds a token, which the journal and the logs must not
     settings.directory = os.path.normpath(settings.directory)
@@ -144,17 +144,17 @@ def state_of(loop: Loop) -> State:
     return state
 
 
-def goal_settings(loop: Loop, typed: Typed, cwd: Path) -> dict[str, str]:
+def goal_settings(loop: Loop, overrides: CliOverrides, cwd: Path) -> dict[str, str]:
     """The setting lines of a goal that Orbit writes."""
-    for attribute, texts in typed.items():
+    for attribute, texts in overrides.items():
         parse(attribute, texts, DECLARED[attribute].flag)
     configured = {DECLARED[line.attribute].name for line in read_toml(loop.repository.root / CONFIG_FILE)}
     # A default in goal.md would override the user's own limit in orbit.toml.
     lines = {name: value for name, value in DEFAULT_LIMITS.items() if name not in configured}
     lines |= {
-        DECLARED[attribute].name: typed[attribute][0]
+        DECLARED[attribute].name: overrides[attribute][0]
         for attribute in ("budget", "timeout")
-        if attribute in typed
+        if attribute in overrides
     }
     directory = loop.stored(cwd.resolve())
     if directory != "." and not os.path.isabs(directory):
@@ -162,8 +162,10 @@ def goal_settings(loop: Loop, typed: Typed, cwd: Path) -> dict[str, str]:
     return lines
 
 
-def write_goal(loop: Loop, statement: str, commands: tuple[str, ...], typed: Typed, cwd: Path) -> None:
+def write_goal(
+    loop: Loop, statement: str, commands: tuple[str, ...], overrides: CliOverrides, cwd: Path
+) -> None:
     """For -g and -c."""
-    if text := goal_to_write(loop, statement, commands, goal_settings(loop, typed, cwd)):
+    if text := goal_to_write(loop, statement, commands, goal_settings(loop, overrides, cwd)):
         loop.make_folder()
         files.replace(loop.goal_file, text)

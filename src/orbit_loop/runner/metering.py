@@ -10,9 +10,9 @@ from orbit_loop.core.events import Acted, CallEnded, Ending, Noted, Spent
 from orbit_loop.core.report import read_report
 from orbit_loop.core.text import one_line, usd
 from orbit_loop.core.values import Fault, Verdict
+from orbit_loop.engines.answers import read_answer
 from orbit_loop.engines.base import Outcome, Reader, Signal
 from orbit_loop.engines.stream import UNKNOWN_FORM
-from orbit_loop.gate.dossier import read_verdict
 from orbit_loop.process.guardian import Order
 from orbit_loop.process.secrets import mask
 from orbit_loop.runner.recorder import Recorder
@@ -81,7 +81,7 @@ class Meter:
         return "context_full" if outcome.context_full else "completed"
 
     def _with_verdict(self, ended: CallEnded, outcome: Outcome) -> CallEnded:
-        if not ended.fault and (answer := read_verdict(outcome.message)):
+        if not ended.fault and (answer := read_answer(outcome.message, Verdict)):
             return replace(
                 ended,
                 ending="completed",

@@ -9,13 +9,13 @@ from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Premises
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_critic
-from orbit_loop.runner.confinement import Confinement
-from orbit_loop.runner.engine_sandbox import require_engine_starts_once, require_offline_tools
+from orbit_loop.environment.confinement import Confinement
+from orbit_loop.environment.engine_sandbox import require_engine_starts_once, require_offline_tools
 from orbit_loop.runner.job import Job, digest
 from orbit_loop.workspace.git import require_git
 
 
-class Ready(NamedTuple):
+class PreflightResult(NamedTuple):
     agent: Engine
     critic: Engine | None
     confinement: Confinement
@@ -23,7 +23,7 @@ class Ready(NamedTuple):
     meters: bool  # the agent reports what it spends
 
 
-def preflight(job: Job, agent: Engine, *, steered: bool) -> Ready:
+def preflight(job: Job, agent: Engine, *, steered: bool) -> PreflightResult:
     settings, repository = job.settings, job.loop.repository
     require_git()
     probe = agent.probe()
@@ -61,4 +61,4 @@ def preflight(job: Job, agent: Engine, *, steered: bool) -> Ready:
     started = RunStarted(
         plan, limits, premises, flags=job.flags, billing=probe.billing, subscription=probe.subscription
     )
-    return Ready(agent, critic, confinement, started, meters=probe.meters)
+    return PreflightResult(agent, critic, confinement, started, meters=probe.meters)

@@ -14,12 +14,12 @@ from orbit_loop.core.state import State
 from orbit_loop.core.values import Role
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_agent
+from orbit_loop.environment.environment import Environment
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.git import GitError
-from orbit_loop.workspace.site import Site
 
 
 class Correction(NamedTuple):
@@ -63,7 +63,7 @@ class Recipe(Observer):
     def direct(self, state: State) -> Directed | Stopped:
         return Directed(state.iteration.number + 1)
 
-    def works_itself(self, recorder: Recorder, site: Site, step: Call, pins: Pins) -> bool:
+    def works_itself(self, recorder: Recorder, site: Environment, step: Call, pins: Pins) -> bool:
         """Make an attempt at an iteration in place of the agent, from `CallStarted` to `CallEnded`."""
         return False
 
@@ -80,4 +80,4 @@ class Recipe(Observer):
         return ""
 
 
-Cookbook = Callable[[Job], Recipe]
+RecipeFactory = Callable[[Job], Recipe]

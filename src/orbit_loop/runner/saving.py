@@ -9,8 +9,8 @@ from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import Finding
 from orbit_loop.process.secrets import mask
-from orbit_loop.runner.neighbours import clash
 from orbit_loop.runner.pins import Pins
+from orbit_loop.runner.prerequisites import clash
 from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.snapshots import CHANGED_LISTED, Snapshots, Taken

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from orbit_loop.contract import evidence, files, state_env
-from orbit_loop.contract.folder import LoopFolder
-from orbit_loop.contract.resolve import Typed
+from orbit_loop.artifacts import evidence, files, state_env
+from orbit_loop.artifacts.folder import LoopFolder
+from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core import events as ev
 from orbit_loop.core.decide import interruption
 from orbit_loop.core.errors import Refusal
@@ -20,27 +20,27 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.secrets import mask
+from orbit_loop.process.unattended import catching_signals, staying_awake
 from orbit_loop.runner.driver import Driver
 from orbit_loop.runner.job import Job, Membership, load_job
-from orbit_loop.runner.neighbours import forget_changes, starting_point
 from orbit_loop.runner.observer import Observer
-from orbit_loop.runner.preflight import Ready, preflight
-from orbit_loop.runner.recipe import Cookbook, Recipe
+from orbit_loop.runner.preflight import PreflightResult, preflight
+from orbit_loop.runner.prerequisites import forget_changes, starting_point
+from orbit_loop.runner.recipe import Recipe, RecipeFactory
 from orbit_loop.runner.recorder import Recorder
-from orbit_loop.runner.repair import finish_merge
-from orbit_loop.runner.unattended import catching_signals, staying_awake
 from orbit_loop.workspace.branch import Branch
 from orbit_loop.workspace.git import GitStopped, limited_by
 from orbit_loop.workspace.goal_copy import keep_goal, restore_goal
 from orbit_loop.workspace.loop_secrets import learn_secrets, remember_secrets
 from orbit_loop.workspace.loops import Loop, remember_location
+from orbit_loop.workspace.repair import finish_merge
 from orbit_loop.workspace.repository_home import home_of
 
 
 def run_loop(
     loop: Loop,
-    typed: Typed,
-    cookbook: Cookbook,
+    overrides: CliOverrides,
+    make_recipe: RecipeFactory,
     observers: Sequence[Observer],
     prepare: Callable[[], None] = lambda: None,
     membership: Membership = Membership(),  # noqa: B008 - immutable
@@ -53,9 +53,9 @@ def run_loop(
         restore_goal(loop)
         learn_secrets(loop)
         prepare()
-        job = load_job(loop, typed)._replace(membership=membership)
+        job = load_job(loop, overrides)._replace(membership=membership)
         require_valid(job)
-        recipe = cookbook(job)
+        recipe = make_recipe(job)
         observers = [recipe, *observers]
         journal = stack.enter_context(Journal(loop.journal_file))
         state, folder = journal.state, LoopFolder(loop.folder, job.settings)
@@ -71,7 +71,7 @@ def run_loop(
         if is_finished(job, state):
             folder.repair(state, journal.replay())
         else:
-            _run(recipe, typed, journal, folder, observers)
+            _run(recipe, overrides, journal, folder, observers)
         for observer in observers:
             observer.stopped(job, journal)
         return state
@@ -96,7 +96,11 @@ def is_finished(job: Job, state: State) -> bool:
 
 
 def _run(
-    recipe: Recipe, typed: Typed, journal: Journal, folder: LoopFolder, observers: Sequence[Observer]
+    recipe: Recipe,
+    overrides: CliOverrides,
+    journal: Journal,
+    folder: LoopFolder,
+    observers: Sequence[Observer],
 ) -> None:
     job, loop, state = recipe.job, recipe.job.loop, journal.state
     loop.home.mkdir(parents=True, exist_ok=True)
@@ -122,7 +126,7 @@ def _run(
             try:
                 while True:
                     driver = Driver(recorder, recipe, ready, guardian, folder)
-                    driver.resume(typed)
+                    driver.resume(overrides)
                     folder.repair(state, journal.replay())
                     driver.run()
                     if state.stop or state.done:
@@ -138,7 +142,7 @@ def _run(
                 raise
 
 
-def _preflight(recipe: Recipe) -> Ready:
+def _preflight(recipe: Recipe) -> PreflightResult:
     ready = preflight(recipe.job, recipe.agent(), steered=recipe.steers)
     return ready._replace(started=replace(ready.started, fallback=recipe.fallback))
 

@@ -11,14 +11,14 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from orbit_loop.contract.footer import cost
-from orbit_loop.contract.progress import outcome
+from orbit_loop.artifacts.footer import cost
+from orbit_loop.artifacts.progress import outcome
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
 from orbit_loop.core.text import duration, one_line, usd
 from orbit_loop.journal.store import Journal
 from orbit_loop.runner.job import Job
-from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.preflight import PreflightResult
 from orbit_loop.views.progress import Progress
 
 _STYLES = {"heading": "bold", "quiet": "dim", "good": "green", "bad": "red", "warning": "yellow"}
@@ -35,7 +35,7 @@ class LiveView(Progress):
         self._waiting: ev.Waiting | None = None
         self._results: dict[str, str] = {}  # the last known, so that criteria do not blink while checks run
 
-    def starting(self, job: Job, ready: Ready, state: State) -> None:
+    def starting(self, job: Job, ready: PreflightResult, state: State) -> None:
         super().starting(job, ready, state)
         self._state = state
         self._live = Live(
@@ -121,9 +121,9 @@ class LiveView(Progress):
         table.add_column(style="dim")
         table.add_column(ratio=1)
         table.add_column(justify="right", no_wrap=True, min_width=18)
-        if total := state.agenda.total:
-            bar = ProgressBar(total, state.agenda.done, complete_style="green", finished_style="green")
-            table.add_row("Items done", bar, Text.assemble(str(state.agenda.done), (f" of {total}", "dim")))
+        if total := state.tasks.total:
+            bar = ProgressBar(total, state.tasks.done, complete_style="green", finished_style="green")
+            table.add_row("Items done", bar, Text.assemble(str(state.tasks.done), (f" of {total}", "dim")))
         for label, used, limit, used_text, limit_text in meters:
             if not limit:
                 table.add_row(label, Text("no limit", "dim"), Text(used_text))

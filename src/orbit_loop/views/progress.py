@@ -4,13 +4,13 @@ import os
 import sys
 from collections.abc import Iterator
 
-from orbit_loop.contract.narration import narrate, used
+from orbit_loop.artifacts.narration import narrate, used
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
 from orbit_loop.core.text import count, duration, one_line, usd
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.runner.preflight import Ready
+from orbit_loop.runner.preflight import PreflightResult
 from orbit_loop.views.terminal import say
 
 
@@ -37,7 +37,7 @@ def limits_of(job: Job) -> Iterator[str]:
 
 
 class Progress(Observer):
-    def starting(self, job: Job, ready: Ready, state: State) -> None:
+    def starting(self, job: Job, ready: PreflightResult, state: State) -> None:
         started, sandbox = ready.started, ready.confinement.sandbox
         verb = "Resuming" if state.has_started else "Starting"
         say(f"{verb} {job.loop.name}: {one_line(started.plan.statement, 100)}", "heading", err=True)

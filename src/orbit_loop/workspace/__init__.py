@@ -1,1 +1,1 @@
-"""Git: the worktree, snapshots, set-up and the merge."""
+"""Git: the worktree, snapshots, the branch and the merge."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.repository import Repository

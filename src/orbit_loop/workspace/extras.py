@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from orbit_loop.contract import files
-from orbit_loop.workspace.artifacts import CACHES, INSTALLS
+from orbit_loop.artifacts import files
+from orbit_loop.workspace.build_artifacts import CACHES, INSTALLS
 from orbit_loop.workspace.git import GitError
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
 from orbit_loop.workspace.repository import Repository

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import Refusal, RepositoryError
 from orbit_loop.core.text import duration
 
 LONGEST_SECONDS = 1800  # of one command
@@ -64,13 +64,13 @@ def scrubbed_environment() -> dict[str, str]:
     }
 
 
-class GitError(Refusal):
+class GitError(RepositoryError):
     def __init__(self, arguments: Sequence[str], code: int, output: bytes, errors: bytes) -> None:
         self.code, self.output, self.errors = code, output, errors.decode(errors="replace").strip()
         super().__init__(f"git {arguments[0]} failed: {self.errors}")
 
 
-class GitStopped(Refusal):
+class GitStopped(RepositoryError):
     """Orbit ended a git command that did not finish."""
 
 

@@ -4,9 +4,9 @@ import json
 from functools import cache
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.process import secret_values, secrets
-from orbit_loop.workspace.artifacts import is_made_by_a_tool
+from orbit_loop.workspace.build_artifacts import is_made_by_a_tool
 from orbit_loop.workspace.extras import ignored_includes
 from orbit_loop.workspace.git import GitError
 from orbit_loop.workspace.loops import Loop

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.journal.home import user_scratch

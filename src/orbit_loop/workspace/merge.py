@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import Refusal, RepositoryError
 from orbit_loop.core.state import State
 from orbit_loop.core.text import some
 from orbit_loop.process import disk
@@ -20,7 +20,7 @@ from orbit_loop.workspace.repository import GITLINK, Repository
 from orbit_loop.workspace.tree import Tree
 
 
-class MergeFailed(Refusal):
+class MergeFailed(RepositoryError):
     pass
 
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from orbit_loop.core.text import plain, tail
 from orbit_loop.process import disk
-from orbit_loop.workspace.artifacts import CACHES
+from orbit_loop.workspace.build_artifacts import CACHES
 from orbit_loop.workspace.filters import filter_settings
 from orbit_loop.workspace.git import GitError, scrubbed_environment
 from orbit_loop.workspace.git_folder import borrowing_files, with_objects_of, write_git_folder
@@ -37,7 +37,7 @@ _NOT_COPIED = (
 Run = Callable[[Sequence[str], Path, Path | None], tuple[int | None, str]]
 
 
-class Draft(NamedTuple):
+class CommitDraft(NamedTuple):
     tree: str
     message: str
 
@@ -52,11 +52,11 @@ def run_attended(argv: Sequence[str], cwd: Path, _writable: Path | None = None) 
     return ended.returncode, ended.stdout.decode(errors="replace")
 
 
-def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: bool) -> Draft:
+def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: bool) -> CommitDraft:
     """The tree and the message as the hooks and the editor leave them."""
     repository, hooks = loop.repository, _hooks_folder(loop.repository)
     if not edit and not any(os.access(hooks / name, os.X_OK) for name in _BEFORE_THE_COMMIT):
-        return Draft(merge.after.commit, repository.git("stripspace", stdin=message) + "\n")
+        return CommitDraft(merge.after.commit, repository.git("stripspace", stdin=message) + "\n")
     disk.remove(loop.home / "merge")
     scratch = Worktree(repository, loop.home / "merge", "merge", {})
     try:
@@ -79,7 +79,7 @@ def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: boo
         scratch.remove()
 
 
-def make_commit(repository: Repository, head: str, draft: Draft, *, attended: bool) -> str:
+def make_commit(repository: Repository, head: str, draft: CommitDraft, *, attended: bool) -> str:
     git = repository.git
     if not repository.committer:
         git = git.using(**repository.identity)
@@ -161,7 +161,7 @@ def _link_untracked_files(scratch: Worktree) -> list[str]:
     return linked
 
 
-def _take_commit(repository: Repository, git_dir: Path, commit: str, proposed: str) -> Draft:
+def _take_commit(repository: Repository, git_dir: Path, commit: str, proposed: str) -> CommitDraft:
     """No git command runs in the scratch copy again, since a hook may have changed its config."""
     borrowing = with_objects_of(repository.git, git_dir)
     tree = borrowing("rev-parse", f"{commit}^{{tree}}")
@@ -169,4 +169,4 @@ def _take_commit(repository: Repository, git_dir: Path, commit: str, proposed: s
         wanted = f"{tree}\n^{repository.tree_of(proposed)}\n".encode()
         pack = borrowing.start("pack-objects", "--quiet", "--revs", "--stdout").output(wanted)
         repository.git.start("unpack-objects", "-q").output(pack)
-    return Draft(tree, borrowing("cat-file", "commit", commit).partition("\n\n")[2] + "\n")
+    return CommitDraft(tree, borrowing("cat-file", "commit", commit).partition("\n\n")[2] + "\n")

@@ -28,7 +28,7 @@ _LOCK_OWNER = "orbit-merge"
 _NEARLY_FULL = 1 << 20  # bytes
 
 
-class Record(msgspec.Struct):
+class MergeRecord(msgspec.Struct):
     loop: str
     tip: str
     branch: str  # empty on a detached HEAD
@@ -49,7 +49,7 @@ class Record(msgspec.Struct):
 class Transaction:
     """`on_landed` records the merge. After a kill it may be called a second time."""
 
-    def __init__(self, repository: Repository, on_landed: Callable[[Record], None]) -> None:
+    def __init__(self, repository: Repository, on_landed: Callable[[MergeRecord], None]) -> None:
         self._repository, self._on_landed = repository, on_landed
         self._root, self._index = repository.root, repository.git_dir / "index"
         self._folder = repository.merge_folder
@@ -101,7 +101,7 @@ class Transaction:
         finally:
             os.close(descriptor)
 
-    def _prepare(self, loop: str, tip: str, merge: Merge, commit: str) -> Record:
+    def _prepare(self, loop: str, tip: str, merge: Merge, commit: str) -> MergeRecord:
         repository = self._repository
         if repository.commit_at("HEAD") != merge.head:
             raise _busy()
@@ -124,7 +124,7 @@ class Transaction:
             "read-tree", "-m", "-i", merge.before.staged, merge.after.staged
         )
         folders = {str(parent) for path in written for parent in Path(path).parents}
-        record = Record(
+        record = MergeRecord(
             loop,
             tip,
             repository.current_branch(),
@@ -143,7 +143,7 @@ class Transaction:
         repository.set_ref(record.backup, backup)
         return record
 
-    def _swaps(self, record: Record) -> list[tuple[Path, Path, Path, str]]:
+    def _swaps(self, record: MergeRecord) -> list[tuple[Path, Path, Path, str]]:
         """For each path: the user's file, where its old and its new version are kept, and the signature."""
         paths = enumerate(map(os.fsdecode, record.paths))
         return [
@@ -151,7 +151,7 @@ class Transaction:
             for (number, path), signature in zip(paths, record.signatures, strict=True)
         ]
 
-    def _swap_files(self, record: Record) -> None:
+    def _swap_files(self, record: MergeRecord) -> None:
         for file, old, new, signature in self._swaps(record):
             if file.is_symlink() or file.is_file():
                 file.rename(old)
@@ -165,7 +165,7 @@ class Transaction:
                 raise _busy()
             self._new_index.rename(self._index)
 
-    def _move_head(self, record: Record) -> None:
+    def _move_head(self, record: MergeRecord) -> None:
         if record.commit:
             git = self._repository.git.using(**self._repository.identity)
             git("update-ref", "-m", f"orbit merge {record.loop}", "HEAD", record.commit, record.head)
@@ -198,16 +198,16 @@ class Transaction:
         disk.remove(self._folder)
         return outcome
 
-    def _read(self, path: Path) -> Record:
-        return msgspec.json.decode(path.read_bytes(), type=Record)
+    def _read(self, path: Path) -> MergeRecord:
+        return msgspec.json.decode(path.read_bytes(), type=MergeRecord)
 
-    def _has_landed(self, record: Record) -> bool:
+    def _has_landed(self, record: MergeRecord) -> bool:
         if not record.commit:
             return not self._new_index.exists()
         target = f"refs/heads/{record.branch}" if record.branch else "HEAD"
         return self._repository.is_ancestor(record.commit, target)
 
-    def _complete(self, record: Record) -> str:
+    def _complete(self, record: MergeRecord) -> str:
         disk.remove(self._files)  # first, since the journal may need the space
         for path, signature in zip(record.paths, record.signatures, strict=True):
             if not signature:
@@ -216,7 +216,7 @@ class Transaction:
         self._repository.git("update-ref", "-d", record.backup)
         return f"The merge of {record.loop} was interrupted, and is now complete."
 
-    def _undo(self, record: Record) -> str:
+    def _undo(self, record: MergeRecord) -> str:
         repository = self._repository
         head = repository.commit_at("HEAD")
         since = (
@@ -247,7 +247,7 @@ class Transaction:
         repository.git("update-ref", "-d", record.backup)
         return outcome
 
-    def _restore_index(self, record: Record, head: str) -> None:
+    def _restore_index(self, record: MergeRecord, head: str) -> None:
         if self._new_index.exists() or head != record.head:
             return
         if _digest(self._index) != record.index_digest:  # git has written it since, if only for `git status`
@@ -259,7 +259,7 @@ class Transaction:
             else:
                 self._index.unlink()
 
-    def _take_back_change(self, record: Record, file: Path, old: Path) -> bool:
+    def _take_back_change(self, record: MergeRecord, file: Path, old: Path) -> bool:
         """Remove the merge's change from a file that the user has edited since. False if the two overlap."""
         if not all(path.is_file() and not path.is_symlink() for path in (file, old)):
             return False

@@ -10,7 +10,7 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.journal.home import user_scratch, user_state
 from orbit_loop.workspace.names import safe_name, slug
 from orbit_loop.workspace.repository import Repository

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from orbit_loop.contract.files import RUN_LOG_SUFFIX
+from orbit_loop.artifacts.files import RUN_LOG_SUFFIX
 from orbit_loop.core.text import some
 from orbit_loop.process import disk, secrets
 from orbit_loop.workspace.git import Git, GitError

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from orbit_loop.core.text import one_line
 from orbit_loop.process import disk
-from orbit_loop.workspace import artifacts, screening
+from orbit_loop.workspace import build_artifacts, screening
 from orbit_loop.workspace.filters import filter_settings
 from orbit_loop.workspace.git import HERMETIC, GitError
 from orbit_loop.workspace.repository import Repository
@@ -25,7 +25,7 @@ _LIST_UNTRACKED = (
     "-z",
     "--others",
     "--exclude-standard",
-    *(f"-x{name}" for name in artifacts.CACHES),
+    *(f"-x{name}" for name in build_artifacts.CACHES),
 )
 _READ_BY_GIT = (".gitignore", ".gitattributes", ".gitmodules")
 
@@ -46,7 +46,7 @@ class Tree:
     def __init__(self, repository: Repository, path: Path, index: Path) -> None:
         self.repository, self.path, self.index = repository, path, index
         self.watcher: Watcher | None = None  # only where every scan is acted on, and nobody else writes
-        self.artifacts = artifacts.Artifacts(path, index.with_name(index.name + ".artifacts"))
+        self.artifacts = build_artifacts.Artifacts(path, index.with_name(index.name + ".artifacts"))
         self.is_private: Callable[[str], bool] = lambda _: False  # such a path is never committed
         self._is_checkout = path == repository.root
         self._filters = {} if self._is_checkout else filter_settings(repository)
@@ -71,7 +71,7 @@ class Tree:
         is_installed = cache(self._is_installed)
         new, installed = [], set()
         for path in untracked:
-            prefix = artifacts.install_prefix(path)
+            prefix = build_artifacts.install_prefix(path)
             if prefix and is_installed(prefix):
                 installed.add(prefix)
             elif path not in self.artifacts and not self.is_private(path):
@@ -168,7 +168,7 @@ class Tree:
 
     def _is_installed(self, prefix: str) -> bool:
         """Not if the repository tracks files there, or asks for them with a `!` line in .gitignore."""
-        if not artifacts.holds_installed_packages(self.path, prefix):
+        if not build_artifacts.holds_installed_packages(self.path, prefix):
             return False
         rule = self.git.attempt("check-ignore", "--verbose", "--no-index", "--", prefix.rstrip("/"))
         return not rule and not self.git.using(GIT_LITERAL_PATHSPECS="1")("ls-files", "--", prefix)

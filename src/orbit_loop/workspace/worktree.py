@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from orbit_loop.process import disk
-from orbit_loop.workspace.artifacts import CACHES, INSTALLS, is_made_by_a_tool
+from orbit_loop.workspace.build_artifacts import CACHES, INSTALLS, is_made_by_a_tool
 from orbit_loop.workspace.filters import filter_settings
 from orbit_loop.workspace.git_folder import borrowing_files, signature_of, write_git_folder
 from orbit_loop.workspace.repository import Repository

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from orbit_loop.core.values import Fault
 from orbit_loop.engines.api import failures, records
-from orbit_loop.engines.api.conversation import MIN_OUTPUT_TOKENS, Block, Conversation
-from orbit_loop.engines.api.records import Assignment, Ended, ToolEnded
+from orbit_loop.engines.api.conversation import MIN_OUTPUT_TOKENS, ContentBlock, Conversation
+from orbit_loop.engines.api.records import AgentInput, Ended, ToolEnded
 from orbit_loop.engines.api.tools import Bench, ToolFailed, declaration, tools_for
 from orbit_loop.engines.claude import spent_on
 from orbit_loop.engines.stream import describe
@@ -32,7 +32,7 @@ CHALLENGE = (
 
 
 class Agent:
-    def __init__(self, assignment: Assignment, client: anthropic.Anthropic) -> None:
+    def __init__(self, assignment: AgentInput, client: anthropic.Anthropic) -> None:
         self._assignment, self._client = assignment, client
         self._journal = Path(assignment.session)
         self._left = assignment.allowance
@@ -99,7 +99,7 @@ class Agent:
             return Ended("failed", fault=Fault("crash", "The answer did not match its schema."))
         return None
 
-    def _use_tool(self, call: Block) -> ToolEnded:
+    def _use_tool(self, call: ContentBlock) -> ToolEnded:
         key, tool = call["id"], self._tools.get(call["name"])
         if not tool:
             return ToolEnded(key, f"FAILED: The tools are {', '.join(self._tools)}.", failed=True)
@@ -117,13 +117,13 @@ class Agent:
             text += CHALLENGE
         return ToolEnded(key, text, failed, signature)
 
-    def _signature(self, call: Block, result: str) -> str:
+    def _signature(self, call: ContentBlock, result: str) -> str:
         # Timings and pointers differ between equal results.
         essence = re.sub(r"\d+\.\d+|output=\d+", "", result)
         facts = (call["name"], call["input"], essence, self._bench.fingerprint())
         return sha256(ascii(facts).encode()).hexdigest()[:16]
 
-    def _record(self, entry: records.Entry) -> None:
+    def _record(self, entry: records.SessionRecord) -> None:
         records.write_entry(self._journal, entry)
         self._conversation.apply(entry)
 
@@ -131,5 +131,5 @@ class Agent:
 if __name__ == "__main__":
     # Orbit is the one retry layer.
     Agent(
-        msgspec.json.decode(sys.stdin.buffer.read(), type=Assignment), anthropic.Anthropic(max_retries=0)
+        msgspec.json.decode(sys.stdin.buffer.read(), type=AgentInput), anthropic.Anthropic(max_retries=0)
     ).run()

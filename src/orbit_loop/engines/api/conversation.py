@@ -7,11 +7,11 @@ import msgspec
 
 from orbit_loop.core.values import Tokens
 from orbit_loop.engines.api import records
-from orbit_loop.engines.api.records import Assignment
+from orbit_loop.engines.api.records import AgentInput
 from orbit_loop.engines.claude import DEFAULT_MODEL, US_ONLY_PREMIUM, premium_on, spent_on
 from orbit_loop.engines.prices import priced
 
-Block = dict[str, Any]
+ContentBlock = dict[str, Any]
 
 MAX_OUTPUT_TOKENS = 16_000
 MIN_OUTPUT_TOKENS = 1_000  # with less, an answer is not worth paying for
@@ -19,11 +19,11 @@ TASK_BUDGET_BETA = "task-budgets-2026-03-13"
 _FRAMING_TOKENS = 1_500  # what the service adds: the tool-use prompt, the schema's prompt, the turn marks
 
 
-def _text(text: str) -> Block:
+def _text(text: str) -> ContentBlock:
     return {"type": "text", "text": text}
 
 
-def _to_send_back(content: list[Block]) -> list[Block]:
+def _to_send_back(content: list[ContentBlock]) -> list[ContentBlock]:
     """An answer unchanged, except for what the API refuses: no text, or thinking that led to nothing."""
     blocks = [block for block in content if block.get("text") != ""]
     while blocks and (blocks[-1]["type"].endswith("thinking") or blocks[-1].get("text", "").isspace()):
@@ -31,26 +31,28 @@ def _to_send_back(content: list[Block]) -> list[Block]:
     return blocks or [_text("(nothing)")]
 
 
-def _refusal(details: Block) -> str:
+def _refusal(details: ContentBlock) -> str:
     reason = details.get("explanation") or details.get("category") or "it gave no reason"
     return f"The API refused to go on: {reason}"
 
 
 class Conversation:
-    def __init__(self, began: Assignment, tools: list[Block]) -> None:
+    def __init__(self, began: AgentInput, tools: list[ContentBlock]) -> None:
         self._began, self._tools = began, tools
-        self.messages: list[Block] = [{"role": "user", "content": [_text(began.goal), _text(began.message)]}]
+        self.messages: list[ContentBlock] = [
+            {"role": "user", "content": [_text(began.goal), _text(began.message)]}
+        ]
         self.requests = 0
         self.stop_reason = ""
         self.refusal = ""  # a context that was refused once is refused again
         self._premium = US_ONLY_PREMIUM  # it depends on the key's workspace, which only an answer reveals
-        self.pending: dict[str, Block] = {}  # tool calls with no result yet
+        self.pending: dict[str, ContentBlock] = {}  # tool calls with no result yet
         self.started: set[str] = set()
         self.signatures: Counter[str] = Counter()
         # A token is at least one byte, so bytes bound what the service has not counted yet.
         self._input_bound = len(msgspec.json.encode([tools, began.system, self.messages, began.schema]))
 
-    def apply(self, entry: records.Entry) -> None:
+    def apply(self, entry: records.SessionRecord) -> None:
         match entry:
             case records.Reserved():
                 self.requests += 1
@@ -117,7 +119,7 @@ class Conversation:
             request["output_config"] = {"format": {"type": "json_schema", "schema": began.schema}}
         return request
 
-    def _hear(self, message: Block) -> None:
+    def _hear(self, message: ContentBlock) -> None:
         self.stop_reason = message["stop_reason"]
         self._input_bound, self._premium = spent_on(message).tokens.total, premium_on(message)
         if self.stop_reason == "refusal":
@@ -127,7 +129,7 @@ class Conversation:
             self.messages.append({"role": "assistant", "content": blocks})
             self.pending = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
 
-    def _say(self, block: Block) -> None:
+    def _say(self, block: ContentBlock) -> None:
         if self.messages[-1]["role"] != "user":
             self.messages.append({"role": "user", "content": []})
         self.messages[-1]["content"].append(block)

@@ -15,7 +15,7 @@ from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Tokens
 from orbit_loop.engines import base
 from orbit_loop.engines.api import records
-from orbit_loop.engines.base import Engine, Launch, Outcome, Probe, Reader, Signal, Task
+from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.claude import OFFLINE, messages_service, spent_on
 from orbit_loop.engines.stream import JsonReader, Record
 from orbit_loop.journal import task_sizes
@@ -78,18 +78,18 @@ class Api(Engine):
     def offline_probe(self) -> Sequence[str]:
         return [*OFFLINE, "true"]
 
-    def launch(self, task: Task) -> Launch:
-        budgeted = not task.schema and TAKES_TASK_BUDGET.fullmatch(self.model_id)
-        assignment = records.Assignment(
+    def launch(self, task: CallRequest) -> Launch:
+        budgeted = not task.read_only and TAKES_TASK_BUDGET.fullmatch(self.model_id)
+        assignment = records.AgentInput(
             key=task.key,
             model=self.model_id,
             session=_session(task),
             root=str(task.root),
             cwd=str(task.cwd),
             system=task.instructions
-            if task.schema
+            if task.read_only
             else render("api", cwd=task.cwd, guides="".join(_guides(task))),
-            goal="The material follows." if task.schema else task.instructions,
+            goal="The material follows." if task.read_only else task.instructions,
             message=task.message,
             allowance=task.allowance,
             breakpoints=task.cache_breakpoints,
@@ -110,15 +110,15 @@ class Api(Engine):
             [sys.executable, "-I", "-c", start], task.folder, msgspec.json.encode(assignment).decode()
         )
 
-    def reader(self, task: Task) -> Reader:
-        return _Reader(task)
+    def reader(self, task: CallRequest) -> Reader:
+        return _ApiReader(task)
 
 
-def _session(task: Task) -> str:
+def _session(task: CallRequest) -> str:
     return task.session or str(task.folder / "session.jsonl")
 
 
-def _guides(task: Task) -> Iterator[str]:
+def _guides(task: CallRequest) -> Iterator[str]:
     paths = (folder / name for folder in (task.root, task.cwd) for name in _GUIDES)
     for path in dict.fromkeys(path.resolve() for path in paths):
         if path.is_relative_to(task.root) and (
@@ -127,15 +127,15 @@ def _guides(task: Task) -> Iterator[str]:
             yield f"\n# The repository's {path.relative_to(task.root)}\n\n{text}\n"
 
 
-class _Reader(JsonReader):
-    def __init__(self, task: Task) -> None:
+class _ApiReader(JsonReader):
+    def __init__(self, task: CallRequest) -> None:
         super().__init__(task)
         self._ended: records.Ended | None = None
         self._unanswered: dict[str, float] = {}
 
     def read(self, event: Record) -> Iterable[Signal]:
         try:
-            entry: records.Entry = msgspec.convert(event, records.Entry)
+            entry: records.SessionRecord = msgspec.convert(event, records.SessionRecord)
         except msgspec.ValidationError:
             return
         match entry:

@@ -17,7 +17,7 @@ from orbit_loop.core.values import Fault
 from orbit_loop.engines.stream import GrowingFile
 
 
-class Assignment(Struct):
+class AgentInput(Struct):
     key: str
     model: str
     session: str  # the path of the journal
@@ -39,7 +39,7 @@ class Tagged(Struct, tag=True):
 
 
 class Began(Tagged):
-    assignment: Assignment
+    assignment: AgentInput
 
 
 class Reserved(Tagged):
@@ -84,17 +84,17 @@ class Ended(Tagged):
     needs: float = 0  # for the request that did not fit
 
 
-Entry = Began | Reserved | Answered | Declined | ToolStarted | ToolEnded | Told | Ended
+SessionRecord = Began | Reserved | Answered | Declined | ToolStarted | ToolEnded | Told | Ended
 
 
-def read_entries(path: Path) -> Iterator[Entry]:
-    decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
+def read_entries(path: Path) -> Iterator[SessionRecord]:
+    decoder: msgspec.json.Decoder[SessionRecord] = msgspec.json.Decoder(SessionRecord)
     for line in GrowingFile(path).new_lines():
         with suppress(msgspec.DecodeError):  # a kill can tear a line
             yield decoder.decode(line)
 
 
-def write_entry(path: Path, entry: Entry) -> None:
+def write_entry(path: Path, entry: SessionRecord) -> None:
     """To the journal, then to Orbit."""
     line = msgspec.json.encode(entry) + b"\n"
     with path.open("ab") as journal:

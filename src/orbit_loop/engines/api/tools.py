@@ -16,13 +16,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from orbit_loop.core.text import plain
-from orbit_loop.engines.api.records import Assignment
+from orbit_loop.engines.api.records import AgentInput
 from orbit_loop.process.logs import Log, read_log
 
 INLINE_LIMIT = 1000
 RANGE_LIMIT = 100_000  # characters in one read
 
-Line = Annotated[int, Meta(ge=1)]
+LineNumber = Annotated[int, Meta(ge=1)]
 
 
 class ToolFailed(Exception):
@@ -32,7 +32,7 @@ class ToolFailed(Exception):
 class Bench:
     """Where the tools work."""
 
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: AgentInput) -> None:
         self._assignment = assignment
         self.outputs = Path(assignment.session).with_name("outputs")
         self.outputs.mkdir(exist_ok=True)
@@ -140,8 +140,8 @@ class Read(Tool):
     """Read lines of a text file. Each comes after its number and a tab."""
 
     path: str
-    start: Line = 1
-    count: Line = 2000
+    start: LineNumber = 1
+    count: LineNumber = 2000
 
     def use(self, bench: Bench) -> str:
         return _lines(bench.path(self.path), self.start, self.count)
@@ -203,8 +203,8 @@ class Fetch(Tool):
     """Read lines of a long output that was stored."""
 
     output: int
-    start: Line = 1
-    count: Line = 200
+    start: LineNumber = 1
+    count: LineNumber = 200
 
     def use(self, bench: Bench) -> str:
         return _lines(bench.outputs / str(self.output), self.start, self.count)

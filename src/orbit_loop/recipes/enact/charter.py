@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.contract.commands import (
+from orbit_loop.artifacts.files import RUN_LOG_SUFFIX
+from orbit_loop.core.text import some
+from orbit_loop.goal.commands import (
     SHELL_LANGUAGES,
     called_commands,
     listed_commands,
     names_a_file,
     script_command,
 )
-from orbit_loop.contract.files import RUN_LOG_SUFFIX
-from orbit_loop.contract.outline import Span, written
-from orbit_loop.core.text import some
+from orbit_loop.goal.outline import Span, written
 from orbit_loop.recipes.enact import sections
 from orbit_loop.recipes.enact.parts import Names, Part, parts_of
 

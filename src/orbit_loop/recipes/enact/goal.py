@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from orbit_loop.contract import files
-from orbit_loop.contract.goal import Goal, read_goal
-from orbit_loop.contract.resolve import Typed
-from orbit_loop.contract.settings import DECLARED
-from orbit_loop.contract.template import render_goal
+from orbit_loop.artifacts import files
+from orbit_loop.config.resolve import CliOverrides
+from orbit_loop.config.settings import DECLARED
 from orbit_loop.core.errors import Refusal
+from orbit_loop.goal.reader import Goal, read_goal
+from orbit_loop.goal.template import render_goal
 from orbit_loop.recipes.enact.charter import Package, Slice
 from orbit_loop.runner.job import goal_settings
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
@@ -33,7 +33,7 @@ def is_current(goal: Goal, charter: Slice) -> bool:
     return goal.brief == read_goal(_render(charter, {})).brief
 
 
-def write_goal(loop: Loop, charter: Slice, typed: Typed) -> None:
+def write_goal(loop: Loop, charter: Slice, overrides: CliOverrides) -> None:
     """The settings in an earlier goal.md are the user's, and stay. The rest is the Charter's."""
     earlier = read_goal(files.read(loop.goal_file))
     if is_current(earlier, charter):
@@ -45,7 +45,7 @@ def write_goal(loop: Loop, charter: Slice, typed: Typed) -> None:
     else:
         # In the file, so that `orbit run` knows the recipe even if no run was ever recorded.
         recipe = {DECLARED["recipe"].name: "enact", DECLARED["recipe_input"].name: charter.package.setting}
-        text = _render(charter, goal_settings(loop, typed, loop.repository.root) | recipe)
+        text = _render(charter, goal_settings(loop, overrides, loop.repository.root) | recipe)
     loop.make_folder()
     files.replace(loop.goal_file, text)
 

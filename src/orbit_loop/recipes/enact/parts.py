@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from orbit_loop.contract.outline import Block, Span, TooDeep, outline, written
 from orbit_loop.core.errors import Refusal
+from orbit_loop.goal.outline import Block, Span, TooDeep, outline, written
 from orbit_loop.recipes.enact.sections import WORK, Section
 
 _FOR_ALL = re.compile(r"(?i)\W*(for )?(all|every|global|common|shared)\b")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from orbit_loop.contract.outline import written
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line
 from orbit_loop.engines import registry
+from orbit_loop.goal.outline import written
 from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes.enact import sections
 from orbit_loop.recipes.enact.charter import Slice

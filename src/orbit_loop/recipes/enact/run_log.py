@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core import events as ev
 from orbit_loop.core.reasons import LIMITS, Reason
 from orbit_loop.core.state import State
@@ -16,7 +16,7 @@ from orbit_loop.workspace.loops import Loop
 _LINE = re.compile(r"(?m)^- \[([^\]\n]*)\] (PKG_\w+) pkg=(\S+) status=(\w+)(?: — (.*))?")
 
 
-class Entry(NamedTuple):
+class RunLogEntry(NamedTuple):
     time: str
     event: str
     status: str
@@ -27,7 +27,7 @@ class RunLog:
     def __init__(self, package: Package) -> None:
         self._path, self._id = package.run_log, package.id
 
-    def ending(self) -> Entry | None:
+    def ending(self) -> RunLogEntry | None:
         """The package's latest PKG_DONE, whoever wrote it."""
         return next((entry for entry in reversed(self._entries()) if entry.event == "PKG_DONE"), None)
 
@@ -42,27 +42,27 @@ class RunLog:
                 if written[entry[:3]] < 0:
                     self._append(entry)
 
-    def skip(self, reason: str, now: float) -> Entry:
+    def skip(self, reason: str, now: float) -> RunLogEntry:
         self._append(entry := _entry(now, "PKG_DONE", "SKIPPED", reason))
         return entry
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[RunLogEntry]:
         return [
-            Entry(time, event, status, note)
+            RunLogEntry(time, event, status, note)
             for time, event, package, status, note in _LINE.findall(files.read(self._path))
             if package.upper() == self._id
         ]
 
-    def _append(self, entry: Entry) -> None:
+    def _append(self, entry: RunLogEntry) -> None:
         line = f"- [{entry.time}] {entry.event} pkg={self._id} status={entry.status} — {entry.note}\n"
         files.append(self._path, line)
 
 
-def _entry(at: float, event: str, status: str, note: str) -> Entry:
-    return Entry(utc(at), event, status, prose(note))
+def _entry(at: float, event: str, status: str, note: str) -> RunLogEntry:
+    return RunLogEntry(utc(at), event, status, prose(note))
 
 
-def _chronicle(history: Iterable[tuple[ev.Event, State]]) -> Iterator[Entry]:
+def _chronicle(history: Iterable[tuple[ev.Event, State]]) -> Iterator[RunLogEntry]:
     run: ev.RunStarted | None = None
     setback = ""  # why the next call is a retry
     is_partial = False  # and nothing has been tried since, so the same limit is no news

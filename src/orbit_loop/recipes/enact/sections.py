@@ -6,8 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.contract.goal import MAX_BYTES
 from orbit_loop.core.errors import Refusal
+from orbit_loop.goal.reader import MAX_BYTES
 
 WORK, ROSTER, VERIFICATION, DONE = 4, 5, 7, 10
 _NEEDED = {WORK: "work", ROSTER: "roster", VERIFICATION: "verification", DONE: "definition of done"}

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.gate.syntax import language_of
 from orbit_loop.prompts import read

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core import convergence
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Directed, Surveyed
@@ -101,23 +101,23 @@ class Ralph(Recipe):
         return Surveyed(state.tree, done=len(items) - len(waiting), open=len(waiting), next=upcoming)
 
     def direct(self, state: State) -> Directed:
-        number, last, agenda = state.iteration.number + 1, state.direction, state.agenda
+        number, last, tasks = state.iteration.number + 1, state.direction, state.tasks
         stuck = convergence.going_nowhere(state)
         can_plan = self._files.plan and not self._files.has_stories and not self._is_planning(state)
         # A second new plan with nothing done in between would only go round in a wider circle.
-        starts_over = stuck is not None and last.done_at_last_plan != agenda.done
+        starts_over = stuck is not None and last.done_at_last_plan != tasks.done
         if stuck and starts_over:
             why = f"The last plan led nowhere. {one_line(stuck.detail, 300)}"
-        elif not agenda.total:
+        elif not tasks.total:
             why = "There is no plan yet."
-        elif not agenda.open and state.green:
+        elif not tasks.open and state.green:
             why = "The plan is used up, but the goal is not accepted as met."
         else:
             why = ""
         if not (can_plan and why):
             return Directed(number, BUILD_MODE, done_at_last_plan=last.done_at_last_plan)
         self._archive_plan(state, number)
-        return Directed(number, PLAN_MODE, why, done_at_last_plan=agenda.done, fresh_start=starts_over)
+        return Directed(number, PLAN_MODE, why, done_at_last_plan=tasks.done, fresh_start=starts_over)
 
     def _archive_plan(self, state: State, next_iteration: int) -> None:
         if text := self._text(state.tip, self._files.plan):

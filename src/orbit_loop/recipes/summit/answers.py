@@ -10,19 +10,19 @@ from msgspec import Meta, Struct
 
 FILE = "orbit-answer.json"
 
-Severity = Literal["CRITICAL", "MAJOR", "MINOR"]  # the gravest first
+ReviewSeverity = Literal["CRITICAL", "MAJOR", "MINOR"]  # the gravest first
 Text = Annotated[str, Meta(pattern=r"\S", max_length=2000)]
 
 
-class Remark(Struct):
+class ReviewComment(Struct):
     file: Text
     symbol: Annotated[str, Meta(max_length=200)]
-    severity: Severity
+    severity: ReviewSeverity
     problem: Text
 
 
 class Review(Struct):
-    findings: Annotated[list[Remark], Meta(max_length=50)]
+    findings: Annotated[list[ReviewComment], Meta(max_length=50)]
 
 
 class Proposal(Struct):

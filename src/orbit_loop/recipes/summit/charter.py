@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from orbit_loop.contract import files
+from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line
 from orbit_loop.process.optional import require_extra

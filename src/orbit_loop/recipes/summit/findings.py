@@ -8,16 +8,16 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from orbit_loop.core.text import one_line
-from orbit_loop.recipes.summit.answers import Remark, Review, Severity
+from orbit_loop.recipes.summit.answers import Review, ReviewComment, ReviewSeverity
 
 QUORUM = 2
 
 Confidence = Literal["CONFIRMED", "LIKELY", "CANDIDATE"]
 
 
-class Finding(Struct, frozen=True):
+class ReviewFinding(Struct, frozen=True):
     place: str
-    severity: Severity
+    severity: ReviewSeverity
     confidence: Confidence
     problems: tuple[str, ...]  # in each engine's words
 
@@ -33,14 +33,14 @@ class Finding(Struct, frozen=True):
         return f"{self.headline}: {one_line(self.problems[0], 160)}"
 
 
-def merge(reviews: Mapping[str, Review]) -> list[Finding]:
+def merge(reviews: Mapping[str, Review]) -> list[ReviewFinding]:
     """`reviews` are by engine. What blocks comes first, then the gravest."""
-    places: dict[str, list[tuple[str, Remark]]] = {}
+    places: dict[str, list[tuple[str, ReviewComment]]] = {}
     for engine, review in reviews.items():
         for remark in review.findings:
             places.setdefault(_place(remark), []).append((engine, remark))
     findings = [
-        Finding(
+        ReviewFinding(
             place,
             min((remark.severity for _, remark in remarks), key=_rank),
             _confidence(len({engine for engine, _ in remarks}), len(reviews)),
@@ -51,18 +51,18 @@ def merge(reviews: Mapping[str, Review]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (not finding.blocks, _rank(finding.severity), finding.place))
 
 
-def blocking(findings: Iterable[Finding]) -> list[Finding]:
+def blocking(findings: Iterable[ReviewFinding]) -> list[ReviewFinding]:
     return [finding for finding in findings if finding.blocks]
 
 
-def _place(remark: Remark) -> str:
+def _place(remark: ReviewComment) -> str:
     """`Parser.parse()` and `parse` are one place."""
     names = re.findall(r"\w+", remark.symbol.partition("(")[0])
     return one_line(":".join([os.path.normpath(remark.file.strip()), *names[-1:]]), 300)
 
 
-def _rank(severity: Severity) -> int:
-    return get_args(Severity).index(severity)
+def _rank(severity: ReviewSeverity) -> int:
+    return get_args(ReviewSeverity).index(severity)
 
 
 def _confidence(agreeing: int, reviewers: int) -> Confidence:

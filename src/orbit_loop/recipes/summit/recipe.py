@@ -16,18 +16,18 @@ from orbit_loop.core.text import code, count, fenced, usd
 from orbit_loop.core.values import Fault
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import engine_class
+from orbit_loop.environment.environment import Environment
 from orbit_loop.process.shell import Interrupted
 from orbit_loop.recipes.summit.charter import max_loops
+from orbit_loop.recipes.summit.child_loops import Seats
 from orbit_loop.recipes.summit.findings import blocking
-from orbit_loop.recipes.summit.minutes import REPORT, Minutes, Round
-from orbit_loop.recipes.summit.roster import Roster, call_the_roll
-from orbit_loop.recipes.summit.seats import Seats
-from orbit_loop.recipes.summit.sitting import Sitting, subject
+from orbit_loop.recipes.summit.roster import Reviewers, find_reviewers
+from orbit_loop.recipes.summit.round import RoundRunner, subject
+from orbit_loop.recipes.summit.round_state import REPORT, Round, RoundState
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.recipe import Recipe
 from orbit_loop.runner.recorder import Recorder
-from orbit_loop.workspace.site import Site
 
 TENNIS_RETURNS = 3
 _FINDINGS_SHOWN = 10
@@ -47,32 +47,32 @@ class Summit(Recipe):
         self._introduced = False
 
     @cached_property
-    def _roster(self) -> Roster:
-        return call_the_roll(self.job)
+    def _roster(self) -> Reviewers:
+        return find_reviewers(self.job)
 
     def agent(self) -> Engine:
         settings = self.job.settings
         return engine_class(self._roster.present[0])(settings.model, settings.engine_args)
 
-    def works_itself(self, recorder: Recorder, site: Site, step: Call, pins: Pins) -> bool:
+    def works_itself(self, recorder: Recorder, site: Environment, step: Call, pins: Pins) -> bool:
         state = recorder.state
         if not self._introduced:
             recorder.record(Noted(str(self._roster)))
             self._introduced = True
-        minutes = self._open_round(state, step.iteration)
+        round_state = self._open_round(state, step.iteration)
         key = f"{state.loop.id}-{step.iteration}"
         recorder.record(CallStarted("agent", key, step.iteration, "summit", pins=pins.take()))
         try:
             ended = CallEnded(
-                "completed", Sitting(self, recorder, site, self._roster.present, minutes).hold()
+                "completed", RoundRunner(self, recorder, site, self._roster.present, round_state).hold()
             )
         except Interrupted:
             ended = CallEnded("interrupted")  # even at a cap, so that a resume goes on with this round
         except Refusal as refusal:
             ended = CallEnded("failed", fault=Fault("permanent", str(refusal)))
-        applied = minutes.rounds[step.iteration].applied
+        applied = round_state.rounds[step.iteration].applied
         # The core asks for a survey only when the files change, and a review need not change them.
-        recorder.record(self._agenda(minutes, applied.tree if applied else state.tree))
+        recorder.record(self._agenda(round_state, applied.tree if applied else state.tree))
         self._end_call(recorder, ended)
         return True
 
@@ -84,29 +84,29 @@ class Summit(Recipe):
         return self._agenda(self._minutes(state), state.tree)
 
     def direct(self, state: State) -> Directed | Stopped:
-        minutes = self._minutes(state)
+        round_state = self._minutes(state)
         stop = (
-            self._tennis(state, minutes)
+            self._tennis(state, round_state)
             or convergence.going_nowhere(state)
             or limits.no_iteration_left(state)
             or _projected_overrun(state)
         )
         if not stop:
             return Directed(state.iteration.number + 1)
-        return replace(stop, detail=stop.detail + self._unresolved(minutes))
+        return replace(stop, detail=stop.detail + self._unresolved(round_state))
 
-    def _minutes(self, state: State) -> Minutes:
-        return Minutes.of(self.job.loop, state.loop.id)
+    def _minutes(self, state: State) -> RoundState:
+        return RoundState.of(self.job.loop, state.loop.id)
 
-    def _open_round(self, state: State, number: int) -> Minutes:
+    def _open_round(self, state: State, number: int) -> RoundState:
         """A round that was cut short goes on, unless the user has since changed the goal or the branch."""
-        minutes, now = self._minutes(state), subject(self.job, state.tree)
-        begun = minutes.rounds.get(number)
+        round_state, now = self._minutes(state), subject(self.job, state.tree)
+        begun = round_state.rounds.get(number)
         fixed = subject(self.job, begun.applied.tree) if begun and begun.applied else ""
         if not begun or now not in (begun.subject, fixed):
-            minutes.rounds[number] = Round(state.tip, now, _objections(state))
-            minutes.save(self.job.loop)
-        return minutes
+            round_state.rounds[number] = Round(state.tip, now, _objections(state))
+            round_state.save(self.job.loop)
+        return round_state
 
     def _end_call(self, recorder: Recorder, ended: CallEnded) -> None:
         seats = Seats(self.job, recorder)
@@ -114,23 +114,23 @@ class Summit(Recipe):
         if ended.ending == "completed":
             seats.clear()
 
-    def _agenda(self, minutes: Minutes, tree: str) -> Surveyed:
-        if (findings := minutes.reviews.get(subject(self.job, tree))) is None:
+    def _agenda(self, round_state: RoundState, tree: str) -> Surveyed:
+        if (findings := round_state.reviews.get(subject(self.job, tree))) is None:
             return Surveyed(tree, open=1, next="a review of the files as they are")
-        ever = {finding.place for review in minutes.reviews.values() for finding in blocking(review)}
+        ever = {finding.place for review in round_state.reviews.values() for finding in blocking(review)}
         still = blocking(findings)
         return Surveyed(tree, len(ever) - len(still), len(still), str(still[0]) if still else "")
 
-    def _tennis(self, state: State, minutes: Minutes) -> Stopped | None:
-        if not (rally := minutes.rally()) or rally[1] < TENNIS_RETURNS:
+    def _tennis(self, state: State, round_state: RoundState) -> Stopped | None:
+        if not (rally := round_state.rally()) or rally[1] < TENNIS_RETURNS:
             return None
-        minutes.tennis_called = state.iteration.number  # as with any oscillation, a resume counts afresh
-        minutes.save(self.job.loop)
+        round_state.tennis_called = state.iteration.number  # as with any oscillation, a resume counts afresh
+        round_state.save(self.job.loop)
         detail = f"Agent Tennis: the finding at {rally[0].place} has come back {count(rally[1], 'time')}."
         return Stopped(Reason.OSCILLATION_LOOP, detail)
 
-    def _unresolved(self, minutes: Minutes) -> str:
-        if not (findings := minutes.unresolved):
+    def _unresolved(self, round_state: RoundState) -> str:
+        if not (findings := round_state.unresolved):
             return ""
         report = os.path.relpath(self.job.loop.folder / REPORT)
         listed = "".join(f"\n  {finding}" for finding in findings[:_FINDINGS_SHOWN])

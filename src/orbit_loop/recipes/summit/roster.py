@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from orbit_loop.contract.resolve import read_toml
-from orbit_loop.contract.settings import DECLARED
+from orbit_loop.config.resolve import read_toml
+from orbit_loop.config.settings import DECLARED
 from orbit_loop.core.errors import Refusal
 from orbit_loop.engines.registry import engine_class
 from orbit_loop.recipes.summit.findings import QUORUM
@@ -12,7 +12,7 @@ from orbit_loop.runner.job import CONFIG_FILE, Job
 ENGINES = ("claude", "codex", "agy")
 
 
-class Roster(NamedTuple):
+class Reviewers(NamedTuple):
     present: list[str]  # the first is the arbiter's engine
     absent: dict[str, Refusal]
 
@@ -21,10 +21,10 @@ class Roster(NamedTuple):
         return f"Engines: {', '.join(self.present)}; the quorum is {QUORUM} of {len(self.present)}.{missing}"
 
 
-def call_the_roll(job: Job) -> Roster:
+def find_reviewers(job: Job) -> Reviewers:
     """At no cost. Refuses if a summit cannot be held."""
     _require_fitting_settings(job)
-    chosen, roster = job.settings.engine.lower(), Roster([], {})
+    chosen, roster = job.settings.engine.lower(), Reviewers([], {})
     for name in sorted(ENGINES, key=lambda name: name != chosen):
         try:
             engine_class(name)().probe()

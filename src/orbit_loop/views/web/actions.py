@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from orbit_loop.core.errors import Refusal
-from orbit_loop.runner import steering
-from orbit_loop.views.web.sight import seal
+from orbit_loop.operations import steering
+from orbit_loop.views.web.loop_view import seal
 from orbit_loop.workspace.loops import Loop
 
 Form = Mapping[str, str]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orbit_loop.core.text import usd
 from orbit_loop.core.values import Counts
-from orbit_loop.views.web.sight import Sight
+from orbit_loop.views.web.loop_view import LoopView
 
 _MOST_BUCKETS = 150
 
@@ -23,12 +23,12 @@ class Chart(NamedTuple):
     line: list[tuple[float, float]]
 
 
-def charts(sight: Sight) -> Iterator[Chart]:
+def charts(view: LoopView) -> Iterator[Chart]:
     """Those that have at least two points."""
-    chapters = sight.chapters.values()
+    chapters = view.chapters.values()
     spend = [(chapter.number, chapter.usd_after) for chapter in chapters]
     if len(spend) > 1 and (spent := spend[-1][1]):
-        budget = sight.state.limits.budget or 0
+        budget = view.state.limits.budget or 0
         ceiling = max(spent, budget)
         yield _chart(
             "Spend",

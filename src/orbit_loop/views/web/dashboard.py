@@ -14,9 +14,9 @@ from starlette.staticfiles import StaticFiles
 from orbit_loop.core.errors import Refusal
 from orbit_loop.views.web.actions import ACTIONS
 from orbit_loop.views.web.diffs import Diff, read_diff
-from orbit_loop.views.web.foreign import harmless
-from orbit_loop.views.web.guard import Guard
+from orbit_loop.views.web.guard import AccessGuard
 from orbit_loop.views.web.pages import page_of, render, render_loop
+from orbit_loop.views.web.sanitize import harmless
 from orbit_loop.views.web.watch import Watch
 from orbit_loop.workspace.loops import Loop, all_loops
 from orbit_loop.workspace.repository import Repository
@@ -30,7 +30,7 @@ class Dashboard:
         self._repository = repository
         self._watch = Watch()
 
-    def application(self, guard: Guard) -> Starlette:
+    def application(self, guard: AccessGuard) -> Starlette:
         return Starlette(
             routes=[
                 Route("/", self._all_loops),
@@ -49,19 +49,19 @@ class Dashboard:
         return HTMLResponse(render("index.html", project=self._repository.root.name, sights=sights))
 
     async def _one_loop(self, request: Request) -> Response:
-        sight = self._watch.look(self._loop(request))
-        return HTMLResponse(render_loop(sight, page=_page_number(request), page_size=ITERATIONS_A_PAGE))
+        view = self._watch.look(self._loop(request))
+        return HTMLResponse(render_loop(view, page=_page_number(request), page_size=ITERATIONS_A_PAGE))
 
     async def _whole_diff(self, request: Request) -> Response:
-        sight = self._watch.look(self._loop(request))
-        diff = self._diff(sight.state.base, sight.state.tip)
-        return _detail(request, diff, sight=sight, chapter=None)
+        view = self._watch.look(self._loop(request))
+        diff = self._diff(view.state.base, view.state.tip)
+        return _detail(request, diff, view=view, chapter=None)
 
     async def _iteration(self, request: Request) -> Response:
-        sight = self._watch.look(self._loop(request))
-        if not (chapter := sight.chapters.get(request.path_params["number"])):
+        view = self._watch.look(self._loop(request))
+        if not (chapter := view.chapters.get(request.path_params["number"])):
             raise HTTPException(404, "There is no such iteration.")
-        return _detail(request, self._diff(chapter.parent, chapter.commit), sight=sight, chapter=chapter)
+        return _detail(request, self._diff(chapter.parent, chapter.commit), view=view, chapter=chapter)
 
     async def _act(self, request: Request) -> Response:
         if not (action := ACTIONS.get(request.path_params["action"])):

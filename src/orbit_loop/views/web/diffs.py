@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from orbit_loop.views.web.foreign import harmless
+from orbit_loop.views.web.sanitize import harmless
 from orbit_loop.workspace.repository import Repository
 
 _PAGE_WEIGHT = 80_000
@@ -16,7 +16,7 @@ _KINDS = {"+": "added", "-": "removed", " ": "context"}
 _UNFINISHED_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?=[\w+/=\s]*\Z)")
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     kind: str
     text: str
 
@@ -24,7 +24,7 @@ class Row(NamedTuple):
 class Diff(NamedTuple):
     old: str
     new: str
-    pages: list[list[Row]]
+    pages: list[list[DiffRow]]
     is_cut: bool  # it goes on after the last page
 
 
@@ -38,19 +38,19 @@ def read_diff(repository: Repository, old: str, new: str, limit: int) -> Diff | 
     return Diff(old, new, _paginate(_masked(_classify(whole_lines))), len(patch.encode()) >= limit)
 
 
-def _classify(lines: Iterable[str]) -> Iterator[Row]:
+def _classify(lines: Iterable[str]) -> Iterator[DiffRow]:
     in_hunk = False
     for line in lines:
         if line.startswith("diff --git "):
             in_hunk = False
-            yield Row("file", _file_name(line.removeprefix("diff --git ")))
+            yield DiffRow("file", _file_name(line.removeprefix("diff --git ")))
         elif line.startswith("@@"):
             in_hunk = True
-            yield Row("note", line)
+            yield DiffRow("note", line)
         elif in_hunk and line[:1] in _KINDS:
-            yield Row(_KINDS[line[0]], line[1:])
+            yield DiffRow(_KINDS[line[0]], line[1:])
         elif not line.startswith(("index ", "--- ", "+++ ")):
-            yield Row("note", line)
+            yield DiffRow("note", line)
 
 
 def _file_name(old_and_new: str) -> str:
@@ -58,7 +58,7 @@ def _file_name(old_and_new: str) -> str:
     return name if old_and_new == f"{name} {name}" else old_and_new
 
 
-def _masked(rows: Iterable[Row]) -> Iterator[Row]:
+def _masked(rows: Iterable[DiffRow]) -> Iterator[DiffRow]:
     """A run of lines at a time and without their signs, as a private key spans many."""
     opening = ""  # where a key is replaced, the line that gives it away is in an earlier run
     for kind, run in groupby(rows, key=lambda row: row.kind):
@@ -66,15 +66,17 @@ def _masked(rows: Iterable[Row]) -> Iterator[Row]:
         opening = match[0] if (match := _UNFINISHED_KEY.search(text)) else ""
         for line in harmless(text).split("\n"):
             hidden = len(line) - _LONGEST_LINE
-            yield Row(kind, f"{line[:_LONGEST_LINE]}… ({hidden:,} more characters)" if hidden > 0 else line)
+            yield DiffRow(
+                kind, f"{line[:_LONGEST_LINE]}… ({hidden:,} more characters)" if hidden > 0 else line
+            )
 
 
-def _paginate(rows: Iterable[Row]) -> list[list[Row]]:
-    pages: list[list[Row]] = []
+def _paginate(rows: Iterable[DiffRow]) -> list[list[DiffRow]]:
+    pages: list[list[DiffRow]] = []
     room, file = 0, None
     for row in rows:
         if room <= 0:
-            pages.append([Row("file", f"{file} (continued)")] if file and row.kind != "file" else [])
+            pages.append([DiffRow("file", f"{file} (continued)")] if file and row.kind != "file" else [])
             room = _PAGE_WEIGHT
         if row.kind == "file":
             file = row.text

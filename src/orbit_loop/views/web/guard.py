@@ -20,7 +20,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessGuard:
     def __init__(self, port: int, token: str) -> None:
         self._token = token
         self._hosts = {f"{LOOPBACK}:{port}", f"localhost:{port}"}

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from orbit_loop.contract.narration import Line, Tone, narrate
+from orbit_loop.artifacts.narration import Line, Tone, narrate
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
 from orbit_loop.core.values import CheckResult, Finding, Report, Verdict

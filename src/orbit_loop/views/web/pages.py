@@ -8,35 +8,35 @@ from typing import Generic, NamedTuple, TypeVar
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from orbit_loop.contract.progress import outcome
+from orbit_loop.artifacts.progress import outcome
 from orbit_loop.core.text import count, duration, one_line, tail, usd
 from orbit_loop.core.values import CheckResult
 from orbit_loop.gate.checks import output_of
-from orbit_loop.runner.steering import STEERING_LIMIT
-from orbit_loop.views.standing import RESULT_TONES
+from orbit_loop.operations.steering import STEERING_LIMIT
+from orbit_loop.views.summary import RESULT_TONES
 from orbit_loop.views.web.charts import charts
-from orbit_loop.views.web.foreign import harmless
-from orbit_loop.views.web.sight import Sight, seal
+from orbit_loop.views.web.loop_view import LoopView, seal
+from orbit_loop.views.web.sanitize import harmless
 
-Item = TypeVar("Item")
+ItemT = TypeVar("ItemT")
 
 
-class Page(NamedTuple, Generic[Item]):
-    items: Sequence[Item]
+class Page(NamedTuple, Generic[ItemT]):
+    items: Sequence[ItemT]
     number: int
     last: int
 
 
-def page_of(items: Sequence[Item], number: int, size: int) -> Page[Item]:
+def page_of(items: Sequence[ItemT], number: int, size: int) -> Page[ItemT]:
     """The nearest page that exists."""
     last = max(math.ceil(len(items) / size), 1)
     number = min(max(number, 1), last)
     return Page(items[(number - 1) * size : number * size], number, last)
 
 
-def render_loop(sight: Sight, *, page: int, page_size: int, **context: object) -> str:
-    timeline = page_of(list(sight.chapters.values())[::-1], page, page_size)
-    return render("loop.html", sight=sight, timeline=timeline, charts=list(charts(sight)), **context)
+def render_loop(view: LoopView, *, page: int, page_size: int, **context: object) -> str:
+    timeline = page_of(list(view.chapters.values())[::-1], page, page_size)
+    return render("loop.html", view=view, timeline=timeline, charts=list(charts(view)), **context)
 
 
 def render(template: str, **context: object) -> str:

@@ -18,18 +18,18 @@ _DIFF_BYTES = 100_000
 
 
 def report(loop: Loop) -> str:
-    sight = Watch().look(loop)
-    state = sight.state
+    view = Watch().look(loop)
+    state = view.state
 
     def diff(old: str, new: str) -> Diff | None:
         if not (whole := read_diff(loop.repository, old, new, _DIFF_BYTES)):
             return None
         return whole._replace(pages=whole.pages[:1], is_cut=whole.is_cut or len(whole.pages) > 1)
 
-    latest = list(sight.chapters.values())[-ITERATIONS_IN_FULL:]
+    latest = list(view.chapters.values())[-ITERATIONS_IN_FULL:]
     styles = (files("orbit_loop.views.web") / "static" / "style.css").read_text(encoding="utf-8")
     return render_loop(
-        sight,
+        view,
         page=1,
         page_size=ITERATIONS_LISTED + 1,  # and the baseline
         live=False,

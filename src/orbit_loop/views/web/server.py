@@ -9,7 +9,7 @@ import uvicorn
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.views.web.dashboard import Dashboard
-from orbit_loop.views.web.guard import LOOPBACK, Guard
+from orbit_loop.views.web.guard import LOOPBACK, AccessGuard
 from orbit_loop.workspace.repository import Repository
 
 
@@ -24,7 +24,7 @@ def serve(repository: Repository, port: int, announce: Callable[[str], None]) ->
         ) from error
     with listener:
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
-        application = Dashboard(repository).application(Guard(port, token))
+        application = Dashboard(repository).application(AccessGuard(port, token))
         # No access log, which would hold the token. No WebSockets, which the guard does not see.
         config = uvicorn.Config(
             application, log_level="warning", access_log=False, ws="none", lifespan="off", proxy_headers=False

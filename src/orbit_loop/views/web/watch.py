@@ -9,7 +9,7 @@ from orbit_loop.journal.lock import is_running
 from orbit_loop.journal.store import Damaged, Journal
 from orbit_loop.runner.job import load_job
 from orbit_loop.views.web.history import History
-from orbit_loop.views.web.sight import Sight, Unreadable
+from orbit_loop.views.web.loop_view import LoopView, Unreadable
 from orbit_loop.workspace.loops import Loop
 
 
@@ -26,15 +26,15 @@ class Watch:
         self._journals: dict[str, _FollowedJournal] = {}
         self._damage: dict[str, tuple[int, Damaged]] = {}  # with the file's time of change
 
-    def look(self, loop: Loop) -> Sight:
+    def look(self, loop: Loop) -> LoopView:
         running = is_running(loop.records)  # first, so that a loop that ends now never looks interrupted
         state, history = self._read(loop)
         plan = state.plan if state.plan.commands else load_job(loop, {}).plan("")
-        return Sight(loop, state, plan, history.chapters, running)
+        return LoopView(loop, state, plan, history.chapters, running)
 
-    def survey(self, loops: list[Loop]) -> list[Sight | Unreadable]:
+    def survey(self, loops: list[Loop]) -> list[LoopView | Unreadable]:
         """All of them, the most urgent first."""
-        seen: list[Sight | Unreadable] = []
+        seen: list[LoopView | Unreadable] = []
         for loop in loops:
             try:
                 seen.append(self.look(loop))

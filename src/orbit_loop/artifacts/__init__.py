@@ -1,0 +1,1 @@
+"""What Orbit writes for people and programs: the loop folder's files and the footer."""

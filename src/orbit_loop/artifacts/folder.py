@@ -1,0 +1,107 @@
+"""Keep a loop folder's files in step with its journal."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from orbit_loop.artifacts import cost_file, files, progress, state_env
+from orbit_loop.artifacts.done import render_done
+from orbit_loop.artifacts.narration import narrate
+from orbit_loop.config.settings import Settings
+from orbit_loop.core import events as ev
+from orbit_loop.core.state import State
+from orbit_loop.core.text import utc
+
+_CHANGES_STATUS = (
+    ev.RunStarted
+    | ev.EffectDone
+    | ev.IterationClosed
+    | ev.Done
+    | ev.Stopped
+    | ev.Approved
+    | ev.Steered
+    | ev.Merged
+    | ev.TipMoved
+)
+
+
+class LoopFolder:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.path = path
+        self._settings = settings
+        self._foreign = state_env.read(path / files.STATE)  # keys of other runners are kept
+        self._cost = 0.0
+        self._cost_size = -1
+
+    def cost(self) -> float:
+        """The sum of `.cost-usd`, which others may append to."""
+        path = self.path / files.COST
+        size = path.stat().st_size if path.exists() else 0
+        if size != self._cost_size:
+            self._cost, self._cost_size = cost_file.total(path), size
+        return self._cost
+
+    def project(self, event: ev.Event, state: State) -> None:
+        if isinstance(event, ev.Heartbeat):
+            return
+        if not self.path.is_dir():
+            self.path.mkdir(parents=True)  # `git clean` can take it away in the night
+        stamp = utc(event.at)
+        if lines := narrate(event, state):
+            files.append(
+                self.path / files.LOG, "".join(f"[{stamp}] {line.text}\n" for line in lines), rotate=True
+            )
+        if self._settings.structured_log:
+            record = {
+                "time": stamp,
+                "loop": state.name,
+                "iteration": state.iteration.number,
+                **msgspec.to_builtins(event),
+            }
+            files.append(
+                self.path / files.STRUCTURED_LOG, msgspec.json.encode(record).decode() + "\n", rotate=True
+            )
+        if isinstance(event, ev.Spent):
+            self._write_cost(state)
+        if isinstance(event, ev.IterationClosed | ev.Done):
+            self._write_progress(progress.entry(state))
+        if isinstance(event, _CHANGES_STATUS):
+            self.write_status(state)
+
+    def write_status(self, state: State) -> None:
+        done = self.path / files.DONE
+        if state.done:
+            files.replace(done, render_done(state, cost_tracking=self._settings.cost_tracking))
+        elif done.exists():
+            done.replace(self.path / f"{files.DONE}.old")  # it is no evidence for this commit
+        state_env.write(self.path / files.STATE, self._foreign | state_env.fields(state))
+
+    def repair(
+        self, state: State, history: Iterable[tuple[ev.Event, State]], *, thorough: bool = False
+    ) -> None:
+        """Write what a crash kept from being written, or what was deleted."""
+        self._write_cost(state)
+        for name in (files.COST, files.LOG):
+            (self.path / name).touch()
+        written = progress.read_entries(files.read(self.path / files.PROGRESS))
+        have = {(entry.number, entry.status == "DONE") for entry in written}
+        last = state.iteration.last_closed
+        if not (self.path / files.PROGRESS).exists():
+            self._write_progress("")
+        if thorough or (last > state.loop.prior_iterations and (last, bool(state.done)) not in have):
+            for event, then in history:
+                ends_iteration = isinstance(event, ev.IterationClosed | ev.Done)
+                if ends_iteration and (then.iteration.number, bool(then.done)) not in have:
+                    self._write_progress(progress.entry(then))
+        self.write_status(state)
+
+    def _write_cost(self, state: State) -> None:
+        if (missing := round(state.spend.usd - self.cost(), 9)) > 0:
+            path = self.path / files.COST
+            cost_file.append(path, missing)
+            self._cost, self._cost_size = state.spend.usd, path.stat().st_size
+
+    def _write_progress(self, entry: str) -> None:
+        path = self.path / files.PROGRESS
+        files.append(path, entry if path.exists() else progress.HEADING + entry)

@@ -1,0 +1,1 @@
+"""The settings: what each is, and where its value comes from."""

@@ -1,0 +1,1 @@
+"""Where a command runs: its dependencies, caches and confinement."""

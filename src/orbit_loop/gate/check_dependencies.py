@@ -1,0 +1,131 @@
+"""What the checks run, followed through make targets, package scripts and shell scripts."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import pairwise
+
+from orbit_loop.gate import makefiles
+from orbit_loop.goal.commands import invocations
+
+_MAX_COMMANDS = 5000
+
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|tsx|ruby|perl|php|bats")
+_LAUNCHERS = frozenset({"uv run", "poetry run", "pdm run", "pipenv run", "bundle exec", "npx", "timeout"})
+_PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
+_COMPARERS = frozenset({"diff", "cmp"})
+_JUDGES = _COMPARERS | {"grep", "test", "[", "jq"}
+_EXPECTED_OUTPUT = re.compile(r"expect|golden|want|answer|\.(ref|ok)$")
+_CHECK_SCRIPT = re.compile(
+    r"(?i)(^|[/_.-])(test|check|verif|valid|lint|smoke|assert|bench|grade|accept|(ci|run)(\b|_))"
+)
+_ENTRY_POINT = re.compile(r"(^|/)((src|lib)/|(main|app|cli|index|server)\.(py|[cm]?[jt]s|rb)$)")
+
+
+class Reach:
+    def __init__(self, read: Callable[[str], str | None], directory: str, commands: Iterable[str]) -> None:
+        """`read` gives a file of the starting commit, or None if there is none."""
+        self._read = read
+        self._followed: set[tuple[str, str]] = set()
+        self.words: set[str] = set()
+        self.named: set[str] = set()  # each word, taken as a path
+        self.scripts: set[str] = set()
+        self.data: set[str] = set()  # inputs, and what outputs are compared with
+        self.make_goals: dict[str, set[str]] = {}  # by Makefile
+        self.make_guards: dict[str, makefiles.Guard] = {}  # by Makefile, and by each file that one includes
+        self.package_scripts: dict[str, set[str]] = {}  # by package.json
+        for command in commands:
+            self._follow(command, directory)
+
+    def _follow(self, command: str, cwd: str) -> None:
+        if (command, cwd) in self._followed or len(self._followed) > _MAX_COMMANDS:
+            return
+        self._followed.add((command, cwd))
+        # One stray quote, as in a here-document, must not hide the other lines.
+        calls = invocations(command) or [call for line in command.splitlines() for call in invocations(line)]
+        for call in calls:
+            self.words.update(call)
+            self.named.update(_join(cwd, word.partition("::")[0]) for word in call)
+            others = {os.path.basename(other[0]) for other in calls if other is not call}
+            if call[0] == "cd" and call[1:] and "$" not in call[1]:
+                cwd = _join(cwd, call[1])
+            elif launched := _without_launchers(call):
+                self._call(launched, cwd, is_judged=bool(others & _JUDGES))
+
+    def _call(self, call: list[str], cwd: str, *, is_judged: bool) -> None:
+        """`is_judged` if another program of the same command examines what this one does."""
+        program, arguments = os.path.basename(call[0]), call[1:]
+        operands = [word for word in arguments if not word.startswith("-")]
+        if is_judged:
+            self.data.update(_join(cwd, path) for operator, path in pairwise(call) if operator == "<")
+        if program in ("make", "gmake"):
+            self._make(arguments, cwd)
+        elif program in _PACKAGE_MANAGERS:
+            self._package(arguments, cwd)
+        elif program in _COMPARERS:
+            self.data.update(_join(cwd, word) for word in operands if _EXPECTED_OUTPUT.search(word))
+        elif program in _SHELLS and "-c" in arguments[:-1]:
+            self._follow(arguments[arguments.index("-c") + 1], cwd)
+        elif operands and (program in _SHELLS or _INTERPRETER.fullmatch(program)):
+            script = operands[0].replace(".", "/") + ".py" if "-m" in arguments[:2] else operands[0]
+            self._script(script, cwd, is_judged=is_judged)
+        elif "/" in call[0]:
+            self._script(call[0], cwd, is_judged=is_judged)
+
+    def _script(self, word: str, cwd: str, *, is_judged: bool) -> None:
+        path = _join(cwd, re.sub(r".*\$[^/]*/", "", word))  # as in "$(dirname "$0")/steps.sh"
+        if (text := self._read(path)) is None:
+            return
+        # `python sum.py | diff - expected` and `python main.py` run the product, which may change.
+        if (is_judged or _ENTRY_POINT.search(path)) and not _CHECK_SCRIPT.search(path):
+            return
+        self.scripts.add(path)
+        if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):
+            body = re.sub(r"(?m)^\s*#.*", "", text)
+            for start in (cwd, ".", os.path.dirname(path)):  # such scripts change folder in many ways
+                self._follow(body, start)
+
+    def _make(self, arguments: list[str], cwd: str) -> None:
+        options = {flag: value for flag, value in pairwise(arguments) if flag in ("-C", "-f")}
+        cwd = _join(cwd, options.get("-C", "."))
+        candidates = (_join(cwd, name) for name in ([options["-f"]] if "-f" in options else makefiles.NAMES))
+        if not (path := next((path for path in candidates if self._read(path) is not None), None)):
+            return
+        named = {word for word in arguments if not re.match(r"-|\d+$|.*=", word)} - set(options.values())
+        goals = self.make_goals.setdefault(path, set())
+        goals.update(named or {makefiles.DEFAULT_GOAL})
+        files = [path, *(_join(cwd, name) for name in makefiles.includes(self._read(path) or ""))]
+        text = "\n".join(self._read(file) or "" for file in files)
+        self.make_guards.update(dict.fromkeys(files, makefiles.guard_of(text, goals)))
+        for line in makefiles.recipe_lines(text, goals):
+            self._follow(line, cwd)
+
+    def _package(self, arguments: list[str], cwd: str) -> None:
+        for flag, value in pairwise(arguments):
+            if flag in ("--prefix", "--dir", "--cwd", "-C"):
+                cwd = _join(cwd, value)
+        path = _join(cwd, "package.json")
+        with suppress(ValueError, AttributeError):
+            scripts = json.loads(self._read(path) or "{}").get("scripts", {})
+            for name in ("test" if word == "t" else word for word in arguments):
+                self.package_scripts.setdefault(path, set()).add(name)
+                for prefix in ("pre", "", "post"):
+                    self._follow(str(scripts.get(prefix + name, "")), cwd)
+
+
+def _without_launchers(call: list[str]) -> list[str]:
+    """`uv run --frozen python x.py` and `timeout 60 python x.py` both run `python x.py`."""
+    for length in (1, 2):
+        if " ".join(call[:length]) in _LAUNCHERS:
+            rest = call[length:]
+            while rest and re.match(r"[-\d]", rest[0]):
+                rest = rest[1:]
+            return _without_launchers(rest)
+    return call
+
+
+def _join(folder: str, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, path))

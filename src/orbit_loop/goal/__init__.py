@@ -1,0 +1,1 @@
+"""Read, lint and write goal.md."""

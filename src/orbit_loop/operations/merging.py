@@ -1,0 +1,197 @@
+"""Land a loop's work in the user's checkout as one commit, which claims only what was seen to hold."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Noted, Stopped
+from orbit_loop.core.reasons import Reason
+from orbit_loop.core.state import State
+from orbit_loop.core.text import count, one_line, some
+from orbit_loop.core.values import CheckResult
+from orbit_loop.environment.confinement import Confinement
+from orbit_loop.journal.store import Journal
+from orbit_loop.process.access import Access
+from orbit_loop.process.guardian import Guardian
+from orbit_loop.process.logs import read_log
+from orbit_loop.process.secrets import mask
+from orbit_loop.process.shell import Shell
+from orbit_loop.runner.checking import Checker
+from orbit_loop.runner.job import Job
+from orbit_loop.runner.observer import Observer
+from orbit_loop.runner.prerequisites import prerequisites
+from orbit_loop.workspace import merge_hooks
+from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.checkout import mirror
+from orbit_loop.workspace.filters import filter_settings
+from orbit_loop.workspace.loop_secrets import learn_secrets
+from orbit_loop.workspace.merge import Merge, MergeFailed, plan_merge, require_room, with_commit_tree
+from orbit_loop.workspace.repair import merge_transaction
+
+
+class MergeOptions(NamedTuple):
+    attended: bool = False  # a person has asked for it, so hooks run unconfined and may prompt
+    unfinished: bool = False
+    message: str = ""
+    edit: bool = False
+
+
+def merge_loop(job: Job, journal: Journal, options: MergeOptions) -> None:
+    if journal.state.is_merged:
+        return
+    _require_mergeable(job, journal.state, options)
+    learn_secrets(job.loop)
+    try:
+        with ExitStack() as stack:
+            _Merger(job, journal, options, stack).merge()
+    except MergeFailed as failure:
+        cause = f"{failure.cause}\nNothing was changed, and the work is intact on {journal.state.branch}."
+        raise MergeFailed(
+            mask(cause), failure.fix or "Put that right, or merge the branch by hand."
+        ) from failure
+
+
+class MergeWhenDone(Observer):
+    def stopped(self, job: Job, journal: Journal) -> None:
+        state = journal.state
+        if not state.done or state.is_merged or state.tip == state.base:
+            return
+        try:
+            if job.loop.repository.current_branch() != state.loop.origin_branch:
+                raise MergeFailed(
+                    f"The checkout is no longer on {state.loop.origin_branch or 'a detached HEAD'}."
+                )
+            merge_loop(job, journal, MergeOptions())
+        except Refusal as refusal:
+            journal.append(Stopped(Reason.MERGE_FAILED, str(refusal)))
+
+
+def _require_mergeable(job: Job, state: State, options: MergeOptions) -> None:
+    loop = job.loop
+    if state.cleaned or state.tip == state.base:
+        raise Refusal(
+            f"{loop.name} has no work to merge.", "" if state.done else f"Run it: orbit run {loop.name}"
+        )
+    if loop.repository.commit_at(f"refs/heads/{state.branch}") not in ("", state.tip):
+        raise Refusal(
+            f"{state.branch} has commits that were never checked.", f"Check them first: orbit run {loop.name}"
+        )
+    if not state.done and not options.unfinished:
+        raise Refusal(
+            f"{loop.name} is not DONE.",
+            f"Go on with it: orbit run {loop.name}\nOr take the work as it is: "
+            f"orbit merge {loop.name} --unfinished",
+        )
+    for earlier in prerequisites(job):
+        theirs = earlier.state()
+        if theirs.tip != theirs.base and not theirs.is_merged:
+            raise Refusal(
+                f"{loop.name} builds on {earlier.name}.", f"Merge that first: orbit merge {earlier.name}"
+            )
+    Branch(loop.repository, loop.name, loop.home).require_free()
+
+
+class _Merger:
+    def __init__(self, job: Job, journal: Journal, options: MergeOptions, stack: ExitStack) -> None:
+        self._job, self._journal, self._options, self._stack = job, journal, options, stack
+        self._loop, self._repository, self._state = job.loop, job.loop.repository, journal.state
+        self._failures: dict[str, CheckResult | None] = {self._state.tree: None}  # by tree
+
+    def merge(self) -> None:
+        loop, repository, attended = self._loop, self._repository, self._options.attended
+        run = merge_hooks.run_attended if attended else self._run_confined
+        view = self._stack.enter_context(mirror(repository))
+        merge = plan_merge(loop, self._state, view)
+        stands_alone = self._verify(merge)
+        commit = ""
+        if merge.after.commit != merge.before.commit:
+            message = mask(self._options.message or self._message(merge, stands_alone=stands_alone))
+            draft = merge_hooks.through_hooks(loop, merge, message, run, edit=self._options.edit)
+            merge = with_commit_tree(repository, merge, draft.tree)
+            self._require_pass(merge, merge.after.commit if stands_alone else merge.after.files)
+            commit = merge_hooks.make_commit(repository, merge.head, draft, attended=attended)
+        require_room(merge, view)  # hooks and checks take time, in which the user may have typed
+        merge_transaction(repository, self._journal).land(loop.name, self._state.tip, merge, commit)
+
+        if attended or not filter_settings(repository):  # a filter may now be a script of the agent's
+            repository.git.attempt("update-index", "-q", "--refresh")
+        if merge.left_uncommitted:
+            self._note(f"Updated, but as uncommitted as you left them: {some(merge.left_uncommitted)}")
+        if commit and not stands_alone:
+            self._note(
+                f"The checks pass only with your uncommitted {self._uncommitted(merge)}. Commit that too."
+            )
+        if commit:
+            merge_hooks.after_commit(repository, run)
+
+    def _verify(self, merge: Merge) -> bool:
+        """True if the commit passes by itself, and False if only with the user's uncommitted files."""
+        if merge.after.commit != merge.before.commit and not self._failure(merge, merge.after.commit):
+            return True
+        self._require_pass(merge, merge.after.files)
+        return False
+
+    def _require_pass(self, merge: Merge, tree: str) -> None:
+        if failure := self._failure(merge, tree):
+            raise MergeFailed(f"`{one_line(failure.command)}` fails on the merged files:\n{failure.excerpt}")
+
+    def _failure(self, merge: Merge, tree: str) -> CheckResult | None:
+        state = self._state
+        if state.done and tree not in self._failures:
+            self._note("The merged files are not those that the gate proved, so the checks run again.")
+            checker = Checker(self._job, state, self._confinement, self._guardian, lambda: False)
+            commit = self._repository.commit(tree, merge.head, "The merged files")
+            results = checker.fresh(commit, state.plan.commands, "merge")
+            self._failures[tree] = next((result for result in results if not result.passed), None)
+        return self._failures.get(tree)
+
+    def _message(self, merge: Merge, *, stands_alone: bool) -> str:
+        state = self._state
+        subject = one_line(state.plan.statement, 72)
+        if not state.done:
+            verdict = "Unfinished. The checks are"
+        elif stands_alone:
+            verdict = "Verified by"
+        else:
+            names = self._uncommitted(merge)
+            verdict = f"The checks fail on this commit alone.\nThey pass with the uncommitted {names}"
+        paragraphs = [
+            subject or state.name,
+            state.plan.statement if subject != state.plan.statement else "",
+            f"{count(state.iteration.number, 'iteration')} of {state.branch}. {verdict}:",
+            "\n".join(f"  {one_line(command)}" for command in state.plan.commands),
+        ]
+        return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+    def _uncommitted(self, merge: Merge) -> str:
+        return some(
+            [change.path for change in self._repository.changes(merge.after.commit, merge.after.files)]
+        )
+
+    def _run_confined(self, argv: Sequence[str], cwd: Path, writable: Path | None) -> tuple[int | None, str]:
+        """A hook may call a script that the agent has edited, and that nobody has read yet."""
+        host, log = (
+            self._confinement.host("gate", self._guardian, lambda: False),
+            self._loop.home / "logs/hooks.log",
+        )
+        access = host.access.plus(Access((writable,) if writable else ()))
+        timeout = self._job.settings.check_timeout
+        shell = Shell(host.guardian, host.sandbox, access, host.environment, timeout, host.must_stop)
+        return shell.run(shlex.join(argv), cwd, log).code, read_log(log)
+
+    def _note(self, text: str) -> None:
+        self._journal.append(Noted(text))
+
+    @cached_property
+    def _confinement(self) -> Confinement:
+        confinement = Confinement(self._loop, self._job.settings)
+        self._stack.enter_context(confinement.in_use())
+        return confinement
+
+    @cached_property
+    def _guardian(self) -> Guardian:
+        return self._stack.enter_context(Guardian(self._loop.home))

@@ -1,0 +1,80 @@
+"""A person's word to a loop, which may be running: stop, steer, approve."""
+
+from collections.abc import Callable
+
+from orbit_loop.artifacts.folder import LoopFolder
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Approved, Event, Steered, StopRequested
+from orbit_loop.core.state import State
+from orbit_loop.core.text import plain
+from orbit_loop.core.values import Finding
+from orbit_loop.journal import lock, outbox
+from orbit_loop.process.secrets import mask
+from orbit_loop.runner.job import load_job
+from orbit_loop.workspace.loops import Loop
+
+STEERING_LIMIT = 4000
+ALL_STEERING_LIMIT = 100_000
+
+
+def stop(loop: Loop, *, now: bool) -> bool:
+    """False if it is not running."""
+    if running := lock.is_running(loop.records):
+        _append(loop, StopRequested(now))
+    return running
+
+
+def steer(loop: Loop, text: str) -> State:
+    text = plain(text).strip()
+    if not 0 < len(text) <= STEERING_LIMIT:
+        raise Refusal(
+            f"Steering must be 1 to {STEERING_LIMIT} characters long.", "Put longer guidance in goal.md."
+        )
+    return _append(loop, Steered(mask(text)), _require_steerable)
+
+
+def _require_steerable(loop: Loop, state: State) -> None:
+    if state.done:
+        raise Refusal(
+            f"{loop.name} is DONE.", f"To ask for more, edit {loop.goal_file} and run the loop again."
+        )
+    if sum(map(len, state.steering)) > ALL_STEERING_LIMIT:
+        raise Refusal(
+            f"{loop.name} has over {ALL_STEERING_LIMIT:,} characters of steering, all of it in each prompt.",
+            "Put further guidance in goal.md.",
+        )
+
+
+def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -> Finding:
+    state = loop.state()
+    if lock.is_running(loop.records):
+        raise Refusal(
+            f"{loop.name} is still running, so its finding may change.",
+            f"Stop it first: orbit stop {loop.name}",
+        )
+    finding = state.approvable
+    if not finding:
+        cause = (
+            "A failing check cannot be approved."
+            if state.finding
+            else f"{loop.name} has no finding to approve."
+        )
+        raise Refusal(cause, f"See where it stands: orbit status {loop.name}")
+    if not was_shown(finding):
+        raise Refusal("The finding has changed since it was shown.", "Read the new one first.")
+    _append(loop, Approved(finding))
+    return finding
+
+
+def _append(loop: Loop, event: Event, vet: Callable[[Loop, State], None] = lambda *_: None) -> State:
+    if outbox.marker(loop.records).exists():
+        vet(loop, loop.state())
+        outbox.post(loop.records, event)
+        return loop.state()
+    with loop.open_journal() as journal:
+        if not lock.is_running(loop.records):  # or its runner writes the files
+            journal.listeners.append(LoopFolder(loop.folder, load_job(loop, {}).settings).project)
+        vet(loop, journal.state)
+        while not journal.append(event, if_current=True):
+            vet(loop, journal.state)
+        return journal.state
