@@ -1,8 +1,9 @@
 from orbit_loop.core import events as ev
-from orbit_loop.core.decide import Call, decide
+from orbit_loop.core.decide import decide
 from orbit_loop.core.fold import fold
 from orbit_loop.core.limits import cut_off
 from orbit_loop.core.state import State
+from orbit_loop.core.steps import Call
 from orbit_loop.core.values import CheckResult, GoalSpec, Limits, Premises
 
 

@@ -1,10 +1,11 @@
 """Feed events, and compare the step that follows."""
 
 from orbit_loop.core import events as ev
-from orbit_loop.core.decide import Call, ListTasks, Prove, Wait, decide
+from orbit_loop.core.decide import decide
 from orbit_loop.core.fold import fold
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
+from orbit_loop.core.steps import Call, ListTasks, Prove, Wait
 from orbit_loop.core.values import CheckResult, Fault, Finding, GoalSpec, Limits, Premises, Report
 
 RED, GREEN = (CheckResult("check", 1),), (CheckResult("check", 0),)

@@ -9,8 +9,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from orbit_loop.core import decide as steps
 from orbit_loop.core import events as ev
+from orbit_loop.core import steps
+from orbit_loop.core.decide import decide
 from orbit_loop.core.fold import fold
 from orbit_loop.core.limits import cut_off
 from orbit_loop.core.reasons import Reason
@@ -60,7 +61,7 @@ class Loop(RuleBasedStateMachine):
     @rule(data=st.data(), count=st.integers(1, 12))
     def advance(self, data, count):
         for _ in range(count):
-            if step := steps.decide(self.state, self.time, self.time):
+            if step := decide(self.state, self.time, self.time):
                 self.perform(step, data.draw)
                 self.done_is_proved()
 
@@ -86,7 +87,11 @@ class Loop(RuleBasedStateMachine):
             case steps.Prove():
                 passes = draw(MOSTLY)
                 finding = draw(FINDINGS) if passes else Finding(Reason.VALIDATOR_GAP, "fails")
-                finding = None if finding and finding.fingerprint in state.approved else finding
+                finding = (
+                    None
+                    if finding and finding.fingerprint and state.gate.is_approved(finding.fingerprint)
+                    else finding
+                )
                 self.proved |= set() if finding else {state.tip}
                 self.record(ev.GateRan(state.tip, finding, (CheckResult("check", 1 - passes),)))
             case steps.RollBack():

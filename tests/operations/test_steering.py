@@ -54,7 +54,7 @@ def test_a_step_that_was_decided_before_steering_came_is_not_recorded(tmp_path):
         person.append(Steered("Wait"))
 
         assert not runner.append(Done("commit"), if_current=True)
-        assert (runner.state.done, runner.state.steering) == (None, ["Wait"])
+        assert (runner.state.done, runner.state.inbox.steering) == (None, ["Wait"])
         assert runner.append(Done("commit"), if_current=True)
 
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from orbit_loop.orchestration.several import scopes_overlap
+from orbit_loop.recipes.several import scopes_overlap
 from tests.support.project import DONE, eventually, spend
 
 NO_CRITIC = ("--critic", "none", "--json")

@@ -10,18 +10,18 @@ from orbit_loop.core.text import code, duration, prose, usd, utc
 
 
 def render_done(state: State, *, cost_tracking: bool = True) -> str:
-    assert state.done and state.proof
+    assert state.done and state.gate.proof
     sections = {
         f"# Done: {state.name}": _facts(state, state.done.at),
-        "## Acceptance checklist": _checklist(state, state.proof),
-        "## Protected files": _protected(state.proof),
+        "## Acceptance checklist": _checklist(state, state.gate.proof),
+        "## Protected files": _protected(state.gate.proof),
         "## Critic": [_critic(state)],
         "## Approvals": [
             f"- {utc(approval.at)}, {approval.finding.reason}: {prose(approval.finding.detail, 2000)}"
-            for approval in state.approvals
+            for approval in state.gate.approvals
         ],
         "## Set aside": list(_set_aside(state)) or None,
-        "## Not checked": _not_checked(state, state.proof),
+        "## Not checked": _not_checked(state, state.gate.proof),
         "## Resource Usage": _usage(state) if cost_tracking else None,
         "## Rollback": _rollback(state),
     }
@@ -32,7 +32,7 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
 
 
 def _facts(state: State, at: float) -> Iterator[str]:
-    yield f"- Goal: {prose(state.plan.statement)}"
+    yield f"- Goal: {prose(state.goal.statement)}"
     yield f"- Completed: {utc(at)}"
     yield f"- Commit: {state.tip} on {code(state.branch)}"
     yield f"- Base: {state.base}"
@@ -45,8 +45,8 @@ def _facts(state: State, at: float) -> Iterator[str]:
 def _checklist(state: State, proof: GateRan) -> Iterator[str]:
     yield "Orbit ran each command itself, on this commit.\n"
     results = {result.command: result for result in proof.results}
-    before = {result.command: result.counts for result in state.baseline or ()}
-    for criterion in state.plan.criteria:
+    before = {result.command: result.counts for result in state.checks.baseline}
+    for criterion in state.goal.criteria:
         yield f"- [{'x' if criterion.commands else ' '}] {prose(criterion.id)}: {_with_code(criterion.text)}"
         if not criterion.commands:
             yield "  - SKIP: it has no command"
@@ -58,7 +58,9 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
             else:
                 tests = ""
             yield f"  - {code(command)}: {outcome(results[command])}{tests}"
-    approved = any(approval.finding.fingerprint.startswith("placeholders") for approval in state.approvals)
+    approved = any(
+        approval.finding.fingerprint.startswith("placeholders") for approval in state.gate.approvals
+    )
     exception = ", apart from what was approved below" if approved else ""
     yield f"- [x] Changed source is placeholder-clean{exception}."
 
@@ -78,9 +80,10 @@ def _protected(proof: GateRan) -> Iterator[str]:
 
 
 def _critic(state: State) -> str:
-    if not state.plan.critic or not state.verdict:
+    verdict = state.gate.verdict
+    if not state.goal.critic or not verdict:
         return "None: the loop ran with `--critic none`."
-    return f"{prose(state.plan.critic)}: **{state.verdict.verdict}**. {prose(state.verdict.reason, 2000)}"
+    return f"{prose(state.goal.critic)}: **{verdict.verdict}**. {prose(verdict.reason, 2000)}"
 
 
 def _set_aside(state: State) -> Iterator[str]:
@@ -94,14 +97,15 @@ def _set_aside(state: State) -> Iterator[str]:
 
 def _not_checked(state: State, proof: GateRan) -> Iterator[str]:
     yield from (f"- {prose(note)}" for note in proof.unchecked)
-    judge = "Only the critic, which is no proof, looked" if state.plan.critic else "Nothing looked"
-    for criterion in state.plan.criteria:
+    judge = "Only the critic, which is no proof, looked" if state.goal.critic else "Nothing looked"
+    for criterion in state.goal.criteria:
         if not criterion.commands:
             yield f"- {prose(criterion.id)} has no command. {judge} at it."
-    if state.green_from_start:
+    if state.checks.green_from_start:
         yield "- The checks passed before any work, so they show only that nothing broke."
     yield from (
-        f"- {code(command)} is flaky: it has both passed and failed on one commit." for command in state.flaky
+        f"- {code(command)} is flaky: it has both passed and failed on one commit."
+        for command in state.checks.flaky
     )
     if not state.run.premises.sandbox:
         yield "- No sandbox confined the agent or the checks."

@@ -1,29 +1,48 @@
 """How a loop stands, for programs: the contract's footer and the `--json` object."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from orbit_loop.core.reasons import Reason
-from orbit_loop.core.state import State, Status
+from orbit_loop.core.reasons import STOPS, Reason, Status
+from orbit_loop.core.state import State
 from orbit_loop.core.text import count, one_line, usd
 
+ContractStatus = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
 
-def cost(state: State) -> str:
-    spend = state.spend
-    if not spend.complete and not spend.usd:
+
+def contract_status(state: State) -> ContractStatus:
+    """The contract has four values for the core's nine."""
+    if state.stop and STOPS[state.stop.reason].status is Status.BLOCKED:
+        return "BLOCKED"
+    if state.done:
+        return "DONE"
+    if state.iteration.number or state.stop:
+        return "CONTINUE"
+    return "READY"
+
+
+def cost(*states: State) -> str:
+    spent = sum(state.spend.usd for state in states)
+    is_complete = all(state.spend.complete for state in states)
+    if not is_complete and not spent:
         return "cost unknown"
-    text = usd(spend.usd) if spend.complete else f"at least {usd(spend.usd)}"
-    return f"{text} (estimate)" if state.run.subscription else text
+    text = usd(spent)
+    if not is_complete:
+        text = f"at least {text}"
+    if any(state.run.subscription for state in states):
+        text += " (estimate)"
+    return text
 
 
 def _summary(state: State) -> str:
-    passing = sum(state.result_of(criterion) == "PASS" for criterion in state.plan.criteria)
+    passing = sum(state.result_of(criterion) == "PASS" for criterion in state.goal.criteria)
     tasks = state.tasks
     items = f"{tasks.done} of {count(tasks.total, 'item')} done; " if tasks.total else ""
     return (
-        f"{items}{passing} of {len(state.plan.criteria)} criteria pass on {state.branch}; "
+        f"{items}{passing} of {len(state.goal.criteria)} criteria pass on {state.branch}; "
         f"{count(state.iteration.number, 'iteration')}, {cost(state)}"
     )
 
@@ -33,33 +52,47 @@ def lines(status: str, summary: str) -> str:
 
 
 def footer(state: State) -> str:
-    reason = f"{state.stop.reason}: " if state.stop else ""
-    return lines("CONTINUE" if state.status == "BLOCKED" else state.status, reason + _summary(state))
+    status, summary = contract_status(state), _summary(state)
+    if status == "BLOCKED":
+        status = "CONTINUE"  # the footer has no word for it
+    if state.stop:
+        summary = f"{state.stop.reason}: {summary}"
+    return lines(status, summary)
+
+
+def footer_of_several(states: Sequence[State]) -> str:
+    done = sum(state.status.is_done for state in states)
+    summary = f"{done} of {len(states)} loops are DONE; {cost(*states)}"
+    if done == len(states):
+        return lines("DONE", summary)
+    return lines("CONTINUE", summary)
 
 
 def step_complete(state: State) -> str:
     """All that an outer loop may read of an inner one."""
-    stop, is_blocked = state.stop, state.status == "BLOCKED"
-    if state.status == "DONE":
-        status, next_step, reason = "SUCCESS", "DONE", "The gate passed."
-    else:
-        status, next_step, reason = "PARTIAL", "CONTINUE", "It has not finished."
+    stop = state.stop
+    status, handoff, next_step, reason = "PARTIAL", "NONE", "CONTINUE", "It has not finished."
     if stop:
         reason = f"{stop.reason}: {stop.detail}"
-    if stop and is_blocked:
-        status = "FAILED" if stop.reason in (Reason.TOOL_FAILURE, Reason.CIRCUIT_OPEN) else "BLOCKED"
-        next_step = "VERIFY" if state.approvable else "CONTINUE"
+    if state.status.is_done:
+        status, next_step, reason = "SUCCESS", "DONE", "The gate passed."
+    elif stop and state.status is Status.BLOCKED:
+        status, handoff = "BLOCKED", "USER"
+        if stop.reason in (Reason.TOOL_FAILURE, Reason.CIRCUIT_OPEN):
+            status = "FAILED"
+        if state.approvable:
+            next_step = "VERIFY"
     fields = {
         "Agent": "Orbit",
         "Task_Type": "LOOP_OPS",
         "Status": status,
         "Output": _summary(state),
-        "Handoff": "USER" if is_blocked else "NONE",
+        "Handoff": handoff,
         "Next": next_step,
         "Reason": reason,
     }
-    return "_STEP_COMPLETE:\n" + "".join(
-        f"- {name}: {one_line(text, 400)}\n" for name, text in fields.items()
+    return "\n".join(
+        ["_STEP_COMPLETE:", *(f"- {name}: {one_line(text, 400)}" for name, text in fields.items())]
     )
 
 
@@ -72,7 +105,7 @@ class CriterionResult(msgspec.Struct, frozen=True):
 
 class Result(msgspec.Struct, frozen=True):
     loop: str
-    status: Status
+    status: ContractStatus
     reason: Reason | None
     running: bool
     iterations: int
@@ -88,7 +121,7 @@ class Result(msgspec.Struct, frozen=True):
 def result_of(state: State, folder: Path, *, running: bool) -> Result:
     return Result(
         loop=state.name,
-        status=state.status,
+        status=contract_status(state),
         reason=state.stop.reason if state.stop else None,
         running=running,
         iterations=state.iteration.number,
@@ -100,7 +133,7 @@ def result_of(state: State, folder: Path, *, running: bool) -> Result:
         loop_dir=str(folder),
         criteria=tuple(
             CriterionResult(each.id, each.text, each.commands, state.result_of(each))
-            for each in state.plan.criteria
+            for each in state.goal.criteria
         ),
     )
 

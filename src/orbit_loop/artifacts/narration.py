@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from orbit_loop.artifacts.footer import cost
+from orbit_loop.artifacts.footer import contract_status, cost
 from orbit_loop.artifacts.progress import outcome
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
@@ -36,7 +36,7 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.RunStarted() if event.fallback:
             return [("warning", event.fallback)]
         case ev.CallStarted(role="critic"):
-            return [("plain", f"The critic ({one_line(state.plan.critic, 60)}) is reviewing")]
+            return [("plain", f"The critic ({one_line(state.goal.critic, 60)}) is reviewing")]
         case ev.CallStarted():
             again = f", attempt {state.iteration.attempts}" if state.iteration.attempts > 1 else ""
             return [("heading", f"Iteration {event.iteration} of {state.limits.max_iterations}{again}")]
@@ -66,6 +66,8 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
             return [("warning", event.notice)]
         case ev.Directed() if event.why:
             return [("warning", f"Next is {event.mode} mode. {event.why}")]
+        case ev.ChildEnded() if event.detail:
+            return [("warning", f"{event.name}: {event.detail}")]
         case ev.Rejected():
             return [("warning", f"DONE refused: {gist(event.finding.detail)}")]
         case ev.IterationClosed():
@@ -74,7 +76,7 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
             return [("quiet", f"Iteration {state.iteration.number} status=DONE at {event.commit[:7]}")]
         case ev.Stopped():
             detail = one_line(event.detail, 400)
-            return [("quiet", f"Stopped status={state.status} reason={event.reason}: {detail}")]
+            return [("quiet", f"Stopped status={contract_status(state)} reason={event.reason}: {detail}")]
         case ev.Steered():
             return [("plain", f"Steering: {one_line(event.text)}")]
         case ev.Approved():

@@ -35,9 +35,9 @@ def entry(state: State) -> str:
     changed = ", ".join(map(code, iteration.changed)) or "none"
     if more := iteration.changed_count - len(iteration.changed):
         changed += f" and {more} more"
-    failing = [criterion.id for criterion in state.plan.criteria if state.result_of(criterion) == "FAIL"]
+    failing = [criterion.id for criterion in state.goal.criteria if state.result_of(criterion) == "FAIL"]
     remaining = ", ".join(failing) or (
-        state.finding.detail if state.finding else "a claim of DONE, then the gate"
+        state.gate.finding.detail if state.gate.finding else "a claim of DONE, then the gate"
     )
     lines = [
         f"## Iteration {iteration.number} - {utc(state.at)}",

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orbit_loop.artifacts import files
+from orbit_loop.artifacts.footer import contract_status
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line, utc
@@ -22,7 +23,7 @@ def fields(state: State) -> dict[str, str]:
     return {
         "CONTRACT_VERSION": files.CONTRACT_VERSION,
         "NEXT_ITERATION": str(iteration.number + (iteration.phase != "working")),
-        "LAST_STATUS": state.status,
+        "LAST_STATUS": contract_status(state),
         "LAST_REASON": state.stop.reason if state.stop else "",
         "LAST_UPDATED_AT": utc(state.at),
         "ORIGIN_BRANCH": state.loop.origin_branch,

@@ -3,7 +3,7 @@ import sys
 import click
 
 from orbit_loop.cli import options
-from orbit_loop.cli.main import EXIT_BLOCKED
+from orbit_loop.core.errors import EXIT_BLOCKED
 
 
 @click.command("audit")

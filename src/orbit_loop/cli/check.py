@@ -4,7 +4,7 @@ import sys
 import click
 
 from orbit_loop.cli import options
-from orbit_loop.cli.main import EXIT_REFUSED
+from orbit_loop.core.errors import EXIT_REFUSED
 
 
 @click.command("check")

@@ -11,7 +11,8 @@ def command() -> None:
     import tempfile
 
     from orbit_loop import demo
-    from orbit_loop.cli.run import Switches, run_and_exit
+    from orbit_loop.cli.options import Switches
+    from orbit_loop.cli.running import run_and_exit
     from orbit_loop.process.access import Access
     from orbit_loop.process.probe import NoSandbox, find_sandbox, require_no_open_socket
     from orbit_loop.runner.job import write_goal

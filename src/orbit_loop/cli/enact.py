@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from orbit_loop.cli import options
-from orbit_loop.cli.main import EXIT_LIMIT
-from orbit_loop.cli.run import Switches, report_and_exit, run_and_exit, run_flags, split_flags
+from orbit_loop.cli.running import report_and_exit, run_and_exit
+from orbit_loop.core.errors import EXIT_LIMIT
 
 if TYPE_CHECKING:
     from orbit_loop.recipes.enact.charter import Package
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("charter", type=click.Path(path_type=Path, resolve_path=True))
 @click.option("--package", "package_id", metavar="ID", required=True, help="The package to build.")
 @click.option("--skip", metavar="REASON", help="Record the package as SKIPPED, and run nothing.")
-@run_flags
+@options.run_flags
 def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> None:
     """Build one package of a Charter."""
     from orbit_loop.core.errors import Refusal
@@ -31,7 +31,7 @@ def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> N
 
     if skip is not None and not skip.strip():
         raise click.BadParameter("Say why the package is skipped.", param_hint="--skip")
-    switches, overrides = split_flags(flags)
+    switches, overrides = options.split_flags(flags)
     repository = Repository(Path.cwd())
     if not charter.is_relative_to(repository.root):
         raise Refusal(f"{charter} is not in this repository.", "Run the command in the Charter's own.")
@@ -45,7 +45,9 @@ def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> N
     run_and_exit(loop, overrides, switches, lambda: write_goal(loop, wanted, overrides))
 
 
-def _report_ending(loop: "Loop", package: "Package", ending: "RunLogEntry", switches: Switches) -> NoReturn:
+def _report_ending(
+    loop: "Loop", package: "Package", ending: "RunLogEntry", switches: options.Switches
+) -> NoReturn:
     from orbit_loop.views.terminal import say
 
     log, state = loop.stored(package.run_log), loop.state()

@@ -12,6 +12,7 @@ def command(as_json: bool) -> None:
     from orbit_loop.artifacts import footer
     from orbit_loop.cli.status import state_of
     from orbit_loop.core.errors import Refusal
+    from orbit_loop.core.status import observed
     from orbit_loop.core.text import one_line
     from orbit_loop.journal.lock import is_running
     from orbit_loop.views.summary import headline
@@ -30,9 +31,11 @@ def command(as_json: bool) -> None:
         if as_json:
             objects.append(footer.as_json(state, loop.folder, running=running))
             continue
-        passing = sum(state.result_of(criterion) == "PASS" for criterion in state.plan.criteria)
-        progress = f"{passing}/{len(state.plan.criteria)}", str(state.iteration.number)
-        rows.append((loop.name, headline(state, running=running), *progress, footer.cost(state)))
+        passing = sum(state.result_of(criterion) == "PASS" for criterion in state.goal.criteria)
+        progress = f"{passing}/{len(state.goal.criteria)}", str(state.iteration.number)
+        rows.append(
+            (loop.name, headline(state, observed(state, has_process=running)), *progress, footer.cost(state))
+        )
     if as_json:
         options.print_json(objects)
     elif rows:

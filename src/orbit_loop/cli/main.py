@@ -1,6 +1,5 @@
-"""The `orbit` command, and the one place where errors become messages and exit codes."""
+"""The `orbit` command."""
 
-import errno
 import gc
 import sys
 from importlib import import_module
@@ -8,15 +7,13 @@ from importlib import import_module
 import click
 
 from orbit_loop import __version__
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EXIT_REFUSED
 
 # In the order of the help. Each is the function `command` of the module of its name.
 COMMANDS = (
     "run init check status list logs diff ui report stats stop steer approve merge clean audit recover"
     " ralph apex summit enact worker doctor demo"
 ).split()
-
-EXIT_BUG, EXIT_REFUSED, EXIT_LIMIT, EXIT_BLOCKED = 1, 2, 3, 4
 
 
 class Commands(click.Group):
@@ -34,49 +31,9 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             sys.exit(130)
         except Exception as error:
-            sys.exit(_report(error))
+            from orbit_loop.cli.errors import report  # `orbit status` would take a fifth longer
 
-
-def _report(error: Exception) -> int:
-    import tempfile
-    import traceback
-
-    from orbit_loop.process.secrets import mask
-    from orbit_loop.views.terminal import say
-
-    # SQLite calls it an I/O error when there is no room for its shared memory.
-    sqlite_is_full = getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
-    disk_is_full = sqlite_is_full or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT)
-    if disk_is_full or any(words in str(error) for words in ("No space left on device", "Out of diskspace")):
-        say(
-            "orbit: The disk is full.\nMake room, then type the same command again. Nothing is lost.",
-            "bad",
-            err=True,
-        )
-        return EXIT_BLOCKED
-    if isinstance(error, PermissionError) or getattr(error, "errno", 0) in (
-        errno.EROFS,
-        errno.ENOTDIR,
-        errno.ENAMETOOLONG,
-    ):
-        error = Refusal(f"{error}.", "Orbit needs that path. Put it right, then type the same command again.")
-    if isinstance(error, Refusal):
-        say(f"orbit: {mask(error.cause)}", "bad", err=True)
-        if error.fix:
-            say(error.fix, err=True)
-        return EXIT_REFUSED
-    with tempfile.NamedTemporaryFile(
-        "w", prefix="orbit-crash-", suffix=".log", delete=False, errors="replace"
-    ) as log:
-        log.write(
-            mask(f"orbit {__version__}, Python {sys.version}\n{sys.argv[:2]}\n\n{traceback.format_exc()}")
-        )
-    say(f"orbit: This is a bug in Orbit: {mask(repr(error))}", "bad", err=True)
-    say(
-        f"The details are in {log.name}\nNo work or spend is lost: `orbit run` carries on from here.",
-        err=True,
-    )
-    return EXIT_BUG
+            sys.exit(report(error))
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
@@ -62,8 +62,10 @@ def _repair(loop: "Loop") -> None:
 def catch_up(loop: "Loop") -> None:
     """Repair what needs it. With a loop on a worker: fetch its news, and post what a person has told it."""
     from orbit_loop.journal import outbox
+    from orbit_loop.journal.migration import migrate_if_idle
 
     _repair(loop)
+    migrate_if_idle(loop.journal_file)
     if outbox.marker(loop.records).exists():
         from orbit_loop.cli.remote import refresh
 
@@ -113,3 +115,42 @@ def dollars(text: str, flag: str) -> float:
         return parsers.dollars(text)
     except ValueError as error:
         raise click.BadParameter(f"It must be {error}.", param_hint=flag) from error
+
+
+class Switches(NamedTuple):
+    """The flags that are no settings, and are not remembered."""
+
+    merge: bool = False
+    pull_request: bool = False
+    detach: bool = False
+    temporal: str | None = None
+    step_complete: bool = False
+    as_json: bool = False
+
+
+def run_flags(function: Function) -> Function:
+    """What every command that runs a loop takes."""
+    flags = [
+        setting_flags(),
+        click.option("--merge", is_flag=True, help="Merge the result once it is DONE."),
+        click.option(
+            "--pr", "pull_request", is_flag=True, help="Push the result and open a pull request, with gh."
+        ),
+        click.option("--detach", is_flag=True, help="Go into the background once the loop is under way."),
+        click.option(
+            "--step-complete", is_flag=True, help="Print the block for an outer loop before the footer."
+        ),
+        click.option(
+            "--temporal",
+            metavar="HOST:PORT",
+            help="Run it on a worker of this Temporal server, and follow it.",
+        ),
+        json_option,
+    ]
+    for flag in reversed(flags):
+        function = flag(function)
+    return function
+
+
+def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, ...]]]:
+    return Switches(*(flags.pop(name) for name in Switches._fields)), overrides_from(flags)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from orbit_loop.cli import options
-from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
+from orbit_loop.cli.running import run_and_exit
 
 
 @click.command("ralph")
@@ -13,7 +13,7 @@ from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
     "--init", is_flag=True, help="Write a starter PROMPT.md, fix_plan.md and AGENTS.md here, and stop."
 )
 @options.check_option("A command that must pass. By default those that the project suggests.")
-@run_flags
+@options.run_flags
 def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any) -> None:
     """Run a Ralph loop from PROMPT.md, fix_plan.md or prd.json."""
     from orbit_loop.core.errors import Refusal
@@ -28,7 +28,7 @@ def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any)
         say(f"Wrote {', '.join(written)}" if written else "The starter files are here already.", "good")
         say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
         return
-    switches, overrides = split_flags(flags)
+    switches, overrides = options.split_flags(flags)
     layout = find_layout(loop.repository.root, loop.stored(here))
     overrides |= {"recipe": ("ralph",), "recipe_input": (layout.folder,)}
 

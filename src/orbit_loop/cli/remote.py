@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.journal import lock, outbox
 from orbit_loop.journal.store import Journal
@@ -77,7 +78,7 @@ def _conclude(loop: Loop, overrides: CliOverrides, observers: Sequence[Observer]
             *(each.event for each in observers),
         ]
         state = journal.state
-        if state.stop and state.status == "BLOCKED" and not state.calls_started:
+        if state.stop and state.status is Status.BLOCKED and not state.calls_started:
             raise Refusal(state.stop.detail)  # the worker refused it before any spend
         for observer in observers:
             observer.stopped(job, journal)
@@ -99,7 +100,8 @@ async def _hand_over(
         prepare()
         job = load_job(loop, overrides)
         require_valid(job)
-        for observer in (recipe_for(job), *observers):
+        recipe_for(job)  # which refuses what its worker would
+        for observer in observers:
             observer.vet(job)
         if is_finished(job, loop.state()):
             return

@@ -1,5 +1,6 @@
 """What `orbit init` writes: a goal.md to edit, the wrapper scripts, and the Agent Skill."""
 
+import dataclasses
 import os
 import shlex
 from pathlib import Path
@@ -34,7 +35,7 @@ def write_goal(
         settings = resolve(
             overrides, {}, os.environ, [], read_toml(loop.repository.root / CONFIG_FILE)
         ).settings
-        settings.directory = lines.get(DECLARED["directory"].name, ".")
+        settings = dataclasses.replace(settings, directory=lines.get(DECLARED["directory"].name, "."))
         say(f"Drafting criteria, for at most {usd(draft_cap)}", err=True)
         drafted, cost = draft(loop, settings, statement, draft_cap)
         criteria += [(each.text, each.command) for each in drafted.criteria]

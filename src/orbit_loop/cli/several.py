@@ -6,20 +6,21 @@ from typing import NoReturn
 
 from orbit_loop.artifacts import footer
 from orbit_loop.cli import options
-from orbit_loop.cli.run import Switches
+from orbit_loop.cli.options import Switches
 from orbit_loop.config.resolve import CliOverrides
+from orbit_loop.core import schedule
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
-from orbit_loop.core.text import usd
-from orbit_loop.orchestration.several import Several
+from orbit_loop.core.status import observed
+from orbit_loop.recipes.several import run_several
 from orbit_loop.runner.job import state_of
 from orbit_loop.views.summary import headline, next_command
 from orbit_loop.views.terminal import say, table
 from orbit_loop.workspace.loops import Loop
 
 
-def run_several(
-    names: Sequence[str], at_once: int | None, overrides: CliOverrides, switches: Switches, *, rivals: bool
+def run_several_and_exit(
+    names: Sequence[str], jobs: int | None, overrides: CliOverrides, switches: Switches
 ) -> NoReturn:
     if switches.detach or switches.merge or switches.temporal:
         raise Refusal(
@@ -28,33 +29,31 @@ def run_several(
     loops = list({loop.goal_file: loop for loop in map(options.the_loop, names)}.values())
     if len({loop.name for loop in loops}) < len(loops):
         raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
-    several = Several(loops, overrides, pull_request=switches.pull_request, rivals=rivals)
     width = max(len(loop.name) for loop in loops)
-    several.run(at_once or len(loops), lambda name, line: say(f"{name:<{width}} | {line}", err=True))
 
-    states = [state_of(loop) for loop in loops]
+    def show(name: str, line: str) -> None:
+        say(f"{name:<{width}} | {line}", err=True)
+
+    parent = run_several(loops, overrides, jobs or len(loops), show, pull_request=switches.pull_request)
+    states = {loop: state_of(loop) for loop in loops}
     if switches.as_json:
         options.print_json(
-            [
-                footer.as_json(state, loop.folder, running=False)
-                for loop, state in zip(loops, states, strict=True)
-            ]
+            [footer.as_json(state, loop.folder, running=False) for loop, state in states.items()]
         )
     else:
-        _summarise(loops, states, step_complete=switches.step_complete)
-    sys.exit(several.exit_code)
+        _summarise(states, step_complete=switches.step_complete)
+    sys.exit(schedule.exit_code(parent))
 
 
-def _summarise(loops: Sequence[Loop], states: Sequence[State], *, step_complete: bool) -> None:
-    rows = [
-        (state.name, headline(state, running=False), footer.cost(state), next_command(state, loop.argument))
-        for loop, state in zip(loops, states, strict=True)
-    ]
+def _summarise(states: dict[Loop, State], *, step_complete: bool) -> None:
+    rows = []
+    for loop, state in states.items():
+        title = headline(state, observed(state, has_process=False))
+        rows.append((state.name, title, footer.cost(state), next_command(state, loop.argument)))
     say()
     table(("LOOP", "STATUS", "COST", "NEXT"), rows)
     say()
-    done = sum(state.status == "DONE" for state in states)
-    spent = sum(state.spend.usd for state in states)
-    status = "DONE" if done == len(states) else "CONTINUE"
-    blocks = "".join(map(footer.step_complete, states)) if step_complete else ""
-    say(blocks + footer.lines(status, f"{done} of {len(states)} loops are DONE; {usd(spent)}"))
+    if step_complete:
+        for state in states.values():
+            say(footer.step_complete(state))
+    say(footer.footer_of_several(list(states.values())))

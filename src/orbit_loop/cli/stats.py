@@ -22,7 +22,6 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
 
     from orbit_loop.config.resolve import read_toml, resolve
     from orbit_loop.core.stats import FEWEST_FOR_ADVICE, stats_of
-    from orbit_loop.runner.children import children_of
     from orbit_loop.runner.job import CONFIG_FILE
     from orbit_loop.views.terminal import say, table
     from orbit_loop.workspace.loops import all_loops
@@ -37,8 +36,9 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
     loops = all_loops(repository)
     for loop in loops:
         options.catch_up(loop)
-    counted_by_a_parent = {child.name for loop in loops for child in children_of(loop)}
-    every_state = (loop.state() for loop in loops if loop.name not in counted_by_a_parent)
+    by_name = {loop.name: loop.state() for loop in loops}
+    counted_by_a_parent = {name for state in by_name.values() for name in state.children.by_name}
+    every_state = [state for name, state in by_name.items() if name not in counted_by_a_parent]
     states = [state for state in every_state if state.run.premises.engine and (state.stop or state.done)]
     engines = sorted({state.run.premises.engine for state in states})
     by_engine = ([state for state in states if state.run.premises.engine == engine] for engine in engines)

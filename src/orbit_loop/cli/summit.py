@@ -4,14 +4,14 @@ from typing import Any
 import click
 
 from orbit_loop.cli import options
-from orbit_loop.cli.run import run_and_exit, run_flags, split_flags
+from orbit_loop.cli.running import run_and_exit
 
 
 @click.command("summit")
 @options.loop_argument
 @options.goal_option("What to review and improve. Writes goal.md.")
 @options.check_option()
-@run_flags
+@options.run_flags
 def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
     """Have Claude, Codex and agy review and fix the work.
 
@@ -20,7 +20,7 @@ def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: 
     """
     from orbit_loop.runner.job import write_goal
 
-    switches, overrides = split_flags(flags)
+    switches, overrides = options.split_flags(flags)
     overrides["recipe"] = ("summit",)
     loop = options.the_loop(name, statement)
 

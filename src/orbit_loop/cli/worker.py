@@ -2,7 +2,7 @@ import os
 
 import click
 
-from orbit_loop.core.premises import AUTONOMY_LEVELS
+from orbit_loop.core.values import AUTONOMY_LEVELS
 
 
 @click.command("worker")

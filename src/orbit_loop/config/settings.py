@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from orbit_loop.config.parsers import boolean, dollars, fraction, one_of, seconds, whole, words
-from orbit_loop.core.premises import AUTONOMY_LEVELS
 from orbit_loop.core.text import duration
+from orbit_loop.core.values import AUTONOMY_LEVELS
 
 
 class Declaration(NamedTuple):
@@ -38,7 +38,7 @@ def _setting(name: str, usage: str, parse: Callable[[str], object], default: obj
 
 
 # fmt: off
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     budget: float | None = _setting(
         "USD_PER_RUN_CAP", "--budget USD", dollars, None,

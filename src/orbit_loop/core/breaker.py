@@ -7,6 +7,8 @@ cooldown goes ahead as a probe, whichever loop asks first. Any answer from the s
 from msgspec import Struct
 from msgspec.structs import replace
 
+from orbit_loop.core.values import Fault
+
 PROBES = 3
 _CLOCK_SLACK = 1  # second: two loops read the clock and reach the breaker in either order
 
@@ -30,10 +32,14 @@ class Breaker(Struct, frozen=True):
             return replace(self, next_probe=now + cooldown, changed_at=now)
         return self
 
-    def after_failure(self, now: float, threshold: int, cooldown: float, *, probe: bool) -> "Breaker":
+    def after_failure(
+        self, now: float, fault: Fault, threshold: int, cooldown: float, *, probe: bool
+    ) -> "Breaker":
+        if self.is_open and probe:
+            return Breaker(self.failures, now + cooldown, self.failed_probes + 1, now)
         if self.is_open:
-            # A call that began before the breaker opened says nothing new.
-            return Breaker(self.failures, now + cooldown, self.failed_probes + 1, now) if probe else self
-        if self.failures + 1 >= threshold:
+            return self  # a call that began before the breaker opened says nothing new
+        # An engine that has retried by itself has already failed often enough.
+        if fault.retried or self.failures + 1 >= threshold:
             return Breaker(self.failures + 1, now + cooldown, changed_at=now)
         return Breaker(self.failures + 1)

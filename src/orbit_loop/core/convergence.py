@@ -24,12 +24,20 @@ def begin(state: State) -> None:
 def tally(state: State) -> None:
     """Count a finished iteration."""
     trend = state.trend
-    trend.idle = 0 if state.changed else trend.idle + 1
-    trend.green = trend.green + 1 if state.green else 0
-    trend.returns = [*trend.returns, state.changed and state.tree in trend.trees][-2 * state.limits.window :]
+    trend.idle = _in_a_row(trend.idle, not state.changed)
+    trend.green = _in_a_row(trend.green, state.green)
+    has_returned = state.changed and state.tree in trend.trees
+    trend.returns = [*trend.returns, has_returned][-2 * state.limits.window :]
     for result in state.results or ():
-        if regression := trend.regressions.get(result.command):
-            regression.iterations = 0 if result.passed else regression.iterations + 1
+        regression = trend.regressions.get(result.command)
+        if regression:
+            regression.iterations = _in_a_row(regression.iterations, not result.passed)
+
+
+def _in_a_row(so_far: int, again: bool) -> int:
+    if again:
+        return so_far + 1
+    return 0
 
 
 def lasting_regression(state: State) -> tuple[str, str] | None:
@@ -45,7 +53,8 @@ def going_nowhere(state: State) -> Stopped | None:
     if trend.idle >= window:
         detail = f"The agent changed nothing in {count(trend.idle, 'iteration')} in a row."
         report = state.iteration.report
-        if said := report.notes or report.summary:
+        said = report.notes or report.summary
+        if said:
             detail += f" It last said: {one_line(tail(said, 400), 410)}"
         if state.set_aside:
             path, why = next(reversed(state.set_aside.items()))

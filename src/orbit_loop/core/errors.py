@@ -1,6 +1,9 @@
-"""Expected failures, by what is at fault. Any other exception is a bug in Orbit."""
+"""Exit codes, and expected failures by what is at fault. Any other exception is a bug in Orbit."""
 
 from typing import ClassVar, Literal
+
+EXIT_BUG, EXIT_REFUSED, EXIT_LIMIT, EXIT_BLOCKED = 1, 2, 3, 4
+EXIT_SIGNAL = 128  # plus its number
 
 ErrorKind = Literal["usage", "engine", "environment", "git", "journal", "remote"]
 

@@ -1,12 +1,18 @@
-"""Everything that can happen to a loop. Stored in journals: add fields with defaults, rename none."""
+"""Everything that can happen to a loop.
+
+Events are stored in journals, and programs read them by these names. So add fields with defaults, and rename
+nothing. A new kind of event is a new format of the journal.
+"""
 
 from typing import Literal
 
 from msgspec import Struct
 
+from orbit_loop.core.errors import ErrorKind
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.values import (
     CheckResult,
+    ChildSpec,
     Fault,
     Finding,
     Flag,
@@ -47,6 +53,13 @@ class RunStarted(Stamped, frozen=True):
     billing: str = ""
     subscription: bool = False
     fallback: str = ""  # why the agent is not the engine of first choice
+    standby: str = ""  # the engine that takes over if this one fails
+
+
+class FellBack(Stamped, frozen=True):
+    """The agent's engine has failed. The run starts again with its standby."""
+
+    why: str
 
 
 class CallStarted(Stamped, frozen=True):
@@ -58,6 +71,7 @@ class CallStarted(Stamped, frozen=True):
     engine: str
     session: str = ""  # the one that it continues
     pins: dict[str, str] = {}  # path to digest, for files that must not change
+    model: str = ""  # empty for the engine's default
 
 
 class SessionOpened(Stamped, frozen=True):
@@ -141,7 +155,7 @@ class Checked(Stamped, frozen=True):
 
 
 class Surveyed(Stamped, frozen=True):
-    """A recipe's items of work, at one tree."""
+    """The answer to `ListTasks`: a recipe's tasks, at one tree."""
 
     tree: str
     done: int = 0
@@ -160,13 +174,50 @@ class Corrected(Stamped, frozen=True):
 
 
 class Directed(Stamped, frozen=True):
-    """What a recipe wants of the next iteration."""
+    """The answer to `ChooseTask`: what a recipe wants of the next iteration."""
 
     iteration: int
     mode: str = ""
     why: str = ""
     done_at_last_plan: int = -1
     fresh_start: bool = False  # the lack of progress so far is not held against it
+    scope: tuple[str, ...] = ()  # in place of the goal's own
+    expected_usd: float = 0
+    objection: Finding | None = None  # to any further iteration
+    unresolved: str = ""  # what is left to do, to be said if the loop stops here
+
+
+class RecipeStateSaved(Stamped, frozen=True):
+    """What a recipe must remember. The core keeps it without reading it."""
+
+    json: str
+
+
+class ChildrenQueued(Stamped, frozen=True):
+    children: tuple[ChildSpec, ...]
+    jobs: int
+    iteration: int = 0
+
+
+class ChildStarted(Stamped, frozen=True):
+    name: str
+
+
+class ChildEnded(Stamped, frozen=True):
+    """Its spend has come before, as `Spent` events that have its name as their request."""
+
+    name: str
+    exit_code: int
+    reason: Reason | None = None
+    detail: str = ""  # why, if its own journal does not say
+    metered: bool = True
+
+
+class ChildIntegrated(Stamped, frozen=True):
+    """The parent has taken this commit of a child's as its own work."""
+
+    name: str
+    commit: str
 
 
 class PoolRead(Stamped, frozen=True):
@@ -197,11 +248,30 @@ class Done(Stamped, frozen=True):
     commit: str
 
 
+class StepFailed(Stamped, frozen=True):
+    """Orbit could not carry out a step. A failed call of a model is a `CallEnded`, not this."""
+
+    error: ErrorKind | Literal["bug"]
+    message: str
+    step: Literal["run", "merge", "publish"] = "run"
+
+
+class BranchRewritten(Stamped, frozen=True):
+    """The loop's branch is now at this commit, which does not hold the one that the loop started from."""
+
+    commit: str
+
+    @property
+    def fingerprint(self) -> str:
+        return f"rewritten {self.commit}"
+
+
 class Stopped(Stamped, frozen=True):
     reason: Reason
     detail: str
     finding: Finding | None = None
     signal: int = 0
+    error: ErrorKind | Literal["bug"] | None = None  # what failed, if that is why
 
 
 class StopRequested(Stamped, frozen=True):
@@ -258,6 +328,7 @@ SystemEvent = RunStarted | PoolRead | ServiceDown | Approved | StopRequested
 Event = (
     SystemEvent
     | LoopCreated
+    | FellBack
     | CallStarted
     | SessionOpened
     | Spent
@@ -271,10 +342,17 @@ Event = (
     | Surveyed
     | Corrected
     | Directed
+    | RecipeStateSaved
+    | ChildrenQueued
+    | ChildStarted
+    | ChildEnded
+    | ChildIntegrated
     | GateRan
     | Rejected
     | IterationClosed
     | Done
+    | StepFailed
+    | BranchRewritten
     | Stopped
     | Steered
     | Merged

@@ -2,6 +2,8 @@
 
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from orbit_loop.core import convergence
 from orbit_loop.core import events as ev
 from orbit_loop.core.reasons import Reason
@@ -16,19 +18,19 @@ def started(state: State, event: ev.CallStarted) -> None:
     state.call = event
     state.calls_started += 1
     if state.spend.key != event.key:
-        state.spend.key, state.spend.requests = event.key, {}
+        state.spend.key = event.key
+        state.spend.requests = {}
     if event.role == "critic":
-        state.critic_usd = 0
+        state.spend.critic_usd = 0
         return
     if state.iteration.number != event.iteration:
         state.iteration = Iteration(event.iteration, "working", parent=state.tip, start_tree=state.tree)
-        state.gate_requested = False
         convergence.begin(state)
     state.iteration.pins = event.pins
     state.iteration.attempts += 1
-    state.iteration.unsaved, state.iteration.rejected = True, False
-    state.iteration.has_news = False
-    state.iteration.steering_seen = state.steered
+    state.iteration.unsaved = True
+    state.inbox.has_set_aside_news = False
+    state.inbox.steering_sent = len(state.inbox.steering)
 
 
 def spent(state: State, event: ev.Spent) -> None:
@@ -37,51 +39,62 @@ def spent(state: State, event: ev.Spent) -> None:
         return
     state.spend.sample(added)
     if state.call.role == "critic":
-        state.critic_usd += added
+        state.spend.critic_usd += added
         return
     state.iteration.usd = round(state.iteration.usd + added, 9)
+    if event.certainty == "exact" or event.tokens.output:
+        state.inbox.steering_seen = state.inbox.steering_sent
     if event.tokens.output and event.certainty != "partial":
         state.retry = RetryState()  # the service answered, so the next failure is a first one
 
 
 def ended(state: State, event: ev.CallEnded) -> None:
-    call, state.call, state.activity = state.call, None, ""
-    partial = any(request.certainty == "partial" for request in state.spend.requests.values())
-    state.spend.complete &= event.metered and not partial
+    call = state.call
+    state.call = None
+    state.activity = ""
+    is_partial = any(request.certainty == "partial" for request in state.spend.requests.values())
+    if is_partial or not event.metered:
+        state.spend.complete = False
     if event.fault:
         _failed(state, event.fault, event.at)
     elif event.ending != "interrupted":
         state.retry = RetryState()
     if call:
-        state.needs[call.role] = event.needs
+        state.spend.next_request[call.role] = event.needs
     if call and call.role == "critic":
-        state.verdict = event.verdict
+        state.gate.verdict = event.verdict
     else:
         _agent_ended(state, event)
 
 
 def service_down(state: State, event: ev.ServiceDown) -> None:
     """From here on the breaker's probes count, in place of this loop's own failures."""
-    retry = state.retry
-    probes_before = retry.probes_before if retry.outage else event.failed_probes
+    probes_before = event.failed_probes
+    if state.retry.outage:
+        probes_before = state.retry.probes_before
     state.retry = RetryState(
-        retry.fault, retry_at=event.retry_at, since=event.at, outage=event, probes_before=probes_before
+        state.retry.fault, retry_at=event.retry_at, since=event.at, outage=event, probes_before=probes_before
     )
 
 
 def _agent_ended(state: State, event: ev.CallEnded) -> None:
-    iteration = state.iteration
-    iteration.ending, iteration.report, iteration.denied = event.ending, event.report, event.denied
+    iteration, inbox = state.iteration, state.inbox
+    iteration.ending = event.ending
+    iteration.report = event.report
+    iteration.denied = event.denied
     if event.fault and event.fault.kind == "crash" and state.retry.failures > 1:
         iteration.session = ""  # the stored session may be what crashes it
     if event.ending not in ("failed", "interrupted"):
         iteration.phase = "worked"
-        state.notices = []
-        state.notes = event.report.notes or state.notes
+        inbox.notices = []
+        inbox.notes = event.report.notes or inbox.notes
+    if event.ending not in ("failed", "interrupted", "capped"):
+        inbox.steering_seen = inbox.steering_sent
+    if state.goal.delegates:
+        state.tasks = replace(state.tasks, tree="")  # children can settle a task without changing a file
     if event.report.blocked:
-        state.pending_stop = Finding(
-            Reason.AGENT_BLOCKED, f"The agent asks for a person: {event.report.blocked}"
-        )
+        detail = f"The agent asks for a person: {event.report.blocked}"
+        state.pending_stop = Finding(Reason.AGENT_BLOCKED, detail)
 
 
 def _failed(state: State, fault: Fault, at: float) -> None:

@@ -1,11 +1,37 @@
 """The part of `fold` that follows the judging of the work: the checks, the gate, and a person's approval."""
 
 from orbit_loop.core import events as ev
-from orbit_loop.core.reasons import STRIKES, Reason
-from orbit_loop.core.state import RetryState, State, Trend
-from orbit_loop.core.values import CheckResult, Finding, all_pass
+from orbit_loop.core.reasons import STOPS, Reason
+from orbit_loop.core.state import Admission, RetryState, State, Trend
+from orbit_loop.core.values import CheckResult, Finding, GoalSpec, all_pass
 
 TREES_REMEMBERED = 32
+
+
+def admission_after(state: State, event: ev.Event) -> Admission:
+    """When the tip may next go to the gate. `state` is from before the event."""
+    match event:
+        case ev.CallStarted(role="agent"):
+            return "earned"
+        case ev.Rejected() | ev.TipMoved(why="rollback"):
+            return "never"
+        case ev.Saved() if event.finding:
+            return "never"
+        case ev.TipMoved() if state.done or state.gate.finding:
+            return "now"
+        case ev.TipMoved():
+            return "earned"
+        case ev.Approved() if STOPS[event.finding.reason].strikes:
+            return "now"
+        case ev.RunStarted() if _is_new_goal(state, event.plan):
+            return "never"  # the agent's claim was about another goal
+        case ev.RunStarted() if state.gate.finding and event.plan.gate_digest != state.goal.gate_digest:
+            return "now"
+        case ev.Recovered() if state.done and not state.is_merged:
+            return "now"
+        case ev.Recovered() if state.has_unmerged_work and not state.goal.commands:
+            return "now"  # only the branch was left, and it may well be finished
+    return state.gate.admission
 
 
 def checked(state: State, event: ev.Checked) -> None:
@@ -15,61 +41,70 @@ def checked(state: State, event: ev.Checked) -> None:
 
 def ran(state: State, event: ev.GateRan) -> None:
     state.tool_executions += len(event.results) + len(event.originals)
-    state.proof, state.baseline = event, event.baseline or state.baseline
+    state.gate.proof = event
+    state.checks.baseline = event.baseline or state.checks.baseline
     if all_pass(event.results):
         _remember(state, state.tree, event.results)
     if state.iteration.phase == "working":
         # The agent used up its retries. The critic starts with its own.
-        state.iteration.phase, state.retry = "worked", RetryState()
+        state.iteration.phase = "worked"
+        state.retry = RetryState()
 
 
 def rejected(state: State, finding: Finding) -> None:
-    state.iteration.rejected, state.gate_requested = True, False
     if not finding.fingerprint:
-        state.proof = None  # a check can give another answer next time; a reading of the diff cannot
-    if finding.flaky and finding.flaky not in state.flaky:
-        state.flaky.append(finding.flaky)
+        state.gate.proof = None  # a check can give another answer next time; a reading of the diff cannot
+    if finding.flaky and finding.flaky not in state.checks.flaky:
+        state.checks.flaky.append(finding.flaky)
     if not state.green:
-        state.second_look = state.tree
+        state.gate.confirmed_red = state.tree
         return
-    state.finding = finding
+    state.gate.finding = finding
     strikes = state.trend.strikes
     strikes[finding.reason] = strikes.get(finding.reason, 0) + 1
-    if strikes[finding.reason] >= STRIKES[finding.reason]:
+    if strikes[finding.reason] >= STOPS[finding.reason].strikes:
         state.pending_stop = finding
 
 
 def approved(state: State, event: ev.Approved) -> None:
     finding = event.finding
-    state.approvals.append(event)
-    state.stop, state.adopt = None, finding.commit
+    state.gate.approvals.append(event)
+    state.gate.adopt = finding.commit
     if state.pending_stop == finding:
         state.pending_stop = None  # another stop came before this finding's own
     if finding.reason is Reason.BURN_RATE_ANOMALY:
         state.spend.recalibrate()
-    if finding.reason in STRIKES:
-        state.finding, state.gate_requested = None, True
+    if STOPS[finding.reason].strikes:
+        state.gate.finding = None
         if finding.reason is not Reason.CRITIC_REJECTED:
-            state.proof = None
+            state.gate.proof = None
 
 
-def judge_again(state: State, *, new_goal: bool) -> None:
+def judge_again(state: State, goal: GoalSpec) -> None:
     """The way of judging has changed, so no earlier judgement stands."""
-    state.gate_requested = (state.gate_requested or state.finding is not None) and not new_goal
-    state.judged, state.proof, state.verdict, state.finding = {}, None, None, None
-    state.trend = Trend()
-    if state.stop and state.stop.reason in STRIKES:
-        state.stop = None
-    if new_goal:
+    forget_judgement(state)
+    state.checks.by_tree = {}
+    state.trend = Trend(since=state.trend.since)
+    if _is_new_goal(state, goal):
         state.done = None
-        state.iteration.rejected = True  # its claim was about another goal
-        known = {result.command: result.passed for result in state.baseline or ()}
-        state.green_from_start = all(known.get(command) for command in state.plan.commands)
+        state.checks.green_from_start = state.checks.passed_at_start(goal.commands)
+
+
+def forget_judgement(state: State) -> None:
+    state.gate.proof = None
+    state.gate.verdict = None
+    state.gate.finding = None
+
+
+def _is_new_goal(state: State, goal: GoalSpec) -> bool:
+    return state.goal.goal_digest not in ("", goal.goal_digest)
 
 
 def _remember(state: State, tree: str, results: tuple[CheckResult, ...]) -> None:
-    state.judged[tree] = results
-    if len(state.judged) > TREES_REMEMBERED:
-        del state.judged[next(iter(state.judged))]
+    checks = state.checks
+    checks.by_tree[tree] = results
+    if len(checks.by_tree) > TREES_REMEMBERED:
+        del checks.by_tree[next(iter(checks.by_tree))]
     if not state.calls_started:
-        state.baseline, state.green_from_start = results, state.green
+        checks.baseline = results
+        checks.green_from_start = state.green

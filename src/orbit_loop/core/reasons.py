@@ -1,6 +1,27 @@
-"""Why a loop stops, and what its user does next."""
+"""The statuses of a loop, the reasons for which it stops, and what lifts each stop."""
 
-from enum import StrEnum
+from enum import Flag, StrEnum, auto
+from typing import NamedTuple
+
+
+class Status(StrEnum):
+    READY = "ready"  # `orbit run` starts it, or goes on with it
+    RUNNING = "running"
+    WAITING = "waiting"  # for a retry, a usage limit or an outage
+    INTERRUPTED = "interrupted"  # its process died while it was running or waiting
+    STOPPED = "stopped"  # at a limit, or on request
+    BLOCKED = "blocked"  # a person has to look
+    DONE = "done"
+    MERGED = "merged"
+    DISCARDED = "discarded"  # `orbit clean` threw its work away
+
+    @property
+    def is_active(self) -> bool:
+        return self in (Status.RUNNING, Status.WAITING)
+
+    @property
+    def is_done(self) -> bool:
+        return self in (Status.DONE, Status.MERGED)
 
 
 class Reason(StrEnum):
@@ -26,22 +47,44 @@ class Reason(StrEnum):
     MERGE_FAILED = "MERGE_FAILED"
 
 
-# A limit exits with 3. Every other reason is a block, and exits with 4.
-LIMITS = frozenset(
-    {
-        Reason.USD_PER_RUN_CAP,
-        Reason.USD_PER_ITER_CAP,
-        Reason.TOKEN_BUDGET,
-        Reason.LOOP_TIMEOUT,
-        Reason.MAX_ITERATIONS,
-        Reason.STOPPED,
-    }
-)
+class Action(Flag):
+    """What a person can do about a stop."""
 
-# How often the gate may turn the work down before a person is asked.
-STRIKES = {Reason.PROTECTED_CHANGED: 2, Reason.VALIDATOR_GAP: 3, Reason.CRITIC_REJECTED: 3}
+    RUN = auto()
+    STEER = auto()
+    APPROVE = auto()
+    REVISE = auto()  # commit on the branch, or change how the work is judged
+    CLOSE = auto()  # merge or publish work that is DONE, or throw the work away
 
-# `orbit run` alone does not lift these, so a cron job cannot spend its way past them.
-NEEDS_A_PERSON = frozenset(
-    {*STRIKES, Reason.BURN_RATE_ANOMALY, Reason.GOAL_DRIFT, Reason.PERMISSION_HIJACK, Reason.PREMISE_CHANGED}
-)
+
+class StopRule(NamedTuple):
+    status: Status
+    lifted_by: Action
+    strikes: int = 0  # for a finding of the gate: how many rejections it takes to stop the loop
+
+
+_ALWAYS = Action.APPROVE | Action.CLOSE
+
+# Where RUN is missing, a cron job cannot spend its way past the stop.
+STOPS = {
+    Reason.USD_PER_RUN_CAP: StopRule(Status.STOPPED, _ALWAYS | Action.RUN),
+    Reason.USD_PER_ITER_CAP: StopRule(Status.STOPPED, _ALWAYS | Action.RUN),
+    Reason.TOKEN_BUDGET: StopRule(Status.STOPPED, _ALWAYS | Action.RUN),
+    Reason.LOOP_TIMEOUT: StopRule(Status.STOPPED, _ALWAYS | Action.RUN),
+    Reason.MAX_ITERATIONS: StopRule(Status.STOPPED, _ALWAYS | Action.RUN),
+    Reason.STOPPED: StopRule(Status.STOPPED, _ALWAYS | Action.RUN),
+    Reason.MERGE_FAILED: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN),
+    Reason.CONVERGENCE_STALL: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN | Action.STEER),
+    Reason.OSCILLATION_LOOP: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN | Action.STEER),
+    Reason.AGENT_BLOCKED: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN | Action.STEER),
+    Reason.TOOL_FAILURE: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN | Action.STEER),
+    Reason.CIRCUIT_OPEN: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN | Action.STEER),
+    Reason.COMMIT_SCOPE_RISK: StopRule(Status.BLOCKED, _ALWAYS | Action.RUN | Action.STEER),
+    Reason.PROTECTED_CHANGED: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=2),
+    Reason.VALIDATOR_GAP: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=3),
+    Reason.CRITIC_REJECTED: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=3),
+    Reason.GOAL_DRIFT: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER),
+    Reason.PERMISSION_HIJACK: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER),
+    Reason.BURN_RATE_ANOMALY: StopRule(Status.BLOCKED, _ALWAYS),
+    Reason.PREMISE_CHANGED: StopRule(Status.BLOCKED, _ALWAYS),
+}

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from orbit_loop.core.events import Spent
-from orbit_loop.core.values import Tokens
+from orbit_loop.core.values import Role, Tokens
 
 BURN_WINDOW = 300
 BURN_FLOOR_USD = 1.0
@@ -18,6 +18,9 @@ class Spend(Struct):
     complete: bool = True
     key: str = ""  # the step that `requests` belong to
     requests: dict[str, Spent] = {}
+    critic_usd: float = 0  # of the latest review
+    others_usd: float = 0  # of the other loops under a shared cap
+    next_request: dict[Role, float] = {}  # the cost of one that an engine held back, as it could pass a cap
     # The rate is taken over time inside model calls, or a slow check would make normal work look fast.
     paid_seconds: float = 0
     paid_usd: float = 0
@@ -51,7 +54,9 @@ class Spend(Struct):
             del self.samples[0]
 
     def recalibrate(self) -> None:
-        self.paid_seconds, self.paid_usd, self.samples = 0, 0, []
+        self.paid_seconds = 0
+        self.paid_usd = 0
+        self.samples = []
 
     def burst(self) -> float | None:
         """What the last five minutes cost, if that is far above the earlier rate."""
@@ -65,4 +70,6 @@ class Spend(Struct):
         earlier = usd0 + (usd1 - usd0) * (start - t0) / (t1 - t0)
         recent = self.paid_usd - earlier
         is_burst = recent > BURN_FLOOR_USD and recent / BURN_WINDOW > BURN_FACTOR * earlier / start
-        return recent if is_burst else None
+        if is_burst:
+            return recent
+        return None

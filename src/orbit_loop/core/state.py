@@ -5,10 +5,11 @@ from typing import Literal
 from msgspec import Struct, field
 
 from orbit_loop.core import events as ev
-from orbit_loop.core.reasons import LIMITS, Reason
+from orbit_loop.core.reasons import Reason, Status
 from orbit_loop.core.spend import Spend
 from orbit_loop.core.values import (
     CheckResult,
+    ChildSpec,
     Criterion,
     Fault,
     Finding,
@@ -16,12 +17,13 @@ from orbit_loop.core.values import (
     Limits,
     Premises,
     Report,
-    Role,
     Verdict,
     all_pass,
 )
 
-Status = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
+# When the tip goes to the gate. "earned": once the agent's work calls for it. "now": with no further
+# iteration, as after an approval. "never": it was turned down, so only new work can go.
+Admission = Literal["earned", "now", "never"]
 
 
 class Iteration(Struct):
@@ -41,14 +43,54 @@ class Iteration(Struct):
     unsaved: bool = False
     changed: tuple[str, ...] = ()
     changed_count: int = 0
-    corrected_tree: str = ""  # the last one that a recipe corrected
-    rejected: bool = False  # its work does not go to the gate, or not again
-    has_news: bool = False  # a file was set aside, and the agent has yet to hear of it
-    steering_seen: int = 0  # `State.steered` when the agent was last prompted
+    corrected_tree: str = ""  # the last tree that a recipe corrected
 
     @property
     def last_closed(self) -> int:
-        return self.number if self.phase == "closed" else self.number - 1
+        if self.phase == "closed":
+            return self.number
+        return self.number - 1
+
+
+class CheckHistory(Struct):
+    baseline: tuple[CheckResult, ...] = ()  # before any of the agent's work
+    green_from_start: bool = False
+    by_tree: dict[str, tuple[CheckResult, ...]] = {}  # for the most recent trees only
+    flaky: list[str] = []
+
+    def passed_at_start(self, commands: tuple[str, ...]) -> bool:
+        passed = {result.command for result in self.baseline if result.passed}
+        return passed.issuperset(commands)
+
+
+class Gate(Struct):
+    admission: Admission = "earned"
+    proof: ev.GateRan | None = None  # these three are about the tip, and go when it moves
+    verdict: Verdict | None = None
+    finding: Finding | None = None
+    confirmed_red: str = ""  # a tree that failed its checks in the worktree, and at the gate too
+    approvals: list[ev.Approved] = []
+    adopt: str = ""  # approved work that has yet to return to the branch
+    scope_breaches: int = 0
+
+    def is_approved(self, fingerprint: str) -> bool:
+        return any(approval.finding.fingerprint == fingerprint for approval in self.approvals)
+
+
+class Inbox(Struct):
+    """What the agent is told in its next prompt."""
+
+    notes: str = ""
+    summaries: list[str] = []
+    notices: list[str] = []
+    steering: list[str] = []
+    steering_sent: int = 0  # how many of those were in the latest prompt
+    steering_seen: int = 0  # and how many in the latest prompt that the model answered
+    has_set_aside_news: bool = False
+
+    @property
+    def has_unseen_steering(self) -> bool:
+        return self.steering_seen < len(self.steering)
 
 
 class RetryState(Struct):
@@ -67,10 +109,12 @@ class RetryState(Struct):
 
     @property
     def cause(self) -> str:
-        return self.fault.message if self.fault else "other loops found it down"
+        if self.fault:
+            return self.fault.message
+        return "other loops found it down"
 
     def delay(self, now: float) -> float:
-        """Until the next attempt. A clock that was set back does not lengthen it."""
+        """The seconds until the next attempt. A clock that was set back does not add to them."""
         return self.retry_at - max(now, self.since)
 
 
@@ -82,6 +126,7 @@ class Regression(Struct):
 class Trend(Struct):
     """Progress over finished iterations, judged from trees and check results alone."""
 
+    since: int = 0  # the iteration after which a person last acted on a block
     idle: int = 0  # iterations in a row that changed nothing
     green: int = 0  # iterations in a row that ended green
     trees: list[str] = []  # that recent iterations started from
@@ -91,60 +136,70 @@ class Trend(Struct):
     strikes: dict[Reason, int] = {}  # rejections by the gate
 
 
+class Child(Struct):
+    spec: ChildSpec
+    iteration: int  # of the parent
+    phase: Literal["queued", "running", "ended"] = "queued"
+    ending: ev.ChildEnded | None = None
+    integrated_as: str = ""  # a commit
+
+
+class Children(Struct):
+    by_name: dict[str, Child] = {}  # every child that the loop has had
+    batch: tuple[str, ...] = ()  # the children that it is running now, in order
+    jobs: int = 1
+
+    def in_phase(self, phase: str) -> list[Child]:
+        children = [self.by_name[name] for name in self.batch]
+        return [child for child in children if child.phase == phase]
+
+
 class State(Struct):
     loop: ev.LoopCreated = ev.LoopCreated("", "", "", "", "", "", "", "")
     run: ev.RunStarted = ev.RunStarted(GoalSpec(), Limits(), Premises())
     at: float = 0
     elapsed: float = 0
 
-    base: str = ""
-    reference: str = ""  # the base plus the user's own commits on the branch: all that is not the agent's
-    tip: str = ""
-    tree: str = ""
-    baseline: tuple[CheckResult, ...] | None = None  # the checks before any of the agent's work
-    green_from_start: bool = False
-    judged: dict[str, tuple[CheckResult, ...]] = {}  # by tree, the most recent only
-
-    tasks: ev.Surveyed = ev.Surveyed("")
-    direction: ev.Directed = ev.Directed(0)
-
-    iteration: Iteration = field(default_factory=Iteration)
-    call: ev.CallStarted | None = None  # an intent with no result yet
-    calls_started: int = 0
-    activity: str = ""
-    retry: RetryState = field(default_factory=RetryState)
-    trend: Trend = field(default_factory=Trend)
-    spend: Spend = field(default_factory=Spend)
-    others_usd: float = 0  # under the shared cap
-    critic_usd: float = 0  # of the latest review
-    needs: dict[Role, float] = {}  # for a request that an engine held back, as it could pass a cap
-    scope_breaches: int = 0
-    set_aside: dict[str, str] = {}  # files that were kept out of the commits, with why; the latest only
-    installed: list[str] = []  # folders of packages, likewise
-
-    proof: ev.GateRan | None = None  # these three are about the tip, and go when it moves
-    verdict: Verdict | None = None
-    finding: Finding | None = None
-    second_look: str = ""  # a red tree that the gate has also found red
-    gate_requested: bool = False  # judge the tip again, with no new iteration
-    approvals: list[ev.Approved] = []
-    adopt: str = ""  # approved work that is yet to return to the branch
-    flaky: list[str] = []
-
-    notes: str = ""  # these four go into the next prompt
-    summaries: list[str] = []
-    notices: list[str] = []
-    steering: list[str] = []
-    steered: int = 0  # how many times
-
-    pending_stop: Finding | None = None  # stops the loop once the iteration is closed
-    stop_request: ev.StopRequested | None = None
+    # Where the loop stands. The rest of this group holds the details of its status.
+    status: Status = Status.READY
     stop: ev.Stopped | None = None
     done: ev.Done | None = None
     merged: ev.Merged | None = None
     cleaned: bool = False
+
+    # What will stop it.
+    failure: ev.StepFailed | ev.BranchRewritten | None = None  # at once
+    pending_stop: Finding | None = None  # once the iteration is closed
+    stop_request: ev.StopRequested | None = None
+
+    # Its commits.
+    base: str = ""
+    reference: str = ""  # the base plus the user's own commits on the branch: all that is not the agent's
+    tip: str = ""
+    tree: str = ""
+    set_aside: dict[str, str] = {}  # the latest files that were kept out of the commits, with the reasons
+    installed: list[str] = []  # folders of packages that were kept out
+
+    # Its work.
+    iteration: Iteration = field(default_factory=Iteration)
+    call: ev.CallStarted | None = None  # a call with no result yet
+    activity: str = ""
+    retry: RetryState = field(default_factory=RetryState)
+    inbox: Inbox = field(default_factory=Inbox)
+    checks: CheckHistory = field(default_factory=CheckHistory)
+    gate: Gate = field(default_factory=Gate)
+    trend: Trend = field(default_factory=Trend)
+    children: Children = field(default_factory=Children)
     effects: dict[str, ev.EffectDone] = {}  # the latest of each kind
 
+    # Its recipe's answers.
+    tasks: ev.Surveyed = ev.Surveyed("")
+    task: ev.Directed = ev.Directed(0)
+    recipe_state: str = ""
+
+    # What it has used.
+    spend: Spend = field(default_factory=Spend)
+    calls_started: int = 0
     tool_executions: int = 0
     escalations: int = 0  # times that it needed a person, or was steered
 
@@ -157,7 +212,7 @@ class State(Struct):
         return f"orbit/{self.name}"
 
     @property
-    def plan(self) -> GoalSpec:
+    def goal(self) -> GoalSpec:
         return self.run.plan
 
     @property
@@ -166,7 +221,8 @@ class State(Struct):
 
     @property
     def results(self) -> tuple[CheckResult, ...] | None:
-        return self.judged.get(self.tree)
+        """The results of the checks on the tip, or None if they have yet to run."""
+        return self.checks.by_tree.get(self.tree)
 
     @property
     def green(self) -> bool:
@@ -183,32 +239,32 @@ class State(Struct):
 
     @property
     def is_merged(self) -> bool:
-        """A loop can go on after a merge."""
+        """Whether the tip is merged. A loop can go on after a merge."""
         return self.merged is not None and self.merged.tip == self.tip
 
     @property
-    def approved(self) -> frozenset[str]:
-        return frozenset(approval.finding.fingerprint for approval in self.approvals)
+    def has_unmerged_work(self) -> bool:
+        return self.tip != self.base and not self.is_merged
 
     @property
     def approvable(self) -> Finding | None:
         """The one finding that `orbit approve` would accept."""
-        finding = (self.stop and self.stop.finding) or self.finding
-        return finding if finding and finding.fingerprint else None
-
-    @property
-    def status(self) -> Status:
-        if self.stop and self.stop.reason not in LIMITS:
-            return "BLOCKED"
-        if self.done:
-            return "DONE"
-        return "CONTINUE" if self.iteration.number or self.stop else "READY"
+        finding = self.gate.finding
+        if self.stop and self.stop.finding:
+            finding = self.stop.finding
+        if finding and finding.fingerprint:
+            return finding
+        return None
 
     def result_of(self, criterion: Criterion) -> Literal["PASS", "FAIL", "SKIP", "PENDING"]:
         if not criterion.commands:
             return "SKIP"
-        results = (self.proof and self.proof.results) or self.results or ()
+        results = self.results or ()
+        if self.gate.proof and self.gate.proof.results:
+            results = self.gate.proof.results
         passed = {result.command: result.passed for result in results}
         if any(command not in passed for command in criterion.commands):
             return "PENDING"
-        return "PASS" if all(passed[command] for command in criterion.commands) else "FAIL"
+        if all(passed[command] for command in criterion.commands):
+            return "PASS"
+        return "FAIL"

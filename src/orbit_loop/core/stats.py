@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from orbit_loop.core.premises import AUTONOMY_LEVELS
 from orbit_loop.core.state import State
+from orbit_loop.core.values import AUTONOMY_LEVELS
 
 FEWEST_FOR_ADVICE = 5
 

@@ -9,6 +9,8 @@ from orbit_loop.core.reasons import Reason
 
 Role = Literal["agent", "critic"]
 
+AUTONOMY_LEVELS = ("sandbox", "gated", "full")
+
 
 class Value(Struct, frozen=True, omit_defaults=True):
     pass
@@ -27,10 +29,15 @@ class GoalSpec(Value, frozen=True):
     criteria: tuple[Criterion, ...] = ()
     commands: tuple[str, ...] = ()
     critic: str = ""  # empty when there is none
-    steered: bool = False  # by a recipe
+    steered: bool = False  # a recipe lists its tasks, and chooses one for each iteration
     goal_digest: str = ""  # changes with what the goal asks for
     gate_digest: str = ""  # changes with how the work is judged
     directory: str = "."  # where the commands run
+    delegates: bool = False  # child loops do an iteration's work, in place of one call of the agent
+
+    @property
+    def has_tasks(self) -> bool:
+        return self.steered
 
 
 class Limits(Value, frozen=True):
@@ -70,6 +77,15 @@ class Flag(Value, frozen=True):
     values: tuple[str, ...]
     in_goal: tuple[str, ...] = ()
     in_environment: tuple[str, ...] = ()
+
+
+class ChildSpec(Value, frozen=True):
+    """What the scheduler knows of a child loop."""
+
+    name: str
+    after: tuple[str, ...] = ()  # children that must be DONE first
+    overlaps: tuple[str, ...] = ()  # children that may not run beside it
+    is_done: bool = False  # from an earlier run
 
 
 class Tokens(Value, frozen=True):

@@ -51,7 +51,7 @@ class Confinement:
             offline=settings.autonomy == "sandbox",
         )
         probe.require_no_open_socket(self.sandbox, self._access)
-        self.environment = cache(self._environment)
+        self.variables = cache(self._variables)
 
     def access(self, party: Party) -> Access:
         temp, caches = self._temp(party), self._caches(party)
@@ -67,14 +67,14 @@ class Confinement:
         hidden = (*own_folders, self._temp("agent"), self._temp("critic"), *self._leftovers.paths())
         return self._access.plus(Access((caches, self._loop.home / _GATE_CACHE), hidden=hidden, temp=temp))
 
-    def host(self, party: Party, guardian: Guardian, must_stop: Callable[[], bool]) -> ExecutionContext:
+    def context(self, party: Party, guardian: Guardian, must_stop: Callable[[], bool]) -> ExecutionContext:
         """For the gate, with nothing of any earlier step but downloaded packages."""
-        environment = self.environment(party)
+        variables = self.variables(party)
         if party == "gate" and self.sandbox.tool:
             UndoLog(self._undo_log).undo()
             disk.remove(self._temp(party))
-            environment = with_fresh_cache(environment, self._loop.home / _GATE_CACHE)
-        return ExecutionContext(guardian, self.sandbox, self.access(party), environment, must_stop)
+            variables = with_fresh_cache(variables, self._loop.home / _GATE_CACHE)
+        return ExecutionContext(guardian, self.sandbox, self.access(party), variables, must_stop)
 
     def watching_temp_space(self) -> AbstractContextManager[None]:
         """Around a call of the agent."""
@@ -102,7 +102,7 @@ class Confinement:
         """One for all of a repository's loops."""
         return caches_of(self._loop.repository) / party
 
-    def _environment(self, party: Party) -> dict[str, str]:
+    def _variables(self, party: Party) -> dict[str, str]:
         if not self.sandbox.tool:
             return child_environment()
         builds = party != "critic"

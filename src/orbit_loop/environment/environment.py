@@ -31,12 +31,12 @@ class SetupFailed(MachineError):
 
 
 class ExecutionContext(NamedTuple):
-    """Who runs a site's commands, and under what."""
+    """Who runs an environment's commands, and under what."""
 
     guardian: Guardian
     sandbox: Sandbox
     access: Access
-    environment: Mapping[str, str]
+    variables: Mapping[str, str]
     must_stop: Callable[[], bool]
 
 
@@ -44,13 +44,13 @@ class Environment:
     def __init__(
         self,
         worktree: Worktree,
-        host: ExecutionContext,
+        context: ExecutionContext,
         settings: Settings,
         commands: Sequence[str],
         base: str,
     ) -> None:
         self.worktree = worktree
-        self._host, self._settings, self._commands, self._base = host, settings, commands, base
+        self._context, self._settings, self._commands, self._base = context, settings, commands, base
         self._checkout = worktree.repository.root
         self._venv = worktree.folder / "environment" / "venv"
         self._at_start = cache(self._read_at_start)
@@ -58,11 +58,11 @@ class Environment:
 
     @property
     def access(self) -> Access:
-        _ = self.environment  # the folders must exist before a sandbox can name them
+        _ = self.variables  # the folders must exist before a sandbox can name them
         # The user's Python is read-only even where it lies in temp space.
         read_only = (Path(self._python.prefix),) if self._python else ()
         commands = (*self._commands, self._settings.setup)
-        return self._host.access.plus(
+        return self._context.access.plus(
             Access((self.worktree.path, self._venv.parent), read_only, commands=commands)
         )
 
@@ -74,29 +74,27 @@ class Environment:
         return venv.users_python(self._checkout, self._settings.directory, scrubbed_environment())
 
     @cached_property
-    def environment(self) -> dict[str, str]:
-        environment = dict(self._host.environment)
-        environment |= {"NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.cwd)}
+    def variables(self) -> dict[str, str]:
+        variables = dict(self._context.variables)
+        variables |= {"NO_COLOR": "1", "GIT_TERMINAL_PROMPT": "0", "PWD": str(self.cwd)}
         self._venv.parent.mkdir(parents=True, exist_ok=True)
         if self.worktree.path == self._checkout:
-            return environment
+            return variables
         for name in ("PYTHONPATH", "NODE_PATH"):
-            if name in environment:
-                environment[name] = os.pathsep.join(
-                    map(self._in_worktree, environment[name].split(os.pathsep))
-                )
+            if name in variables:
+                variables[name] = os.pathsep.join(map(self._in_worktree, variables[name].split(os.pathsep)))
         if self._python:
-            self._layer(self._python, environment)
-            environment["PATH"] = f"{self._venv}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
-            environment |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(self._venv))
-        return environment
+            self._layer(self._python, variables)
+            variables["PATH"] = f"{self._venv}/bin{os.pathsep}{variables.get('PATH', os.defpath)}"
+            variables |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(self._venv))
+        return variables
 
     @cached_property
     def shell(self) -> Shell:
-        environment, host = dict(self.environment), self._host
-        environment["GOFLAGS"] = f"{environment.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
+        variables, context = dict(self.variables), self._context
+        variables["GOFLAGS"] = f"{variables.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
         timeout = self._settings.check_timeout
-        return Shell(host.guardian, host.sandbox, self.access, environment, timeout, host.must_stop)
+        return Shell(context.guardian, context.sandbox, self.access, variables, timeout, context.must_stop)
 
     def set_up(self, commit: str, log: Path) -> None:
         """Install dependencies, unless what that depends on is as it was the last time."""
@@ -142,12 +140,12 @@ class Environment:
         marked = any((folder / name).exists() for folder in folders for name in setup.PYTHON_MARKERS)
         return marked or any(map(_RUNS_PYTHON.search, [*self._commands, self._settings.setup]))
 
-    def _layer(self, python: venv.Python, environment: dict[str, str]) -> None:
+    def _layer(self, python: venv.Python, variables: dict[str, str]) -> None:
         stamp_file = self.worktree.folder / "layered"
         stamp = repr((python, [os.stat(site).st_mtime_ns for site in python.sites if os.path.isdir(site)]))
         if files.read(stamp_file) != stamp or not shutil.which(self._venv / "bin" / "python"):
             self.worktree.set_up_stamp.unlink(missing_ok=True)
-            venv.layer(python, self._venv, self._checkout, self.worktree.path, environment)
+            venv.layer(python, self._venv, self._checkout, self.worktree.path, variables)
             files.replace(stamp_file, stamp)
         # Checks such as `.venv/bin/pytest` name the environment by its place in the checkout.
         if Path(python.prefix).is_relative_to(self._checkout):

@@ -18,10 +18,9 @@ from orbit_loop.artifacts import files
 from orbit_loop.config.settings import DECLARED
 from orbit_loop.core import events as ev
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.premises import AUTONOMY_LEVELS
-from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
 from orbit_loop.core.takeover import write_off
+from orbit_loop.core.values import AUTONOMY_LEVELS
 from orbit_loop.fleet.publisher import Publisher, give_up
 from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Submission, Ticket, Unreachable
 from orbit_loop.integrations import telemetry
@@ -29,9 +28,9 @@ from orbit_loop.journal import lock
 from orbit_loop.journal.home import user_state
 from orbit_loop.journal.store import Journal, add_bodies, add_unless_present
 from orbit_loop.process import disk
-from orbit_loop.process.secrets import mask
 from orbit_loop.recipes import recipe_for
-from orbit_loop.runner.job import Job, Membership
+from orbit_loop.runner.failures import record_failure
+from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.start import run_loop
 from orbit_loop.workspace.git import Git, scrubbed_environment
@@ -133,11 +132,10 @@ def advance(assignment: WorkerInput) -> int:
             observers = [_WithinCeiling(assignment.ceiling), publisher, _OpenWhenRunning(mailbox, loop)]
             if telemetry.is_wanted():
                 observers.append(telemetry.Telemetry(lambda *_: None))
-            run_loop(loop, order.flags, recipe_for, observers, membership=Membership(placed=True))
+            run_loop(loop, order.flags, recipe_for, observers, is_created=True)
         except Exception as error:  # a retry would meet it again, so the loop stops and says why
             with loop.open_journal() as journal:
-                cause = str(error) if isinstance(error, Refusal) else f"a bug in Orbit: {error!r}"
-                journal.append(ev.Stopped(Reason.TOOL_FAILURE, mask(f"On the worker: {cause}")))
+                record_failure(journal, error, prefix="On the worker: ")
     mailbox.open(loop.journal_file)
     mailbox.open(None)
     publisher.publish(loop.state(), finished=ticket.submission)

@@ -41,7 +41,7 @@ def commits_of(state: State) -> list[str]:
     set_aside = (
         finding.commit for finding in (state.pending_stop, state.stop and state.stop.finding) if finding
     )
-    return [state.tip, state.base, state.reference, state.adopt, *set_aside]
+    return [state.tip, state.base, state.reference, state.gate.adopt, *set_aside]
 
 
 class Publisher(Observer):

@@ -9,10 +9,10 @@ from orbit_loop.config.settings import DECLARED
 from orbit_loop.core.errors import Refusal
 from orbit_loop.fleet.publisher import commits_of
 from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Submission, Ticket
+from orbit_loop.journal.recorder import Recorder
 from orbit_loop.journal.store import Journal, read_bodies
 from orbit_loop.runner.job import CONFIG_FILE, Job
 from orbit_loop.runner.prerequisites import prerequisites
-from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.start import create_loop, require_publishable
 from orbit_loop.workspace.branch import Branch
 from orbit_loop.workspace.loops import LOOPS_FOLDER

@@ -31,24 +31,25 @@ _NOT_FOUND = re.compile(
 
 
 def run_checks(
-    site: Environment, commit: str, commands: Iterable[str], logs: Path, *, strict: bool = False
+    environment: Environment, commit: str, commands: Iterable[str], logs: Path, *, strict: bool = False
 ) -> tuple[CheckResult, ...]:
     """Set up, then run each command. A failed set-up fails them all or, if `strict`, is raised."""
     try:
-        site.set_up(commit, logs / "setup.log")
+        environment.set_up(commit, logs / "setup.log")
     except SetupFailed as error:
         if strict:
             raise
         return tuple(CheckResult(command, 1, excerpt=plain(error.cause)) for command in commands)
     return tuple(
-        _run(site, command, logs / f"check-{number}.log") for number, command in enumerate(commands, start=1)
+        _run(environment, command, logs / f"check-{number}.log")
+        for number, command in enumerate(commands, start=1)
     )
 
 
-def _run(site: Environment, command: str, log: Path) -> CheckResult:
-    if not site.cwd.is_dir():
-        return CheckResult(command, 1, excerpt=f"The folder {site.cwd} does not exist.")
-    ended = site.shell.run(command, site.cwd, log)
+def _run(environment: Environment, command: str, log: Path) -> CheckResult:
+    if not environment.cwd.is_dir():
+        return CheckResult(command, 1, excerpt=f"The folder {environment.cwd} does not exist.")
+    ended = environment.shell.run(command, environment.cwd, log)
     output = plain(read_log(log)).strip()
     pointer = str(log) if len(output) > INLINE_LIMIT else ""
     return CheckResult(
@@ -60,9 +61,9 @@ def output_of(result: CheckResult) -> str:
     return plain(read_log(Path(result.log))) if result.log else result.excerpt
 
 
-def require_runnable(site: Environment, results: Iterable[CheckResult]) -> None:
+def require_runnable(environment: Environment, results: Iterable[CheckResult]) -> None:
     """Before any spend, refuse checks that fail for a reason that no agent can mend."""
-    worktree = site.worktree
+    worktree = environment.worktree
     left_behind = None
     for result in results:
         output, command = output_of(result), one_line(result.command)
@@ -85,7 +86,7 @@ def require_runnable(site: Environment, results: Iterable[CheckResult]) -> None:
                 "Correct it, or use: bash -c '...'",
             )
         if unwritable := _UNWRITABLE.search("\n".join(output.splitlines()[-3:])):
-            _require_writable(site, command, Path(unwritable[1] or unwritable[2]))
+            _require_writable(environment, command, Path(unwritable[1] or unwritable[2]))
         if result.exit_code is None:
             raise Refusal(
                 f"The check `{command}` timed out before any work.",
@@ -109,12 +110,14 @@ def require_runnable(site: Environment, results: Iterable[CheckResult]) -> None:
             )
 
 
-def _require_writable(site: Environment, command: str, path: Path) -> None:
+def _require_writable(environment: Environment, command: str, path: Path) -> None:
     """For a path of the user's that they can write, and that the sandbox keeps a check from writing."""
     existing = next(each for each in (path, *path.parents) if os.path.exists(each))
-    is_ours = any(map(path.is_relative_to, (*site.access.writable, site.worktree.repository.root)))
+    is_ours = any(
+        map(path.is_relative_to, (*environment.access.writable, environment.worktree.repository.root))
+    )
     if (
-        site.shell.sandbox.tool
+        environment.shell.sandbox.tool
         and not is_ours
         and path.is_relative_to(Path.home())
         and os.access(existing, os.W_OK)

@@ -35,21 +35,22 @@ def critic_prompt(repository: Repository, state: State, brief: str, worktree: Pa
 
 
 def _evidence(state: State) -> Iterator[str]:
-    before = {result.command: result for result in state.baseline or ()}
-    for result in state.proof.results if state.proof else ():
+    before = {result.command: result for result in state.checks.baseline}
+    for result in state.gate.proof.results if state.gate.proof else ():
         at_start = f" (at the start: {outcome(before[result.command])})" if result.command in before else ""
         yield f"- {code(result.command)}: {outcome(result)}{at_start}"
-    if state.green_from_start:
+    if state.checks.green_from_start:
         yield "- The checks passed before any work, so only the diff can show that the goal is met."
-    if uncovered := [criterion.id for criterion in state.plan.criteria if not criterion.commands]:
+    if uncovered := [criterion.id for criterion in state.goal.criteria if not criterion.commands]:
         yield f"- No command covers {some(uncovered)}."
-    if state.proof and state.proof.protected:
-        yield f"- Tests or test settings that were changed or added: {some(state.proof.protected, shown=30)}"
+    if state.gate.proof and state.gate.proof.protected:
+        names = some(state.gate.proof.protected, shown=30)
+        yield f"- Tests or test settings that were changed or added: {names}"
     yield from (
         f"- The owner has accepted this: {code(approval.finding.detail[:300])}"
-        for approval in state.approvals
+        for approval in state.gate.approvals
     )
-    yield from (f"- The owner added to the goal: {code(text)}" for text in state.steering)
+    yield from (f"- The owner added to the goal: {code(text)}" for text in state.inbox.steering)
 
 
 def _diff(repository: Repository, state: State, changed: Sequence[str], stored: Path) -> str:
@@ -88,7 +89,9 @@ def _priority(patch: str) -> tuple[bool, bool, bool, int]:
 def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iterator[str]:
     """A hard-coded answer shows only beside the test that it answers, which the diff does not hold."""
     originals = repository.files(state.reference)
-    failures = " ".join(each.command + " " + each.excerpt for each in state.baseline or () if not each.passed)
+    failures = " ".join(
+        each.command + " " + each.excerpt for each in state.checks.baseline if not each.passed
+    )
     blamed = {os.path.basename(word) for word in re.findall(r"[\w./-]*\w", failures)}
     stems = {Path(path).stem for path in changed[:200]}
 

@@ -37,12 +37,12 @@ class _Gate:
     def __init__(self, worktree: Worktree, state: State, settings: Settings, runs: Runs) -> None:
         self._worktree, self._state, self._settings, self._runs = worktree, state, settings, runs
         self._repository = worktree.repository
-        self._commands = state.plan.commands
+        self._commands = state.goal.commands
         self._changes = self._repository.changes(state.reference, state.tip)
         blobs = (blob for path, old, new in self._changes if needs_text(path) for blob in (old, new))
         self._texts = self._repository.texts(blobs, syntax.MAX_SOURCE_BYTES)
         # The evidence, as far as the steps get.
-        self._baseline = {result.command: result for result in state.baseline or ()}
+        self._baseline = {result.command: result for result in state.checks.baseline}
         self._results: tuple[CheckResult, ...] = ()
         self._originals: tuple[CheckResult, ...] = ()
         self._protected: tuple[str, ...] = ()
@@ -61,7 +61,7 @@ class _Gate:
         )
 
     def _is_approved(self, finding: Finding) -> bool:
-        return bool(finding.fingerprint) and finding.fingerprint in self._state.approved
+        return bool(finding.fingerprint) and self._state.gate.is_approved(finding.fingerprint)
 
     def _findings(self) -> Iterator[Finding]:
         """Lazy, so a step runs only if those before it found nothing new."""

@@ -9,12 +9,11 @@ import msgspec
 
 from orbit_loop.artifacts.done import render_done
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Stopped
-from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import one_line
 from orbit_loop.integrations import ledger
 from orbit_loop.journal.store import Journal
 from orbit_loop.process.secrets import mask
+from orbit_loop.runner.failures import record_failure
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.start import require_publishable
@@ -80,11 +79,7 @@ class OpenPullRequest(Observer):
                 journal, "pull request", state.tip, lambda: _open(job, journal), lambda: _opened(job, journal)
             )
         except Refusal as refusal:
-            journal.append(
-                Stopped(
-                    Reason.TOOL_FAILURE, f"The work is DONE, but it is not published. {mask(str(refusal))}"
-                )
-            )
+            record_failure(journal, refusal, "publish")
 
 
 def _target_owner(job: Job) -> str:
@@ -143,7 +138,7 @@ def _opened(job: Job, journal: Journal) -> str:
 
 def _open(job: Job, journal: Journal) -> str:
     state = journal.state
-    title = one_line(state.plan.statement, 100) or state.name
+    title = one_line(state.goal.statement, 100) or state.name
     options = [f"--head={_head(job, state.branch)}", f"--title={title}", "--body-file", "-"]
     if state.loop.origin_branch:
         options.append(f"--base={state.loop.origin_branch}")

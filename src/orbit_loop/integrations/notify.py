@@ -23,7 +23,7 @@ class Notify(Observer):
         self._services: Apprise | None = None
 
     def vet(self, job: Job) -> None:
-        if not job.settings.notify or job.membership.rivals:
+        if not job.settings.notify or (job.parent and job.parent.is_rival):
             return
         require_extra("notify", "apprise", "--notify")
         import apprise
@@ -43,14 +43,14 @@ class Notify(Observer):
         if not services or not ending or (state.stop and state.stop.reason is Reason.STOPPED):
             return
         lines = [
-            one_line(state.stop.detail if state.stop else state.plan.statement, 500),
+            one_line(state.stop.detail if state.stop else state.goal.statement, 500),
             f"{count(state.iteration.number, 'iteration')}, {cost(state)}, on {state.branch}",
             state.effects["pull request"].result if "pull request" in state.effects else "",
             f"Next: {next_command(state, state.name)}",
         ]
 
         def send() -> str:
-            title = f"{state.name}: {headline(state, running=False)}"
+            title = f"{state.name}: {headline(state, state.status)}"
             # As plain text, so that apprise escapes it for services that take HTML.
             if not services.notify("\n".join(filter(None, lines)), title, body_format="text"):
                 raise Refusal("The notification could not be sent. `orbit run` tries it again.")

@@ -7,7 +7,9 @@ from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from orbit_loop.artifacts.footer import contract_status
 from orbit_loop.core import events as ev
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import CheckResult
@@ -64,7 +66,7 @@ class Spans:
         self._loop.set_attributes(
             {
                 "gen_ai.workflow.name": state.name,
-                "orbit.status": state.status,
+                "orbit.status": contract_status(state),
                 "orbit.iterations": state.iteration.number,
                 "orbit.cost_usd": state.spend.usd,
             }
@@ -74,7 +76,7 @@ class Spans:
         self._end(
             self._loop,
             time.time(),
-            state.stop.reason.value if state.stop and state.status == "BLOCKED" else "",
+            state.stop.reason.value if state.stop and state.status is Status.BLOCKED else "",
         )
 
     def _call_span(self, call: ev.CallStarted, ended: ev.CallEnded, state: State) -> None:

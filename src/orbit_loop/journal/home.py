@@ -10,7 +10,6 @@ from orbit_loop.journal.store import connect, transaction
 
 _TABLES = (
     "breakers (service TEXT PRIMARY KEY, body BLOB)",
-    "pools (pool TEXT, loop TEXT, usd REAL, PRIMARY KEY (pool, loop))",
     "task_sizes (model TEXT, tokens INTEGER)",
     "task_budgets (loop TEXT, model TEXT, tokens INTEGER, PRIMARY KEY (loop, model))",
 )

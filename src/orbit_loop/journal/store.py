@@ -16,7 +16,7 @@ from orbit_loop.core.events import Event, SystemEvent
 from orbit_loop.core.fold import fold
 from orbit_loop.core.state import State
 
-FORMAT = 1
+FORMAT = 2
 _CHECKPOINT_EVERY = 100
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -81,7 +81,9 @@ def add_bodies(path: Path, after: int, bodies: Sequence[str]) -> None:
 
     Those that it has are skipped.
     """
-    with Journal(path), closing(connect(path)) as database, transaction(database):
+    with Journal(path) as journal:
+        journal.mark_current_format()  # the copy may have events that an older Orbit cannot read
+    with closing(connect(path)) as database, transaction(database):
         (length,) = database.execute("SELECT count(*) FROM events").fetchone()
         database.executemany(_INSERT, (_row(_events.decode(body)) for body in bodies[length - after :]))
 
@@ -110,6 +112,7 @@ class Journal:
                 raise JournalError(
                     f"{path} has format {version}, from a newer Orbit.", "Upgrade Orbit to open it."
                 )
+            self.format = version or FORMAT
             if version == 0:
                 self._database.execute("PRAGMA journal_mode = WAL")
                 self._database.executescript(_SCHEMA)
@@ -138,6 +141,10 @@ class Journal:
             self._database.execute("REPLACE INTO checkpoint VALUES (1, ?, ?, ?)", checkpoint)
             self._checkpointed = self._seq
         return added.rowcount == 1
+
+    def mark_current_format(self) -> None:
+        self._database.execute(f"PRAGMA user_version = {FORMAT}")
+        self.format = FORMAT
 
     def catch_up(self) -> None:
         query = "SELECT seq, body FROM events WHERE seq > ? ORDER BY seq"

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 from orbit_loop.artifacts import cost_file, evidence, files, progress, state_env
 from orbit_loop.artifacts.evidence import line_of
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.reasons import Reason
+from orbit_loop.core.reasons import Reason, Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line, some, usd
 from orbit_loop.journal.lock import is_running
@@ -188,7 +188,7 @@ def _against_journal(loop: Loop, state: State, recover: str) -> Iterator[Problem
         where = line_of(folder, files.LOG, f"reason={state.stop.reason}")
         yield Problem(
             state.stop.reason,
-            "high" if state.status == "BLOCKED" else "medium",
+            "high" if state.status is Status.BLOCKED else "medium",
             where,
             one_line(state.stop.detail, 400),
             "",

@@ -1,47 +1,27 @@
 """Remove a loop's worktrees, branch and refs, unless something in them exists nowhere else."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Cleaned
 from orbit_loop.core.state import State
 from orbit_loop.core.text import some
-from orbit_loop.journal import lock
-from orbit_loop.process import disk
-from orbit_loop.runner.children import children_of
 from orbit_loop.workspace import set_aside
 from orbit_loop.workspace.branch import Branch
 from orbit_loop.workspace.checkout import contract_paths
 from orbit_loop.workspace.extras import included_files
-from orbit_loop.workspace.goal_copy import forget_goal
-from orbit_loop.workspace.loops import PARTIES, Loop
+from orbit_loop.workspace.loops import Loop
+from orbit_loop.workspace.removal import remove_loop
 from orbit_loop.workspace.worktree import Worktree
 
 _KEPT_WORK = ("kept", "strays", "replaced", "before-merge")
 
 
 def clean_loop(loop: Loop, *, force: bool) -> str:
-    """Returns the commit at which the branch was. The journal and the loop folder stay, as the record."""
-    with lock.hold(loop.records), loop.open_journal() as journal:
-        state, branch = journal.state, Branch(loop.repository, loop.name, loop.home)
-        tip = branch.tip()
-        branch.require_free()
-        if not force and not state.cleaned:
-            _require_no_only_copy(loop, state, branch)
-        for child in children_of(loop):
-            clean_loop(child, force=True)
-        # Renamed first: a worktree that a kill left half removed would look like one with deleted files.
-        removed = loop.home.with_name(f".{loop.name}.removed")
-        disk.remove(removed)
-        if loop.home.exists():
-            loop.home.rename(removed)
-        for folder in (removed, *map(loop.temp_folder, PARTIES)):
-            disk.remove(folder)
-        branch.clear_stale_locks()
-        branch.delete()
-        forget_goal(loop)
-        journal.append(Cleaned())
-        return tip
+    """Returns the commit at which the branch was."""
+    if force:
+        return remove_loop(loop)
+    return remove_loop(loop, partial(_require_no_only_copy, loop))
 
 
 def _require_no_only_copy(loop: Loop, state: State, branch: Branch) -> None:

@@ -1,27 +1,27 @@
 """Have the engine turn a vague sentence into measurable criteria: one read-only call, under a cap."""
 
-import time
-from collections.abc import Iterable
+from pathlib import Path
 
 import msgspec
 
 from orbit_loop.artifacts import cost_file, files
 from orbit_loop.config.settings import Settings
-from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Spent
-from orbit_loop.core.spend import Spend
-from orbit_loop.core.text import fenced, one_line, usd
+from orbit_loop.core.errors import EngineError
+from orbit_loop.core.events import CallStarted, Event, RunStarted
+from orbit_loop.core.state import State
+from orbit_loop.core.text import fenced, usd
+from orbit_loop.core.values import GoalSpec, Limits, Premises
 from orbit_loop.engines.answers import read_answer, schema_of
-from orbit_loop.engines.base import CallRequest, Signal
+from orbit_loop.engines.base import CallRequest
 from orbit_loop.engines.registry import choose_agent
 from orbit_loop.environment.confinement import Confinement
-from orbit_loop.environment.engine_sandbox import confined, return_logins
 from orbit_loop.journal import lock
-from orbit_loop.process.guardian import Guardian, Order
-from orbit_loop.process.logs import read_log
-from orbit_loop.process.secrets import mask
+from orbit_loop.journal.recorder import Recorder
+from orbit_loop.journal.store import Journal
+from orbit_loop.process.guardian import Guardian
 from orbit_loop.prompts import render
 from orbit_loop.prompts.agent import place
+from orbit_loop.runner.model_call import CallLogs, ModelCall, call_model
 from orbit_loop.workspace.checkout import find_start
 from orbit_loop.workspace.loop_secrets import learn_secrets
 from orbit_loop.workspace.loops import Loop
@@ -50,13 +50,14 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[G
     confinement = Confinement(loop, settings)
     # It reads a copy, so that nothing can change the checkout, even with no sandbox.
     copy = Worktree(loop.repository, loop.home / "draft", f"orbit/{loop.name}", {})
-    task = CallRequest(
-        "critic",
-        f"{loop.name}-draft",
-        0,
+    intent = CallStarted("critic", f"{loop.name}-draft", 0, engine.name, model=engine.model)
+    request = CallRequest(
+        intent.role,
+        intent.key,
+        intent.iteration,
         root=copy.path,
         cwd=copy.path,
-        folder=copy.folder / "call",
+        folder=copy.folder / "engine" / "call",
         instructions=render("draft", directory=place(settings.directory)),
         message=f"The repository is in {copy.path}\n\nThe goal:\n{fenced(statement)}\n",
         allowance=cap,
@@ -65,50 +66,44 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[G
         autonomy=settings.autonomy,
         confined=bool(confinement.sandbox.tool),
     )
-    reader, spend, deadline = engine.reader(task), Spend(), time.monotonic() + DRAFT_SECONDS
-
-    def count(signals: Iterable[Signal]) -> None:
-        for signal in signals:
-            if isinstance(signal, Spent) and (added := spend.add(signal)):
-                cost_file.append(loop.folder / files.COST, added)
-
-    def watch() -> Order | None:
-        count(reader.poll())
-        return_logins(engine, task.folder)
-        is_over = reader.unreadable_cost or spend.usd >= cap or time.monotonic() > deadline
-        return "kill" if is_over else None
-
+    call = ModelCall(intent, engine, request, CallLogs.at(copy.folder / "call"))
     with lock.hold(loop.records), Guardian(loop.home) as guardian, confinement.in_use():
         try:
             copy.remove()
             copy.reset(find_start(loop, "").base)
-            task.folder.mkdir()
-            launch = engine.launch(task)
-            command = launch.command(confinement.environment("critic"), task.write("stdin", launch.stdin))
-            errors = copy.folder / "errors"
-            with confined(
-                engine, confinement.sandbox, command, confinement.access("critic"), task.folder
-            ) as command:
-                ended = guardian.run(
-                    command,
-                    copy.folder / "output",
-                    watch,
-                    on_output=lambda chunk: count(reader.feed(chunk)),
-                    error_log=errors,
-                )
-            count(reader.finish())
-            outcome = reader.outcome(ended.code, read_log(errors))
+            request.folder.mkdir(parents=True)
+            # The loop has not begun, so the call is metered in a journal that goes with the copy.
+            with Journal(copy.folder / "journal.db") as journal:
+                journal.listeners.append(_CostWriter(loop.folder / files.COST).event)
+                recorder = Recorder(journal)
+                recorder.record(RunStarted(GoalSpec(), Limits(budget=cap, timeout=DRAFT_SECONDS), Premises()))
+                variables, access = confinement.variables("critic"), confinement.access("critic")
+                result = call_model(call, recorder, guardian, confinement, variables, access)
         finally:
             copy.remove()
-    if (answer := read_answer(mask(outcome.message), GoalDraft)) and answer.criteria:
-        return answer, spend.usd
-    if reader.unreadable_cost:
-        cause = reader.unreadable_cost
-    elif outcome.fault:
-        cause = outcome.fault.message
+    assert result
+    spent = journal.state.spend.usd
+    answer = read_answer(result.message, GoalDraft)
+    if answer and answer.criteria:
+        return answer, spent
+    if spent >= cap:
+        cause = "it reached its cap"
+    elif result.ended.fault:
+        cause = result.ended.fault.message
     else:
-        cause = "it reached its cap" if spend.usd >= cap else "it gave no criteria"
-    raise Refusal(
-        f"The draft failed after {usd(spend.usd)}: {one_line(mask(cause), 500)}",
+        cause = "it gave no criteria"
+    raise EngineError(
+        f"The draft failed after {usd(spent)}: {cause}",
         "Try again with a higher --draft-budget, or leave out --draft and write the criteria yourself.",
     )
+
+
+class _CostWriter:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._written = 0.0
+
+    def event(self, event: Event, state: State) -> None:
+        if state.spend.usd > self._written:
+            cost_file.append(self._path, round(state.spend.usd - self._written, 9))
+            self._written = state.spend.usd

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Noted, Stopped
-from orbit_loop.core.reasons import Reason
+from orbit_loop.core.events import Noted
 from orbit_loop.core.state import State
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import CheckResult
@@ -21,6 +20,7 @@ from orbit_loop.process.logs import read_log
 from orbit_loop.process.secrets import mask
 from orbit_loop.process.shell import Shell
 from orbit_loop.runner.checking import Checker
+from orbit_loop.runner.failures import record_failure
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.prerequisites import prerequisites
@@ -67,7 +67,7 @@ class MergeWhenDone(Observer):
                 )
             merge_loop(job, journal, MergeOptions())
         except Refusal as refusal:
-            journal.append(Stopped(Reason.MERGE_FAILED, str(refusal)))
+            record_failure(journal, refusal, "merge")
 
 
 def _require_mergeable(job: Job, state: State, options: MergeOptions) -> None:
@@ -145,13 +145,13 @@ class _Merger:
             self._note("The merged files are not those that the gate proved, so the checks run again.")
             checker = Checker(self._job, state, self._confinement, self._guardian, lambda: False)
             commit = self._repository.commit(tree, merge.head, "The merged files")
-            results = checker.fresh(commit, state.plan.commands, "merge")
+            results = checker.fresh(commit, state.goal.commands, "merge")
             self._failures[tree] = next((result for result in results if not result.passed), None)
         return self._failures.get(tree)
 
     def _message(self, merge: Merge, *, stands_alone: bool) -> str:
         state = self._state
-        subject = one_line(state.plan.statement, 72)
+        subject = one_line(state.goal.statement, 72)
         if not state.done:
             verdict = "Unfinished. The checks are"
         elif stands_alone:
@@ -161,9 +161,9 @@ class _Merger:
             verdict = f"The checks fail on this commit alone.\nThey pass with the uncommitted {names}"
         paragraphs = [
             subject or state.name,
-            state.plan.statement if subject != state.plan.statement else "",
+            state.goal.statement if subject != state.goal.statement else "",
             f"{count(state.iteration.number, 'iteration')} of {state.branch}. {verdict}:",
-            "\n".join(f"  {one_line(command)}" for command in state.plan.commands),
+            "\n".join(f"  {one_line(command)}" for command in state.goal.commands),
         ]
         return "\n\n".join(filter(None, paragraphs)) + "\n"
 
@@ -174,13 +174,15 @@ class _Merger:
 
     def _run_confined(self, argv: Sequence[str], cwd: Path, writable: Path | None) -> tuple[int | None, str]:
         """A hook may call a script that the agent has edited, and that nobody has read yet."""
-        host, log = (
-            self._confinement.host("gate", self._guardian, lambda: False),
+        context, log = (
+            self._confinement.context("gate", self._guardian, lambda: False),
             self._loop.home / "logs/hooks.log",
         )
-        access = host.access.plus(Access((writable,) if writable else ()))
+        access = context.access.plus(Access((writable,) if writable else ()))
         timeout = self._job.settings.check_timeout
-        shell = Shell(host.guardian, host.sandbox, access, host.environment, timeout, host.must_stop)
+        shell = Shell(
+            context.guardian, context.sandbox, access, context.variables, timeout, context.must_stop
+        )
         return shell.run(shlex.join(argv), cwd, log).code, read_log(log)
 
     def _note(self, text: str) -> None:

@@ -38,7 +38,7 @@ def _require_steerable(loop: Loop, state: State) -> None:
         raise Refusal(
             f"{loop.name} is DONE.", f"To ask for more, edit {loop.goal_file} and run the loop again."
         )
-    if sum(map(len, state.steering)) > ALL_STEERING_LIMIT:
+    if sum(map(len, state.inbox.steering)) > ALL_STEERING_LIMIT:
         raise Refusal(
             f"{loop.name} has over {ALL_STEERING_LIMIT:,} characters of steering, all of it in each prompt.",
             "Put further guidance in goal.md.",
@@ -56,7 +56,7 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
     if not finding:
         cause = (
             "A failing check cannot be approved."
-            if state.finding
+            if state.gate.finding
             else f"{loop.name} has no finding to approve."
         )
         raise Refusal(cause, f"See where it stands: orbit status {loop.name}")

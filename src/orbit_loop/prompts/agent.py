@@ -39,7 +39,7 @@ def message(state: State, number: int, task: str = "") -> str:
 def continuation(state: State) -> str:
     fault = state.retry.fault
     # All of the steering, since the attempt that was to deliver it may have died first.
-    news = [("From Orbit", state.notices), ("From the user, newest last", state.steering)]
+    news = [("From Orbit", state.inbox.notices), ("From the user, newest last", state.inbox.steering)]
     return render(
         "continue",
         cause=one_line(fault.message) if fault else "Orbit was stopped",
@@ -59,11 +59,11 @@ def _sections(state: State) -> Iterator[tuple[str, str]]:
     if 0 < len(failing) < len(results):
         status.append("The others pass; keep them passing.")
     yield "The checks now", "\n\n".join(status)
-    yield "Why the work was turned down", fenced(state.finding.detail) if state.finding else ""
-    yield "From Orbit", _bullets([*state.notices, *_last_ending(state)])
-    yield "Recent iterations", _bullets(state.summaries)
-    yield "Notes from the last iteration", state.notes and fenced(state.notes)
-    yield "From the user, newest last", _bullets(state.steering)
+    yield "Why the work was turned down", fenced(state.gate.finding.detail) if state.gate.finding else ""
+    yield "From Orbit", _bullets([*state.inbox.notices, *_last_ending(state)])
+    yield "Recent iterations", _bullets(state.inbox.summaries)
+    yield "Notes from the last iteration", state.inbox.notes and fenced(state.inbox.notes)
+    yield "From the user, newest last", _bullets(state.inbox.steering)
 
 
 def _failure(result: CheckResult) -> str:

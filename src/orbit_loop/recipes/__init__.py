@@ -5,6 +5,7 @@ from importlib import import_module
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.recipe import Recipe
 
+# By name, so that a plain run imports none of them.
 _RECIPES = {
     "ralph": "ralph.recipe:Ralph",
     "apex": "apex:Apex",

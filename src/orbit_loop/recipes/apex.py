@@ -7,25 +7,24 @@ from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.values import Role
-from orbit_loop.engines.base import Engine
 from orbit_loop.engines.codex import Codex
 from orbit_loop.engines.codex_subagents import require_subagents
 from orbit_loop.prompts import read
 from orbit_loop.runner.job import CONFIG_FILE, load_job
-from orbit_loop.runner.recipe import Recipe
+from orbit_loop.runner.preflight import Setup
+from orbit_loop.runner.recipe import Prompt, Recipe
 from orbit_loop.workspace.loops import Loop
 
 
 class Apex(Recipe):
-    def agent(self) -> Engine:
-        settings = self.job.settings
-        codex = _runner(self.job.loop, settings)
-        settings.critic = settings.critic or codex.critic_model()  # the usual default is Claude's
-        return codex
+    def setup(self, state: State) -> Setup:
+        codex = _runner(self.job.loop, self.job.settings)
+        return Setup(codex, default_critic=codex.critic_model())  # the usual default is Claude's
 
-    def brief(self, state: State, role: Role) -> str:
-        goal = super().brief(state, role)
-        return f"{goal}\n\n{read('apex')}" if role == "agent" else goal
+    def prompt(self, state: State, role: Role) -> Prompt:
+        if role == "critic":
+            return Prompt(self.job.goal.brief)
+        return Prompt(f"{self.job.goal.brief}\n\n{read('apex')}")
 
 
 def require_runner(loop: Loop, overrides: CliOverrides) -> None:

@@ -1,104 +1,89 @@
-"""The paid steps: call the agent or the critic, wait between attempts, and settle a call after a crash."""
+"""The paid steps: call the agent or the critic, wait between attempts, and reconcile a call after a crash."""
 
 import time
-from pathlib import Path
 
-from orbit_loop.artifacts import files
+from msgspec.structs import replace
+
 from orbit_loop.core import limits
-from orbit_loop.core.decide import Call, Wait
-from orbit_loop.core.events import CallStarted, Waited, Waiting
+from orbit_loop.core.events import CallEnded, CallStarted, Waited, Waiting
+from orbit_loop.core.report import read_report
+from orbit_loop.core.steps import Call, Wait
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import Role, Verdict
-from orbit_loop.engines.answers import schema_of
+from orbit_loop.core.values import Fault, Role, Verdict
+from orbit_loop.engines.answers import read_answer, schema_of
 from orbit_loop.engines.base import CallRequest, Engine
 from orbit_loop.engines.command import CommandEngine
 from orbit_loop.engines.registry import engine_class
-from orbit_loop.environment.engine_sandbox import confined, return_logins
 from orbit_loop.environment.environment import Environment
 from orbit_loop.gate.critic_prompt import critic_prompt
-from orbit_loop.process import disk, logs
-from orbit_loop.process.guardian import Order
+from orbit_loop.journal.recorder import Recorder
+from orbit_loop.process import disk
 from orbit_loop.prompts import agent as agent_prompt
 from orbit_loop.prompts import render
 from orbit_loop.runner import circuit
-from orbit_loop.runner.metering import Meter
+from orbit_loop.runner.delegating import Delegator
+from orbit_loop.runner.model_call import CallLogs, CallResult, ModelCall, call_model, reconcile_call
 from orbit_loop.runner.pins import Pins
 from orbit_loop.runner.preflight import PreflightResult
 from orbit_loop.runner.recipe import Recipe
-from orbit_loop.runner.recorder import Recorder
 
 CALLS_KEPT = 20
 
 
 class Caller:
     def __init__(
-        self, recorder: Recorder, recipe: Recipe, ready: PreflightResult, site: Environment, pins: Pins
+        self,
+        recorder: Recorder,
+        recipe: Recipe,
+        preflight: PreflightResult,
+        environment: Environment,
+        pins: Pins,
     ) -> None:
-        job, self._recipe = recipe.job, recipe
-        self._recorder, self._job, self._ready, self._site, self._pins = recorder, job, ready, site, pins
-        self._home = job.loop.home
+        self._recorder = recorder
+        self._recipe = recipe
+        self._preflight = preflight
+        self._environment = environment
+        self._pins = pins
+        self._job = recipe.job
+        self._home = recipe.job.loop.home
+        self._delegator = Delegator(recorder, recipe, environment.worktree)
 
     def call(self, step: Call) -> None:
-        if step.role == "agent" and self._recipe.works_itself(self._recorder, self._site, step, self._pins):
+        engine = self._preflight.setup.agent
+        if step.role == "critic":
+            assert self._preflight.critic
+            engine = self._preflight.critic
+        elif self._preflight.setup.delegates:
+            intent = replace(self._intent(step, engine), engine=self._job.settings.recipe, model="")
+            self._delegator.call(intent)
             return
-        state, record = self._recorder.state, self._recorder.record
-        engine = self._ready.critic if step.role == "critic" and self._ready.critic else self._ready.agent
         breaker = circuit.Circuit(engine, self._job.settings)
-        if outage := breaker.ask():
-            record(outage)
-            return
-        number = state.calls_started + 1
-        self._make_room(number, step.role)
-        intent = self._intent(step, engine)
-        task = self._briefed(self._task(intent, number))
-        launch = engine.launch(task)
-        confinement = self._ready.confinement
-        if step.role == "agent":
-            environment, access = self._site.environment, self._site.access
-        else:
-            environment, access = confinement.environment("critic"), confinement.access("critic")
-        command = launch.command(environment, task.write("stdin", launch.stdin))
-        meter = Meter(self._recorder, engine.reader(task), breaker.answered)
-        output, errors, receipt = self._records(number)
+        outage = breaker.ask()
+        if not outage:
+            ended = self._call_engine(step, engine, breaker)
+            if not ended:
+                return
+            self._recorder.record(ended)
+            outage = breaker.ended(ended)
+        if outage:
+            self._recorder.record(outage)
 
-        def watch() -> Order | None:
-            return_logins(engine, task.folder.parent)
-            return meter.watch()
-
-        with (
-            confinement.watching_temp_space(),
-            confined(engine, confinement.sandbox, command, access, task.folder.parent) as command,
-        ):
-            if not self._recorder.record_if_current(intent):
-                return  # the prompt may lack steering that came while it was written
-            exited = self._site.shell.guardian.run(
-                command, output, watch, on_output=meter.feed, error_log=errors, receipt=receipt
-            )
-        meter.feed(b"\n")
-        ended = meter.ending(exited.code, logs.read_log(errors)[-2000:])
-        record(ended)
-        if outage := breaker.ended(ended):
-            record(outage)
-
-    def settle(self) -> None:
-        """Read the call's output and transcript again. If it had finished, it is not made a second time."""
+    def reconcile(self) -> None:
+        """A call that had finished is not made a second time."""
         state = self._recorder.state
-        assert state.call
-        if state.call.role == "agent" and self._recipe.settles_itself(self._recorder):
+        intent = state.call
+        assert intent
+        if intent.role == "agent" and self._preflight.setup.delegates:
+            self._delegator.reconcile()
             return
-        output, errors, receipt = self._records(state.calls_started)
-        logs.seal(output)
-        logs.seal(errors)
-        engine = (
-            CommandEngine("", self._home)
-            if state.call.engine == "command"
-            else engine_class(state.call.engine)()
-        )
-        meter = Meter(self._recorder, engine.reader(self._task(state.call, state.calls_started)))
-        meter.replay(disk.read_regular(output))
-        code = files.read(receipt)
-        # A failure may only mean that its stdout broke when Orbit died.
-        self._recorder.record(meter.ending(0 if code == "0" else None, ""))
+        engine: Engine
+        if intent.engine == CommandEngine.name:
+            engine = CommandEngine("", self._home)
+        else:
+            engine = engine_class(intent.engine)(intent.model)
+        number = state.calls_started
+        call = ModelCall(intent, engine, self._request(intent, number), self._logs(number))
+        self._recorder.record(self._with_answer(intent.role, reconcile_call(call, self._recorder)))
 
     def wait(self, step: Wait) -> None:
         state = self._recorder.state
@@ -116,70 +101,99 @@ class Caller:
                     break  # another loop's probe got through
         self._recorder.record(Waited())
 
+    def _call_engine(self, step: Call, engine: Engine, breaker: circuit.Circuit) -> CallEnded | None:
+        number = self._recorder.state.calls_started + 1
+        self._make_room(number, step.role)
+        intent = self._intent(step, engine)
+        call = ModelCall(intent, engine, self._with_prompt(self._request(intent, number)), self._logs(number))
+        confinement = self._preflight.confinement
+        if step.role == "agent":
+            variables, access = self._environment.variables, self._environment.access
+        else:
+            variables, access = confinement.variables("critic"), confinement.access("critic")
+        guardian = self._environment.shell.guardian
+        result = call_model(call, self._recorder, guardian, confinement, variables, access, breaker.answered)
+        if not result:
+            return None
+        return self._with_answer(step.role, result)
+
+    def _with_answer(self, role: Role, result: CallResult) -> CallEnded:
+        ended = result.ended
+        if role == "agent" and ended.ending == "completed":
+            return replace(ended, report=read_report(result.message))
+        if role == "agent" or ended.fault:
+            return ended
+        answer = read_answer(result.message, Verdict)
+        if answer:
+            return replace(
+                ended, ending="completed", verdict=Verdict(answer.verdict, one_line(answer.reason, 2000))
+            )
+        if ended.needs or ended.ending == "interrupted" or limits.out_of_money(self._recorder.state, role):
+            return ended
+        said = one_line(result.message) or ended.ending
+        return replace(ended, ending="failed", fault=Fault("crash", f"it gave no valid verdict ({said})"))
+
     def _intent(self, step: Call, engine: Engine) -> CallStarted:
         state = self._recorder.state
         if step.role == "critic":
             key = f"{state.loop.id}-review-{state.tip[:12]}"
-            return CallStarted("critic", key, step.iteration, engine.name)
+            return CallStarted("critic", key, step.iteration, engine.name, model=engine.model)
         session = state.iteration.session
-        continues = state.iteration.number == step.iteration and engine.can_continue(session)
+        if state.iteration.number != step.iteration or not engine.can_continue(session):
+            session = ""
+        key = f"{state.loop.id}-{step.iteration}"
         return CallStarted(
-            role="agent",
-            key=f"{state.loop.id}-{step.iteration}",
-            iteration=step.iteration,
-            engine=engine.name,
-            session=session if continues else "",
-            pins=self._pins.take(),
+            "agent", key, step.iteration, engine.name, session, self._pins.take(), engine.model
         )
 
-    def _task(self, intent: CallStarted, number: int) -> CallRequest:
+    def _request(self, intent: CallStarted, number: int) -> CallRequest:
         state, settings = self._recorder.state, self._job.settings
-        return CallRequest(
+        root = self._environment.worktree.path
+        cwd = self._environment.cwd
+        if not cwd.is_dir():
+            cwd = root
+        is_new_iteration = intent.iteration != state.iteration.number
+        request = CallRequest(
             intent.role,
             intent.key,
             intent.iteration,
-            root=self._site.worktree.path,
-            cwd=self._site.cwd if self._site.cwd.is_dir() else self._site.worktree.path,
+            root=root,
+            cwd=cwd,
             folder=self._home / intent.role / str(number),
             session=intent.session,
-            allowance=limits.allowance(
-                state, intent.role, new_iteration=intent.iteration != state.iteration.number
-            ),
-            read_only=intent.role == "critic",
-            schema=schema_of(Verdict) if intent.role == "critic" else None,
+            allowance=limits.allowance(state, intent.role, new_iteration=is_new_iteration),
             autonomy=settings.autonomy,
-            confined=bool(self._ready.confinement.sandbox.tool),
+            confined=bool(self._preflight.confinement.sandbox.tool),
             tool_timeout=settings.tool_timeout,
             cache_breakpoints=settings.cache_breakpoints,
         )
+        if intent.role == "critic":
+            return request._replace(read_only=True, schema=schema_of(Verdict))
+        return request
 
-    def _briefed(self, task: CallRequest) -> CallRequest:
-        state, job = self._recorder.state, self._job
-        brief = self._recipe.brief(state, task.role)
-        if task.role == "critic":
-            message = critic_prompt(job.loop.repository, state, brief, task.root, task.folder)
-            return task._replace(instructions=render("critic"), message=message)
-        instructions = agent_prompt.instructions(
-            brief, state.plan, job.settings.directory, job.settings.scope
-        )
-        if task.session:
+    def _with_prompt(self, request: CallRequest) -> CallRequest:
+        state, settings = self._recorder.state, self._job.settings
+        prompt = self._recipe.prompt(state, request.role)
+        if request.role == "critic":
+            message = critic_prompt(
+                self._job.loop.repository, state, prompt.goal, request.root, request.folder
+            )
+            return request._replace(instructions=render("critic"), message=message)
+        instructions = agent_prompt.instructions(prompt.goal, state.goal, settings.directory, settings.scope)
+        if request.session:
             message = agent_prompt.continuation(state)
         else:
-            message = agent_prompt.message(state, task.iteration, self._recipe.task(state))
-        return task._replace(instructions=instructions, message=message)
+            message = agent_prompt.message(state, request.iteration, prompt.task)
+        return request._replace(instructions=instructions, message=message)
 
-    def _records(self, number: int) -> tuple[Path, Path, Path]:
-        """A call's stdout, stderr and exit code, where the agent cannot write."""
-        folder = self._home / "calls"
-        return folder / f"{number}.log", folder / f"{number}.err", folder / f"{number}.exit"
+    def _logs(self, number: int) -> CallLogs:
+        return CallLogs.at(self._home / "calls" / str(number))
 
     def _make_room(self, number: int, role: Role) -> None:
         disk.require_space(self._home, self._job.loop.records)
         for stale in (number, number - CALLS_KEPT):
-            for path in (
-                *self._records(stale),
-                self._home / "agent" / str(stale),
-                self._home / "critic" / str(stale),
-            ):
+            for path in self._logs(stale):
                 disk.remove(path)
+            disk.remove(self._home / "agent" / str(stale))
+            disk.remove(self._home / "critic" / str(stale))
         (self._home / role / str(number)).mkdir(parents=True)

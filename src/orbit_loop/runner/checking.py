@@ -7,9 +7,10 @@ from pathlib import Path
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Checked
+from orbit_loop.core.premises import require_judge
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import CheckResult, GoalSpec, all_pass
+from orbit_loop.core.values import CheckResult, all_pass
 from orbit_loop.environment.confinement import Confinement
 from orbit_loop.environment.environment import Environment
 from orbit_loop.gate.checks import require_runnable, run_checks
@@ -24,15 +25,6 @@ from orbit_loop.workspace.worktree import Checkout, Worktree
 ITERATION_LOGS_KEPT = 50
 
 
-def require_judge(plan: GoalSpec) -> None:
-    """For a goal whose checks passed before any work."""
-    if not plan.critic:
-        raise Refusal(
-            "The checks pass already, so with --critic none nothing would judge the work.",
-            "Add a check that fails until the goal is met, or keep the critic.",
-        )
-
-
 class Checker:
     def __init__(
         self,
@@ -43,33 +35,34 @@ class Checker:
         must_stop: Callable[[], bool],
     ) -> None:
         self._job, self._state = job, state
-        self._host = partial(confinement.host, guardian=guardian, must_stop=must_stop)
+        self._context = partial(confinement.context, guardian=guardian, must_stop=must_stop)
         self._is_first_check = True
         self._included = included_files(job.loop)
 
     @cached_property
-    def site(self) -> Environment:
+    def environment(self) -> Environment:
         """Where the agent works."""
         folder, repository = self._job.loop.home / "work", self._job.loop.repository
         if not self._job.settings.isolated:
-            return self._site_of(Checkout(repository, folder, self._state.branch), "agent")
-        return self._site_of(Worktree(repository, folder, self._state.branch, self._included), "agent")
+            return self._environment_of(Checkout(repository, folder, self._state.branch), "agent")
+        return self._environment_of(Worktree(repository, folder, self._state.branch, self._included), "agent")
 
     def check(self) -> Checked:
         state, before_any_spend = self._state, not self._state.calls_started
         disk.remove(self._job.loop.home / "logs" / str(state.iteration.number - ITERATION_LOGS_KEPT))
         if before_any_spend:
             self._require_prerequisites()
-        results = self.in_worktree(state.plan.commands, "", strict=before_any_spend)
+        results = self.in_worktree(state.goal.commands, "", strict=before_any_spend)
         if before_any_spend:
-            require_runnable(self.site, results)
+            require_runnable(self.environment, results)
             if all_pass(results):
-                require_judge(state.plan)
+                require_judge(state.goal)
         elif self._is_first_check:
             # The user may have changed a check since the last run.
-            known = {result.command for result in state.baseline or ()}
+            known = {result.command for result in state.checks.baseline}
             require_runnable(
-                self.site, [each for each in results if each.exit_code == 127 and each.command not in known]
+                self.environment,
+                [each for each in results if each.exit_code == 127 and each.command not in known],
             )
         self._is_first_check = False
         return Checked(state.tree, results)
@@ -77,8 +70,8 @@ class Checker:
     def in_worktree(
         self, commands: Sequence[str], label: str, *, strict: bool = False
     ) -> tuple[CheckResult, ...]:
-        with self.site.worktree.running_checks(self._state.tip):
-            return run_checks(self.site, self._state.tip, commands, self._logs(label), strict=strict)
+        with self.environment.worktree.running_checks(self._state.tip):
+            return run_checks(self.environment, self._state.tip, commands, self._logs(label), strict=strict)
 
     def fresh(self, commit: str, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
         """Nothing that the agent installed or left behind is there."""
@@ -89,19 +82,23 @@ class Checker:
         worktree.remove()
         try:
             worktree.reset(commit)
-            return run_checks(self._site_of(worktree, "gate"), commit, commands, self._logs(label))
+            return run_checks(self._environment_of(worktree, "gate"), commit, commands, self._logs(label))
         finally:
             worktree.remove()
 
     def _require_prerequisites(self) -> None:
         for earlier in finished_prerequisites(self._job):
-            settings = replace(self._job.settings, directory=earlier.plan.directory)
-            site = Environment(
-                self.site.worktree, self._host("agent"), settings, earlier.plan.commands, self._state.base
+            settings = replace(self._job.settings, directory=earlier.goal.directory)
+            environment = Environment(
+                self.environment.worktree,
+                self._context("agent"),
+                settings,
+                earlier.goal.commands,
+                self._state.base,
             )
-            with site.worktree.running_checks(self._state.tip):
+            with environment.worktree.running_checks(self._state.tip):
                 logs = self._logs(earlier.name)
-                results = run_checks(site, self._state.tip, earlier.plan.commands, logs, strict=True)
+                results = run_checks(environment, self._state.tip, earlier.goal.commands, logs, strict=True)
             for result in results:
                 if not result.passed:
                     cause = (
@@ -110,9 +107,9 @@ class Checker:
                     )
                     raise Refusal(cause, "Fix that first.")
 
-    def _site_of(self, worktree: Worktree, party: Party) -> Environment:
+    def _environment_of(self, worktree: Worktree, party: Party) -> Environment:
         return Environment(
-            worktree, self._host(party), self._job.settings, self._job.checks.commands, self._state.base
+            worktree, self._context(party), self._job.settings, self._job.checks.commands, self._state.base
         )
 
     def _logs(self, label: str) -> Path:

@@ -37,11 +37,11 @@ class Circuit:
     def ended(self, ended: CallEnded) -> ServiceDown | None:
         if not (self._service and ended.fault and ended.fault.kind == "service"):
             return None
-        # An engine that has retried by itself has already failed often enough.
-        threshold = 1 if ended.fault.retried else self._settings.circuit_threshold
+        fault, threshold = ended.fault, self._settings.circuit_threshold
         now, cooldown = time.time(), self._settings.circuit_cooldown
         _, breaker = breakers.update(
-            self._service, lambda found: found.after_failure(now, threshold, cooldown, probe=self._is_probe)
+            self._service,
+            lambda found: found.after_failure(now, fault, threshold, cooldown, probe=self._is_probe),
         )
         return self._outage(breaker) if breaker.is_open else None
 

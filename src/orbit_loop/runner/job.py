@@ -13,6 +13,7 @@ from orbit_loop.artifacts import files
 from orbit_loop.config.resolve import CliOverrides, parse, read_toml, resolve
 from orbit_loop.config.settings import DECLARED, Settings
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.limits import critic_reserve
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Criterion, Flag, GoalSpec, Limits
@@ -20,7 +21,7 @@ from orbit_loop.goal.checks import Checks, checks_of
 from orbit_loop.goal.lint import lint
 from orbit_loop.goal.reader import Goal, Remark, load_goal
 from orbit_loop.goal.template import DEFAULT_LIMITS
-from orbit_loop.journal.pools import Pool
+from orbit_loop.orchestration.child import ParentLink
 from orbit_loop.process import secrets
 from orbit_loop.runner.inline_goal import goal_to_write
 from orbit_loop.workspace.loops import Loop
@@ -32,14 +33,6 @@ def digest(*parts: object) -> str:
     return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-class Membership(NamedTuple):
-    """For a loop that runs as one of several."""
-
-    pool: Pool | None = None
-    rivals: bool = False  # they are meant to change the same files, and only one will be taken
-    placed: bool = False  # a client has chosen its starting commit
-
-
 class Job(NamedTuple):
     loop: Loop
     goal: Goal
@@ -47,13 +40,19 @@ class Job(NamedTuple):
     settings: Settings
     sources: Mapping[str, str]
     flags: dict[str, Flag]
-    membership: Membership = Membership()
+    parent: ParentLink | None = None
+    is_created: bool = False  # by a client, which has chosen its starting commit
+
+    @property
+    def shared_budget(self) -> float | None:
+        if self.parent:
+            return self.parent.shared_budget
+        return None
 
     @property
     def remarks(self) -> list[Remark]:
-        settings, pool = self.settings, self.membership.pool
-        if pool and not settings.budget:
-            settings = dataclasses.replace(settings, budget=pool.budget)  # a shared cap is a limit too
+        # A shared cap is a limit too.
+        settings = dataclasses.replace(self.settings, budget=self.settings.budget or self.shared_budget)
         return lint(self.goal, self.checks, settings, self.loop.goal_file.parent)
 
     @property
@@ -76,7 +75,7 @@ class Job(NamedTuple):
                 "If it is no secret, commit a file that holds it, such as .env.example.",
             )
 
-    def plan(self, critic: str, *, steered: bool = False) -> GoalSpec:
+    def goal_spec(self, critic: str, *, has_tasks: bool = False, delegates: bool = False) -> GoalSpec:
         settings = self.settings
         criteria = (
             Criterion(each.id, one_line(secrets.mask(each.text), 500), each.commands)
@@ -87,22 +86,28 @@ class Job(NamedTuple):
             criteria=tuple(criteria),
             commands=self.checks.commands,
             critic=critic,
-            steered=steered,
+            steered=has_tasks,
             goal_digest=self.goal_digest,
             gate_digest=digest(
                 self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup
             ),
             directory=settings.directory,
+            delegates=delegates,
         )
 
     def limits(self, *, paid_critic: bool) -> Limits:
         settings = self.settings
+        reserve, soft_budget = 0.0, None
+        if paid_critic and settings.budget:
+            reserve = critic_reserve(settings.budget)
+        if settings.cost_tracking:
+            soft_budget = settings.soft_budget
         return Limits(
             budget=settings.budget,
             iteration_budget=settings.iteration_budget,
-            soft_budget=settings.soft_budget if settings.cost_tracking else None,
-            shared_budget=self.membership.pool.budget if self.membership.pool else None,
-            critic_reserve=min((settings.budget or 0) * 0.05, 0.5) if paid_critic else 0,
+            soft_budget=soft_budget,
+            shared_budget=self.shared_budget,
+            critic_reserve=reserve,
             timeout=settings.timeout,
             iteration_timeout=settings.iteration_timeout,
             max_iterations=settings.max_iterations,
@@ -125,7 +130,7 @@ def load_job(loop: Loop, overrides: CliOverrides) -> Job:
         overrides, loop.state().run.flags, os.environ, goal.settings, read_toml(root / CONFIG_FILE)
     )
     flags.pop("notify", None)  # its URL holds a token, which the journal and the logs must not
-    settings.directory = os.path.normpath(settings.directory)
+    settings = dataclasses.replace(settings, directory=os.path.normpath(settings.directory))
     if os.path.isabs(settings.directory) or settings.directory.split("/")[0] == "..":
         raise Refusal(
             f"ORBIT_DIRECTORY is {settings.directory}.",
@@ -138,9 +143,9 @@ def load_job(loop: Loop, overrides: CliOverrides) -> Job:
 def state_of(loop: Loop) -> State:
     """For a loop that has never run, what its goal.md says."""
     state = loop.state()
-    if not state.plan.commands:
+    if not state.goal.commands:
         state.loop = replace(state.loop, name=loop.name)
-        state.run = replace(state.run, plan=load_job(loop, {}).plan(""))
+        state.run = replace(state.run, plan=load_job(loop, {}).goal_spec(""))
     return state
 
 

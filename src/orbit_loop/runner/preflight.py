@@ -1,8 +1,11 @@
 """Find out, at no cost, whether a run can work and what it will run against."""
 
+import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import orbit_loop
+from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import RunStarted
 from orbit_loop.core.text import one_line
@@ -15,16 +18,28 @@ from orbit_loop.runner.job import Job, digest
 from orbit_loop.workspace.git import require_git
 
 
-class PreflightResult(NamedTuple):
+class Setup(NamedTuple):
+    """A recipe's choices for one run."""
+
     agent: Engine
+    default_critic: str = ""  # a model, for when the user names none
+    standby: str = ""  # the engine that takes over if the agent's fails
+    fallback: str = ""  # why the agent is not the engine of first choice
+    pinned: Sequence[str] = ()  # files of the repository that count as part of the goal
+    has_tasks: bool = False
+    delegates: bool = False
+
+
+class PreflightResult(NamedTuple):
+    setup: Setup
     critic: Engine | None
     confinement: Confinement
     started: RunStarted
     meters: bool  # the agent reports what it spends
 
 
-def preflight(job: Job, agent: Engine, *, steered: bool) -> PreflightResult:
-    settings, repository = job.settings, job.loop.repository
+def preflight(job: Job, setup: Setup) -> PreflightResult:
+    settings, repository, agent = job.settings, job.loop.repository, setup.agent
     require_git()
     probe = agent.probe()
     if settings.timeout is None and not probe.meters:
@@ -34,16 +49,11 @@ def preflight(job: Job, agent: Engine, *, steered: bool) -> PreflightResult:
         )
     if settings.start and not settings.isolated:
         raise Refusal("--from needs a worktree, but WORKTREE_ISOLATION is false.", "Drop one of the two.")
-    critic = choose_critic(settings, agent, repository.root)
+    with_default = dataclasses.replace(settings, critic=settings.critic or setup.default_critic)
+    critic = choose_critic(with_default, agent, repository.root)
     confinement = Confinement(job.loop, settings)
-    sandbox = confinement.sandbox
-    require_engine_starts_once(agent, sandbox, confinement.writable, probe.version)
-    if critic and critic.name != agent.name:
-        require_engine_starts_once(critic, sandbox, confinement.writable, "")
-    if settings.autonomy == "sandbox":
-        for engine in (agent, critic):
-            if engine and engine.calls_a_service:
-                require_offline_tools(engine, sandbox)
+    _require_engines_start(agent, probe.version, critic, confinement, settings)
+
     premises = Premises(
         orbit=orbit_loop.__version__,
         source=repository.commit_at("HEAD"),
@@ -56,9 +66,30 @@ def preflight(job: Job, agent: Engine, *, steered: bool) -> PreflightResult:
         sandbox=confinement.sandbox.tool,
         writable=tuple(map(str, confinement.writable)),
     )
-    plan = job.plan(one_line(critic.label) if critic else "", steered=steered)
-    limits = job.limits(paid_critic=bool(critic and critic.calls_a_service))
+    critic_label = ""
+    if critic:
+        critic_label = one_line(critic.label)
     started = RunStarted(
-        plan, limits, premises, flags=job.flags, billing=probe.billing, subscription=probe.subscription
+        job.goal_spec(critic_label, has_tasks=setup.has_tasks, delegates=setup.delegates),
+        job.limits(paid_critic=bool(critic and critic.calls_a_service)),
+        premises,
+        flags=job.flags,
+        billing=probe.billing,
+        subscription=probe.subscription,
+        fallback=setup.fallback,
+        standby=setup.standby,
     )
-    return PreflightResult(agent, critic, confinement, started, meters=probe.meters)
+    return PreflightResult(setup, critic, confinement, started, meters=probe.meters)
+
+
+def _require_engines_start(
+    agent: Engine, version: str, critic: Engine | None, confinement: Confinement, settings: Settings
+) -> None:
+    sandbox = confinement.sandbox
+    require_engine_starts_once(agent, sandbox, confinement.writable, version)
+    if critic and critic.name != agent.name:
+        require_engine_starts_once(critic, sandbox, confinement.writable, "")
+    if settings.autonomy == "sandbox":
+        for engine in (agent, critic):
+            if engine and engine.calls_a_service:
+                require_offline_tools(engine, sandbox)

@@ -1,25 +1,28 @@
-"""What a recipe may decide. As it stands here, it is a plain `orbit run`; `recipes/` has the others.
+"""What a recipe decides. As it stands here, it is a plain `orbit run`; `recipes/` has the others.
 
-A recipe is a policy: the limits, the journal, the snapshots and the gate are the same for all.
+A recipe answers questions, and has no journal to write to. The limits, the snapshots and the gate are the
+same for all. Its constructor may refuse a job, and may give the job other defaults.
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from orbit_loop.core.decide import Call
-from orbit_loop.core.events import Directed, Stopped, Surveyed
+from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
-from orbit_loop.core.values import Role
+from orbit_loop.core.values import Report, Role
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_agent
-from orbit_loop.environment.environment import Environment
+from orbit_loop.orchestration.child import ChildLoop
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.runner.pins import Pins
-from orbit_loop.runner.recorder import Recorder
+from orbit_loop.runner.preflight import Setup
 from orbit_loop.workspace.git import GitError
+
+
+class Prompt(NamedTuple):
+    goal: str  # the same in every iteration, so that it is cached
+    task: str = ""  # what this one iteration is for
 
 
 class Correction(NamedTuple):
@@ -27,57 +30,53 @@ class Correction(NamedTuple):
     notice: str
 
 
-class Recipe(Observer):
-    steers = False  # if so, the core asks for `survey` after the checks, and for `direct` before an iteration
-    fallback = ""  # why `agent` did not give the engine of first choice
+class RunChildren(NamedTuple):
+    children: Sequence[ChildLoop]
 
+
+Delegated = RunChildren | ev.ChildIntegrated | ev.RecipeStateSaved | ev.Acted | ev.Noted | Report
+
+
+class Recipe:
     def __init__(self, job: Job) -> None:
         self.job = job
 
-    def agent(self) -> Engine:
-        return choose_agent(self.job.settings, self.job.loop.repository.root)
+    def setup(self, state: State) -> Setup:
+        """Who does the work of this run."""
+        agent: Engine = choose_agent(self.job.settings, self.job.loop.repository.root)
+        return Setup(agent)
 
-    def changes_agent(self, state: State, stop: Stopped) -> bool:
-        """Whether, in place of this stop, the run goes on with the engine that `agent` now gives."""
-        return False
+    def prompt(self, state: State, role: Role) -> Prompt:
+        """What the agent or the critic is told."""
+        return Prompt(self.job.goal.brief)
 
-    def pinned(self) -> Sequence[str]:
-        """Files of the repository that count as part of the goal."""
-        return ()
+    def list_tasks(self, state: State) -> ev.Surveyed | Correction:
+        """With `Setup.has_tasks`: what is left to do at the tip. The gate stays shut while a task is open."""
+        return ev.Surveyed(state.tree)
 
-    def brief(self, state: State, role: Role) -> str:
-        """The goal, as the agent or the critic is told it."""
-        return self.job.goal.brief
+    def choose_task(self, state: State) -> ev.Directed:
+        """With `Setup.has_tasks`: what the next iteration is for."""
+        return ev.Directed(state.iteration.number + 1)
 
-    def task(self, state: State) -> str:
-        """What this one iteration is for."""
-        return ""
+    def delegate(self, state: State) -> Iterator[Delegated]:
+        """With `Setup.delegates`: an iteration's work, as child loops to run and facts to record.
 
-    def scope(self, state: State) -> Sequence[str]:
-        return self.job.settings.scope
+        Each item is carried out, and is in `state`, before the next is asked for. The last is the report.
+        """
+        yield Report()
 
-    def survey(self, state: State) -> Surveyed | Correction:
-        """What is left to do at the tip. While any item is open, the gate stays shut."""
-        return Surveyed(state.tree)
-
-    def direct(self, state: State) -> Directed | Stopped:
-        return Directed(state.iteration.number + 1)
-
-    def works_itself(self, recorder: Recorder, site: Environment, step: Call, pins: Pins) -> bool:
-        """Make an attempt at an iteration in place of the agent, from `CallStarted` to `CallEnded`."""
-        return False
-
-    def settles_itself(self, recorder: Recorder) -> bool:
-        """Record the spend and the `CallEnded` of such an attempt that a dead Orbit left open."""
-        return False
-
-    def read(self, commit: str, path: str) -> str:
-        """A file of a commit; empty if it has none."""
-        with suppress(GitError):
-            return os.fsdecode(
-                self.job.loop.repository.git.start("cat-file", "blob", f"{commit}:{path}").output()
-            )
-        return ""
+    def observers(self) -> list[Observer]:
+        """Files of its own that follow the journal."""
+        return []
 
 
 RecipeFactory = Callable[[Job], Recipe]
+
+
+def read_file(job: Job, commit: str, path: str) -> str:
+    """A file of a commit, or nothing if it has none."""
+    try:
+        content = job.loop.repository.git.start("cat-file", "blob", f"{commit}:{path}").output()
+    except GitError:
+        return ""
+    return os.fsdecode(content)

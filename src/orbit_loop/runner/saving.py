@@ -3,32 +3,35 @@
 from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
-from orbit_loop.core.decide import RollBack
-from orbit_loop.core.events import Noted, Saved, Stopped, TipMoved
+from orbit_loop.core.events import BranchRewritten, Noted, Saved, TipMoved
 from orbit_loop.core.reasons import Reason
+from orbit_loop.core.steps import RollBack
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import Finding
+from orbit_loop.journal.recorder import Recorder
 from orbit_loop.process.secrets import mask
+from orbit_loop.runner.job import Job
 from orbit_loop.runner.pins import Pins
-from orbit_loop.runner.prerequisites import clash
-from orbit_loop.runner.recipe import Recipe
-from orbit_loop.runner.recorder import Recorder
 from orbit_loop.runner.snapshots import CHANGED_LISTED, Snapshots, Taken
 from orbit_loop.workspace import set_aside
 from orbit_loop.workspace.branch import KEY_TRAILER, Branch
+from orbit_loop.workspace.conflicts import find_conflict
 from orbit_loop.workspace.git import GitError, Running
 from orbit_loop.workspace.goal_copy import restore_goal
 from orbit_loop.workspace.worktree import Worktree
 
 
 class Saver:
-    def __init__(self, recorder: Recorder, recipe: Recipe, worktree: Worktree, pins: Pins) -> None:
-        job, self._recipe = recipe.job, recipe
+    def __init__(self, recorder: Recorder, job: Job, worktree: Worktree, pins: Pins) -> None:
         self._recorder, self._job, self._worktree, self._pins = recorder, job, worktree, pins
         self._state = recorder.state
         self._repository = job.loop.repository
         self.snapshots = Snapshots(job, recorder.state, worktree, pins)
         self.branch = Branch(self._repository, job.loop.name, job.loop.home)
+
+    @property
+    def _scope(self) -> tuple[str, ...]:
+        return self._state.task.scope or self._job.settings.scope
 
     def save(self) -> None:
         """Snapshot the worktree as the agent left it. A second attempt replaces the first one's commit."""
@@ -42,7 +45,7 @@ class Saver:
             broken = [path for path in broken if path != self._pins.goal_file]
         side_work = snapshots.keep_side_work()
         # The watcher is blind to a write through a hard link, so no reset or gate rests on it.
-        snapshot = snapshots.take(whole=bool(iteration.report.done or broken or self._recipe.scope(state)))
+        snapshot = snapshots.take(whole=bool(iteration.report.done or broken or self._scope))
         try:
             saved = self._save(snapshot.tree, broken)
         except GitError:  # `git gc` may have pruned the tree
@@ -54,8 +57,8 @@ class Saver:
         else:
             snapshots.accept()
 
-    def resume(self) -> Finding | None:
-        """Make the journal, the branch and the worktree agree. Returns what needs a person, if any."""
+    def follow_user(self) -> None:
+        """Make the journal agree with what the user has done to the branch and the worktree meanwhile."""
         state = self._state
         tree, kept_out, _ = Taken(state.tree, {}, [])
         if self._worktree.exists and state.calls_started:
@@ -70,7 +73,7 @@ class Saver:
             strays = self.branch.hold(
                 f"strays/{tree[:12]}", self._repository.commit(tree, state.tip, "Found in the worktree")
             )
-        finding = self._follow_branch()
+        self._follow_branch()
         if strays:
             self._recorder.record(
                 Noted(f"The worktree had changes that no iteration made. They are kept in {strays}.")
@@ -79,7 +82,6 @@ class Saver:
             names, folder = some([mask(path) for path in kept_out]), set_aside.folder_of(self._job.loop)
             self._recorder.record(Noted(f"No commit can hold {names}, so that has been moved to {folder}."))
         self.snapshots.align(kept_out)
-        return finding
 
     def roll_back(self, step: RollBack) -> None:
         state = self._state
@@ -124,7 +126,7 @@ class Saver:
         committing = self._start_commit(tree, parent)  # beside the diff, since it is nearly always wanted
         changes = repository.changes(parent, tree)
         commit = committing.text()
-        saved, scope = Saved("", tree), GitIgnoreSpec.from_lines(self._recipe.scope(state) or ["*"])
+        saved, scope = Saved("", tree), GitIgnoreSpec.from_lines(self._scope or ["*"])
         if outside := {change.path: change.old for change in changes if not scope.match_file(change.path)}:
             kept = self.branch.keep(f"{state.iteration.number}-out-of-scope", commit)
             detail = (
@@ -139,8 +141,8 @@ class Saver:
             commit = self._new_commit(saved.tree, parent)
         paths = [change.path for change in changes if change.path not in outside]
         saved = replace(saved, changed=tuple(map(one_line, paths[:CHANGED_LISTED])), changed_count=len(paths))
-        if not self._job.membership.rivals:
-            saved = replace(saved, clash=clash(self._job.loop, paths))
+        if not (self._job.parent and self._job.parent.is_rival):
+            saved = replace(saved, clash=find_conflict(self._job.loop, paths))
         commit = commit if paths else parent
         if self.branch.move(commit, state.tip):
             return replace(saved, commit=commit)
@@ -178,12 +180,12 @@ class Saver:
         detail = f"{names} changed during the iteration, so its work was set aside in {kept}."
         return Finding(self._pins.reason(broken), detail, fingerprint=f"pins {commit}", commit=commit)
 
-    def _follow_branch(self) -> Finding | None:
+    def _follow_branch(self) -> None:
         state, repository = self._state, self._repository
         if not (theirs := self.branch.tip()):
             self.branch.move(state.tip, "")
-        if theirs in ("", state.tip, state.adopt):
-            return None
+        if theirs in ("", state.tip, state.gate.adopt):
+            return
         moved = TipMoved(
             theirs,
             repository.tree_of(theirs),
@@ -192,18 +194,15 @@ class Saver:
         )
         if repository.is_ancestor(state.base, theirs):
             moved = replace(moved, reference=self._reference_with(theirs, state.tip))
-        elif f"rewritten {theirs}" in state.approved:
+        elif state.gate.is_approved(BranchRewritten(theirs).fingerprint):
             base = repository.git.attempt("merge-base", "HEAD", theirs) or theirs
             moved = replace(moved, base=base, reference=base)
         else:
-            detail = (
-                f"{state.branch} was rewritten, and no longer holds the commit that the loop started from."
-            )
-            return Finding(Reason.PREMISE_CHANGED, detail, fingerprint=f"rewritten {theirs}")
+            self._recorder.record(BranchRewritten(theirs))
+            return
         if not repository.is_ancestor(state.tip, theirs):
             self.branch.hold(f"replaced/{state.tip[:12]}", state.tip)
         self._recorder.record(moved)
-        return None
 
     def _reference_with(self, theirs: str, ours: str) -> str:
         """The reference, with the files that the user's commits changed. Empty if they changed none."""
@@ -219,6 +218,6 @@ class Saver:
     def _move_to(self, moved: TipMoved) -> None:
         if self.branch.move(moved.commit, self._state.tip) or self.branch.tip() == moved.commit:
             self._recorder.record(moved)
-        elif finding := self._follow_branch():
-            self._recorder.record(Stopped(finding.reason, finding.detail, finding))
+        else:
+            self._follow_branch()
         self.snapshots.align()

@@ -3,32 +3,34 @@
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-
-from msgspec.structs import replace
+from pathlib import Path
 
 from orbit_loop.artifacts import evidence, files, state_env
 from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core import events as ev
-from orbit_loop.core.decide import interruption
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.reasons import Reason
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line, some
 from orbit_loop.journal import lock
+from orbit_loop.journal.migration import migrate
+from orbit_loop.journal.recorder import Recorder
 from orbit_loop.journal.store import Journal
+from orbit_loop.orchestration.child import ParentLink
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.secrets import mask
 from orbit_loop.process.unattended import catching_signals, staying_awake
 from orbit_loop.runner.driver import Driver
-from orbit_loop.runner.job import Job, Membership, load_job
+from orbit_loop.runner.failures import record_failure
+from orbit_loop.runner.job import Job, load_job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.runner.preflight import PreflightResult, preflight
-from orbit_loop.runner.prerequisites import forget_changes, starting_point
+from orbit_loop.runner.preflight import preflight
+from orbit_loop.runner.prerequisites import starting_point
 from orbit_loop.runner.recipe import Recipe, RecipeFactory
-from orbit_loop.runner.recorder import Recorder
 from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.conflicts import forget_changes
 from orbit_loop.workspace.git import GitStopped, limited_by
 from orbit_loop.workspace.goal_copy import keep_goal, restore_goal
 from orbit_loop.workspace.loop_secrets import learn_secrets, remember_secrets
@@ -42,21 +44,27 @@ def run_loop(
     overrides: CliOverrides,
     make_recipe: RecipeFactory,
     observers: Sequence[Observer],
-    prepare: Callable[[], None] = lambda: None,
-    membership: Membership = Membership(),  # noqa: B008 - immutable
+    prepare: Callable[[], None] | None = None,
+    *,
+    parent: ParentLink | None = None,
+    is_created: bool = False,
 ) -> State:
-    """`prepare` may write goal.md; it is called once no other run can be reading it."""
+    """`prepare` may write goal.md; it is called once no other run can be reading it.
+
+    `is_created` says that a client has chosen the starting commit, and has sent the journal here.
+    """
     with ExitStack() as stack:
         stack.enter_context(lock.hold(loop.records))
         home_of(loop.repository)  # before the journal exists, or a new clone would pass for an old one
         finish_merge(loop.repository)
         restore_goal(loop)
         learn_secrets(loop)
-        prepare()
-        job = load_job(loop, overrides)._replace(membership=membership)
+        if prepare:
+            prepare()
+        job = load_job(loop, overrides)._replace(parent=parent, is_created=is_created)
         require_valid(job)
         recipe = make_recipe(job)
-        observers = [recipe, *observers]
+        observers = [*recipe.observers(), *observers]
         journal = stack.enter_context(Journal(loop.journal_file))
         state, folder = journal.state, LoopFolder(loop.folder, job.settings)
         loop.make_folder()
@@ -64,6 +72,7 @@ def run_loop(
         remember_secrets(loop)
         keep_goal(loop)
         journal.listeners.append(folder.project)
+        migrate(journal)
         for observer in observers:
             stack.callback(observer.close)
             observer.vet(job)
@@ -71,7 +80,10 @@ def run_loop(
         if is_finished(job, state):
             folder.repair(state, journal.replay())
         else:
-            _run(recipe, overrides, journal, folder, observers)
+            parent_journal = None
+            if parent:
+                parent_journal = stack.enter_context(Journal(Path(parent.journal)))
+            _run(recipe, overrides, Recorder(journal, parent_journal), folder, observers)
         for observer in observers:
             observer.stopped(job, journal)
         return state
@@ -90,7 +102,7 @@ def require_valid(job: Job) -> None:
 
 
 def is_finished(job: Job, state: State) -> bool:
-    if not state.done or state.plan.goal_digest != job.goal_digest or (state.cleaned and not state.is_merged):
+    if not state.done or state.goal.goal_digest != job.goal_digest or (state.cleaned and not state.is_merged):
         return False
     return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
 
@@ -98,53 +110,45 @@ def is_finished(job: Job, state: State) -> bool:
 def _run(
     recipe: Recipe,
     overrides: CliOverrides,
-    journal: Journal,
+    recorder: Recorder,
     folder: LoopFolder,
     observers: Sequence[Observer],
 ) -> None:
-    job, loop, state = recipe.job, recipe.job.loop, journal.state
+    job, loop, state = recipe.job, recipe.job.loop, recorder.state
     loop.home.mkdir(parents=True, exist_ok=True)
     branch = Branch(loop.repository, loop.name, loop.home)
     with Guardian(loop.home) as guardian:
         disk.require_space(loop.home, loop.records)
         folder.cost()  # refuses a file that cannot be read
-        ready = _preflight(recipe)
+        checked = preflight(job, recipe.setup(state))
         branch.require_room()
         branch.require_free()
         branch.clear_stale_locks()
         for observer in observers:
-            observer.starting(job, ready, state)
-        recorder = Recorder(journal, job.membership.pool)
+            observer.starting(job, checked, state)
         with (
             catching_signals(recorder.note_signal),
             staying_awake(),
             limited_by(recorder.must_stop),
-            ready.confinement.in_use(),
+            checked.confinement.in_use(),
         ):
-            if not state.has_started and not job.membership.placed:
+            if not state.has_started and not job.is_created:
                 create_loop(job, recorder, branch)
             try:
                 while True:
-                    driver = Driver(recorder, recipe, ready, guardian, folder)
-                    driver.resume(overrides)
-                    folder.repair(state, journal.replay())
+                    driver = Driver(recorder, recipe, checked, guardian, folder)
+                    driver.start(overrides.keys())
+                    folder.repair(state, recorder.journal.replay())
                     driver.run()
-                    if state.stop or state.done:
+                    if state.status is not Status.READY:
                         break
-                    ready = _preflight(recipe)  # the recipe has changed the agent
+                    checked = preflight(job, recipe.setup(state))  # the agent's standby takes over
             except GitStopped as stopped:
-                stop = interruption(state, recorder.elapsed)
-                recorder.record(stop or ev.Stopped(Reason.TOOL_FAILURE, str(stopped)))
+                record_failure(recorder.journal, stopped, elapsed=recorder.elapsed)
             except Refusal:
                 if not state.calls_started and branch.tip() == state.tip:
-                    # nothing was made, and the next try starts from the files as they are then
-                    branch.delete()
+                    branch.delete()  # the next try starts from the files as they are then
                 raise
-
-
-def _preflight(recipe: Recipe) -> PreflightResult:
-    ready = preflight(recipe.job, recipe.agent(), steered=recipe.steers)
-    return ready._replace(started=replace(ready.started, fallback=recipe.fallback))
 
 
 def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
@@ -188,7 +192,9 @@ def create_loop(job: Job, recorder: Recorder, branch: Branch) -> None:
 
 def require_publishable(job: Job) -> None:
     state = job.loop.state()
-    names = state.loop.uncommitted if state.has_started else starting_point(job).uncommitted
+    names: Sequence[str] = state.loop.uncommitted
+    if not state.has_started:
+        names = starting_point(job).uncommitted
     if names and not job.settings.push_uncommitted:
         raise Refusal(
             f"A push would publish files that you have not committed: {some(names)}",

@@ -53,7 +53,7 @@ class LiveView(Progress):
         if isinstance(event, ev.Waiting | ev.Waited):
             self._waiting = event if isinstance(event, ev.Waiting) else None
         self._results |= {
-            each.id: result for each in state.plan.criteria if (result := state.result_of(each)) != "PENDING"
+            each.id: result for each in state.goal.criteria if (result := state.result_of(each)) != "PENDING"
         }
         if not isinstance(event, ev.Acted):  # the panel shows the latest; the log has them all
             super().event(event, state)
@@ -76,7 +76,7 @@ class LiveView(Progress):
 
     def panel(self) -> RenderableType:
         state = self._state
-        if not state.plan.commands:
+        if not state.goal.commands:
             return Text("  Preparing the worktree", "dim")
         doing = Table.grid(padding=(0, 1), expand=True)
         doing.add_column(width=1)
@@ -99,11 +99,11 @@ class LiveView(Progress):
         table.add_column(no_wrap=True, max_width=10)
         table.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
         table.add_column(no_wrap=True, style="dim")
-        for criterion in state.plan.criteria[:_CRITERIA_SHOWN]:
+        for criterion in state.goal.criteria[:_CRITERIA_SHOWN]:
             mark, style = _MARKS[self._results.get(criterion.id, "PENDING")]
             tests = counts.get(criterion.commands[0], "") if criterion.commands else ""
             table.add_row(Text(mark, style), Text(criterion.id, style), Text(criterion.text), Text(tests))
-        if rest := state.plan.criteria[_CRITERIA_SHOWN:]:
+        if rest := state.goal.criteria[_CRITERIA_SHOWN:]:
             passing = sum(self._results.get(each.id) == "PASS" for each in rest)
             table.add_row("", "", Text(f"and {len(rest)} more, of which {passing} pass", "dim"))
         return table

@@ -1,7 +1,6 @@
 """A run as plain lines on stderr."""
 
 import os
-import sys
 from collections.abc import Iterator
 
 from orbit_loop.artifacts.narration import narrate, used
@@ -23,15 +22,15 @@ def limits_of(job: Job) -> Iterator[str]:
 
     if settings.budget:
         yield sourced("budget", f"{usd(settings.budget)} in all")
-    if pool := job.membership.pool:
-        yield f"{usd(pool.budget)} with the other loops (--budget)"
+    if job.shared_budget:
+        yield f"{usd(job.shared_budget)} with the other loops (--budget)"
     if settings.timeout:
         yield sourced("timeout", f"{duration(settings.timeout)} in all")
     yield sourced("max_iterations", count(settings.max_iterations, "iteration"))
     if settings.iteration_budget:
-        yield sourced("iteration_budget", f"{usd(settings.iteration_budget)} an iteration")
-    yield sourced("iteration_timeout", f"{duration(settings.iteration_timeout)} an iteration")
-    yield sourced("check_timeout", f"{duration(settings.check_timeout)} a check")
+        yield sourced("iteration_budget", f"{usd(settings.iteration_budget)} per iteration")
+    yield sourced("iteration_timeout", f"{duration(settings.iteration_timeout)} per iteration")
+    yield sourced("check_timeout", f"{duration(settings.check_timeout)} per check")
     if settings.cost_tracking and settings.soft_budget:
         yield sourced("soft_budget", f"{usd(settings.soft_budget)} soft")
 
@@ -41,7 +40,7 @@ class Progress(Observer):
         started, sandbox = ready.started, ready.confinement.sandbox
         verb = "Resuming" if state.has_started else "Starting"
         say(f"{verb} {job.loop.name}: {one_line(started.plan.statement, 100)}", "heading", err=True)
-        agent = one_line(f"{ready.agent.label} {started.premises.engine_version}", 100)
+        agent = one_line(f"{ready.setup.agent.label} {started.premises.engine_version}", 100)
         limits = list(limits_of(job))
         rows = [
             ("Goal:", os.path.relpath(job.loop.goal_file)),
@@ -71,7 +70,7 @@ class Progress(Observer):
             if isinstance(event, ev.IterationClosed):
                 text = f"So far: {used(state)}"
             self.show(f"\n{text}" if tone == "heading" else f"  {text}", tone)
-        if isinstance(event, ev.Checked) and state.green_from_start and not state.calls_started:
+        if isinstance(event, ev.Checked) and state.checks.green_from_start and not state.calls_started:
             self.show(
                 "  They pass already, so they prove nothing new: it takes the agent's DONE and the critic.",
                 "warning",
@@ -79,11 +78,3 @@ class Progress(Observer):
 
     def show(self, text: str, tone: str) -> None:
         say(text, tone, err=True)
-
-
-def progress_view(*, live: bool = True) -> Progress:
-    if not (live and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
-        return Progress()
-    from orbit_loop.views.live import LiveView
-
-    return LiveView()

@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import yaml
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line
 from orbit_loop.engines import registry
 from orbit_loop.goal.outline import written
-from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes.enact import sections
 from orbit_loop.recipes.enact.charter import Slice
-
-if TYPE_CHECKING:
-    from yaml import Node
 
 _ALIASES = {"claude-code": "claude", "codex-cli": "codex"} | dict.fromkeys(
     ("none", "null", "~", "-", "—"), ""
@@ -79,16 +77,13 @@ def _in_section(charter: Slice) -> Iterator[_Entry]:
 
 
 def _in_yaml(text: str, package: str, file: str, lines_before: int) -> list[_Entry]:
-    require_extra("yaml", "yaml", f"The roster in {file}")
-    import yaml
-
-    def words(node: "Node") -> list[str]:
+    def words(node: yaml.Node) -> list[str]:
         nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
         return [each.value.upper() for each in nodes if isinstance(each, yaml.ScalarNode)]
 
     seen = set()  # an alias can lead in a circle
 
-    def walk(node: "Node | None", *, is_own: bool, is_shared: bool) -> Iterator[_Entry]:
+    def walk(node: yaml.Node | None, *, is_own: bool, is_shared: bool) -> Iterator[_Entry]:
         if (node, is_own) in seen:
             return
         seen.add((node, is_own))

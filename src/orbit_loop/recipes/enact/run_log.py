@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orbit_loop.artifacts import files
 from orbit_loop.core import events as ev
-from orbit_loop.core.reasons import LIMITS, Reason
+from orbit_loop.core.reasons import Reason, Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import count, prose, usd, utc
 from orbit_loop.recipes.enact.charter import Package
@@ -85,9 +85,15 @@ def _chronicle(history: Iterable[tuple[ev.Event, State]]) -> Iterator[RunLogEntr
                 setback, is_partial = "", False
             case ev.Done():
                 yield _entry(event.at, "PKG_DONE", "SUCCESS", _result(state))
-            case ev.Stopped(reason=reason) if reason in LIMITS - {Reason.STOPPED} and not is_partial:
+            case ev.Stopped(reason=reason) if _is_at_a_limit(state) and not is_partial:
                 yield _entry(event.at, "PKG_DONE", "PARTIAL", f"{reason}; {_result(state)}")
                 is_partial = True
+
+
+def _is_at_a_limit(state: State) -> bool:
+    return (
+        state.status is Status.STOPPED and state.stop is not None and state.stop.reason is not Reason.STOPPED
+    )
 
 
 def _result(state: State) -> str:

@@ -1,11 +1,11 @@
 """Ralph: one item of a plan an iteration, and a new plan when the old one leads nowhere."""
 
-from functools import cache
+from functools import cache, partial
 
 from orbit_loop.artifacts import files
 from orbit_loop.core import convergence
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import Directed, Surveyed
+from orbit_loop.core.events import Directed, Event, Surveyed
 from orbit_loop.core.state import State
 from orbit_loop.core.text import code, count, fenced, one_line, some
 from orbit_loop.core.values import Role
@@ -13,50 +13,63 @@ from orbit_loop.prompts import read, render
 from orbit_loop.recipes.ralph import layout
 from orbit_loop.recipes.ralph.items import Item, read_items, untick
 from orbit_loop.runner.job import Job
-from orbit_loop.runner.recipe import Correction, Recipe
+from orbit_loop.runner.observer import Observer
+from orbit_loop.runner.preflight import Setup
+from orbit_loop.runner.recipe import Correction, Prompt, Recipe, read_file
 
 PLAN_MODE, BUILD_MODE = "plan", "build"
 _SHOWN_TO_THE_CRITIC = 30_000
 
 
 class Ralph(Recipe):
-    steers = True
-
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._files = layout.layout_at(job.loop.repository.root, job.settings.recipe_input or ".")
-        self._text = cache(self.read)
-
-    def vet(self, job: Job) -> None:
+        self._text = cache(partial(read_file, job))
         if not job.loop.state().calls_started:
-            layout.require_sound(job.loop.repository, self._files)
-            if "<describe " in files.read(job.loop.repository.root / self._files.build_prompt):
-                raise Refusal(
-                    f"{self._files.build_prompt} still has its placeholder.", "Say in it what to build."
-                )
-            if not job.settings.brownfield:
-                layout.require_green_field(job.loop.repository)
+            self._require_ready()
 
-    def pinned(self) -> list[str]:
-        return list(filter(None, (self._files.build_prompt, self._files.plan_prompt)))
+    def setup(self, state: State) -> Setup:
+        pinned = [path for path in (self._files.build_prompt, self._files.plan_prompt) if path]
+        return super().setup(state)._replace(pinned=pinned, has_tasks=True)
 
-    def brief(self, state: State, role: Role) -> str:
-        path = self._files.plan_prompt if role == "agent" and self._is_planning(state) else ""
-        path = path or self._files.build_prompt
-        # The user's copy, so that an edit between two runs takes effect.
-        prompt = files.read(self.job.loop.repository.root / path) if path else read("ralph-stories")
+    def prompt(self, state: State, role: Role) -> Prompt:
+        path = self._files.build_prompt
+        if role == "agent" and self._is_planning(state):
+            path = self._files.plan_prompt or path
+        text = read("ralph-stories")
+        if path:  # the user's copy, so that an edit between two runs takes effect
+            text = files.read(self.job.loop.repository.root / path)
         if role == "critic":
             wanted = self._text(state.reference, self._files.plan) or self._text(state.tip, self._files.plan)
-            return f"{prompt}\n\n# The plan, all of which must be done\n\n{wanted[:_SHOWN_TO_THE_CRITIC]}"
-        return f"{prompt}\n\n{render('ralph', agents_lines=layout.AGENTS_LINES)}"
+            return Prompt(
+                f"{text}\n\n# The plan, all of which must be done\n\n{wanted[:_SHOWN_TO_THE_CRITIC]}"
+            )
+        return Prompt(f"{text}\n\n{render('ralph', agents_lines=layout.AGENTS_LINES)}", self._task(state))
 
-    def task(self, state: State) -> str:
+    def observers(self) -> list[Observer]:
+        return [_PlanArchiver(self.job, self._files.plan)]
+
+    def _require_ready(self) -> None:
+        repository = self.job.loop.repository
+        layout.require_sound(repository, self._files)
+        if "<describe " in files.read(repository.root / self._files.build_prompt):
+            raise Refusal(
+                f"{self._files.build_prompt} still has its placeholder.", "Say in it what to build."
+            )
+        if not self.job.settings.brownfield:
+            layout.require_green_field(repository)
+
+    def _task(self, state: State) -> str:
         plan = code(self._files.plan)
         if self._is_planning(state):
-            return render("ralph-plan", plan=plan, why=state.direction.why)
+            return render("ralph-plan", plan=plan, why=state.task.why)
         if not self._files.plan:
             return ""
-        waiting = [item for item in self._items(state, state.tip) if not item.done]
+        tree = state.tree
+        if state.iteration.phase == "working":
+            tree = state.iteration.start_tree  # another attempt has the task of the first
+        waiting = [item for item in self._items(state, tree) if not item.done]
         if not waiting:
             return f"Every item of {plan} is ticked. Finish what is left, if anything is."
         tick = "set its `passes` to true" if self._files.has_stories else "tick its box"
@@ -73,10 +86,7 @@ class Ralph(Recipe):
             text += f"\n\nAlso cut {code(self._files.agents)} back to {layout.AGENTS_LINES} lines."
         return text
 
-    def scope(self, state: State) -> list[str]:
-        return [f"/{self._files.plan}"] if self._is_planning(state) else list(self.job.settings.scope)
-
-    def survey(self, state: State) -> Surveyed | Correction:
+    def list_tasks(self, state: State) -> Surveyed | Correction:
         plan, iteration = self._files.plan, state.iteration
         is_agents_work = iteration.phase != "closed"
         try:
@@ -100,8 +110,8 @@ class Ralph(Recipe):
         upcoming = one_line(waiting[0].text) if waiting else ""
         return Surveyed(state.tree, done=len(items) - len(waiting), open=len(waiting), next=upcoming)
 
-    def direct(self, state: State) -> Directed:
-        number, last, tasks = state.iteration.number + 1, state.direction, state.tasks
+    def choose_task(self, state: State) -> Directed:
+        number, last, tasks = state.iteration.number + 1, state.task, state.tasks
         stuck = convergence.going_nowhere(state)
         can_plan = self._files.plan and not self._files.has_stories and not self._is_planning(state)
         # A second new plan with nothing done in between would only go round in a wider circle.
@@ -116,17 +126,11 @@ class Ralph(Recipe):
             why = ""
         if not (can_plan and why):
             return Directed(number, BUILD_MODE, done_at_last_plan=last.done_at_last_plan)
-        self._archive_plan(state, number)
-        return Directed(number, PLAN_MODE, why, done_at_last_plan=tasks.done, fresh_start=starts_over)
-
-    def _archive_plan(self, state: State, next_iteration: int) -> None:
-        if text := self._text(state.tip, self._files.plan):
-            archive = self.job.loop.folder / ".plans"
-            archive.mkdir(exist_ok=True)
-            files.replace(archive / f"before-iteration-{next_iteration}.md", text)
+        scope = (f"/{self._files.plan}",)
+        return Directed(number, PLAN_MODE, why, tasks.done, fresh_start=starts_over, scope=scope)
 
     def _is_planning(self, state: State) -> bool:
-        return state.direction.mode == PLAN_MODE
+        return state.task.mode == PLAN_MODE
 
     def _items(self, state: State, commit: str) -> list[Item]:
         plan = self._files.plan
@@ -139,3 +143,20 @@ class Ralph(Recipe):
         kept = [story._replace(done=story.key in now and now[story.key].done) for story in wanted]
         keys = {story.key for story in wanted}
         return [*kept, *(item for item in items if item.key not in keys)]
+
+
+class _PlanArchiver(Observer):
+    """Keeps a copy of each plan that is about to be replaced."""
+
+    def __init__(self, job: Job, plan: str) -> None:
+        self._job = job
+        self._plan = plan
+
+    def event(self, event: Event, state: State) -> None:
+        if not isinstance(event, Directed) or event.mode != PLAN_MODE:
+            return
+        text = read_file(self._job, state.tip, self._plan)
+        if text:
+            archive = self._job.loop.folder / ".plans"
+            archive.mkdir(exist_ok=True)
+            files.replace(archive / f"before-iteration-{event.iteration}.md", text)

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import yaml
+
 from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import one_line
-from orbit_loop.process.optional import require_extra
 
 CHARTER = "mission_charter.yaml"
 DEFAULT_ROUNDS = 3
@@ -16,9 +17,6 @@ def max_loops(*folders: Path) -> tuple[int, str]:
     path = next((folder / CHARTER for folder in folders if (folder / CHARTER).is_file()), None)
     if not path:
         return DEFAULT_ROUNDS, "default"
-    require_extra("yaml", "yaml", CHARTER)
-    import yaml
-
     try:
         charter = yaml.safe_load(files.read(path))
     except yaml.YAMLError as error:

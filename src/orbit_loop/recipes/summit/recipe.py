@@ -2,40 +2,31 @@
 
 import dataclasses
 import os
+from collections.abc import Iterator
 from functools import cached_property
 
-from msgspec.structs import replace
-
-from orbit_loop.core import convergence, limits
-from orbit_loop.core.decide import Call
-from orbit_loop.core.errors import Refusal
-from orbit_loop.core.events import CallEnded, CallStarted, Directed, Noted, Stopped, Surveyed
+from orbit_loop.artifacts import files
+from orbit_loop.core.events import Directed, Event, Noted, RecipeStateSaved, Surveyed
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
-from orbit_loop.core.text import code, count, fenced, usd
-from orbit_loop.core.values import Fault
-from orbit_loop.engines.base import Engine
+from orbit_loop.core.text import count
+from orbit_loop.core.values import Finding
 from orbit_loop.engines.registry import engine_class
-from orbit_loop.environment.environment import Environment
-from orbit_loop.process.shell import Interrupted
 from orbit_loop.recipes.summit.charter import max_loops
-from orbit_loop.recipes.summit.child_loops import Seats
 from orbit_loop.recipes.summit.findings import blocking
-from orbit_loop.recipes.summit.roster import Reviewers, find_reviewers
+from orbit_loop.recipes.summit.reviewers import Reviewers, find_reviewers
 from orbit_loop.recipes.summit.round import RoundRunner, subject
-from orbit_loop.recipes.summit.round_state import REPORT, Round, RoundState
+from orbit_loop.recipes.summit.round_state import REPORT, RoundState
 from orbit_loop.runner.job import Job
-from orbit_loop.runner.pins import Pins
-from orbit_loop.runner.recipe import Recipe
-from orbit_loop.runner.recorder import Recorder
+from orbit_loop.runner.observer import Observer
+from orbit_loop.runner.preflight import Setup
+from orbit_loop.runner.recipe import Delegated, Recipe
 
 TENNIS_RETURNS = 3
 _FINDINGS_SHOWN = 10
 
 
 class Summit(Recipe):
-    steers = True
-
     def __init__(self, job: Job) -> None:
         if job.sources["max_iterations"] == "default":
             rounds, source = max_loops(job.loop.goal_file.parent, job.loop.repository.root)
@@ -44,114 +35,59 @@ class Summit(Recipe):
                 sources={**job.sources, "max_iterations": source},
             )
         super().__init__(job)
-        self._introduced = False
 
     @cached_property
-    def _roster(self) -> Reviewers:
+    def _reviewers(self) -> Reviewers:
         return find_reviewers(self.job)
 
-    def agent(self) -> Engine:
+    def setup(self, state: State) -> Setup:
         settings = self.job.settings
-        return engine_class(self._roster.present[0])(settings.model, settings.engine_args)
+        arbiter = engine_class(self._reviewers.present[0])(settings.model, settings.engine_args)
+        return Setup(arbiter, has_tasks=True, delegates=True)
 
-    def works_itself(self, recorder: Recorder, site: Environment, step: Call, pins: Pins) -> bool:
-        state = recorder.state
-        if not self._introduced:
-            recorder.record(Noted(str(self._roster)))
-            self._introduced = True
-        round_state = self._open_round(state, step.iteration)
-        key = f"{state.loop.id}-{step.iteration}"
-        recorder.record(CallStarted("agent", key, step.iteration, "summit", pins=pins.take()))
-        try:
-            ended = CallEnded(
-                "completed", RoundRunner(self, recorder, site, self._roster.present, round_state).hold()
-            )
-        except Interrupted:
-            ended = CallEnded("interrupted")  # even at a cap, so that a resume goes on with this round
-        except Refusal as refusal:
-            ended = CallEnded("failed", fault=Fault("permanent", str(refusal)))
-        applied = round_state.rounds[step.iteration].applied
-        # The core asks for a survey only when the files change, and a review need not change them.
-        recorder.record(self._agenda(round_state, applied.tree if applied else state.tree))
-        self._end_call(recorder, ended)
-        return True
+    def delegate(self, state: State) -> Iterator[Delegated]:
+        yield Noted(str(self._reviewers))
+        yield from RoundRunner(self.job, state, self._reviewers.present).run()
 
-    def settles_itself(self, recorder: Recorder) -> bool:
-        self._end_call(recorder, CallEnded("interrupted"))
-        return True
-
-    def survey(self, state: State) -> Surveyed:
-        return self._agenda(self._minutes(state), state.tree)
-
-    def direct(self, state: State) -> Directed | Stopped:
-        round_state = self._minutes(state)
-        stop = (
-            self._tennis(state, round_state)
-            or convergence.going_nowhere(state)
-            or limits.no_iteration_left(state)
-            or _projected_overrun(state)
-        )
-        if not stop:
-            return Directed(state.iteration.number + 1)
-        return replace(stop, detail=stop.detail + self._unresolved(round_state))
-
-    def _minutes(self, state: State) -> RoundState:
-        return RoundState.of(self.job.loop, state.loop.id)
-
-    def _open_round(self, state: State, number: int) -> RoundState:
-        """A round that was cut short goes on, unless the user has since changed the goal or the branch."""
-        round_state, now = self._minutes(state), subject(self.job, state.tree)
-        begun = round_state.rounds.get(number)
-        fixed = subject(self.job, begun.applied.tree) if begun and begun.applied else ""
-        if not begun or now not in (begun.subject, fixed):
-            round_state.rounds[number] = Round(state.tip, now, _objections(state))
-            round_state.save(self.job.loop)
-        return round_state
-
-    def _end_call(self, recorder: Recorder, ended: CallEnded) -> None:
-        seats = Seats(self.job, recorder)
-        recorder.record(replace(ended, metered=seats.count_spend()))
-        if ended.ending == "completed":
-            seats.clear()
-
-    def _agenda(self, round_state: RoundState, tree: str) -> Surveyed:
-        if (findings := round_state.reviews.get(subject(self.job, tree))) is None:
-            return Surveyed(tree, open=1, next="a review of the files as they are")
-        ever = {finding.place for review in round_state.reviews.values() for finding in blocking(review)}
+    def list_tasks(self, state: State) -> Surveyed:
+        reviews = RoundState.of(state).reviews
+        findings = reviews.get(subject(self.job, state.tree))
+        if findings is None:
+            return Surveyed(state.tree, open=1, next="a review of the files as they are")
+        ever = {finding.place for review in reviews.values() for finding in blocking(review)}
         still = blocking(findings)
-        return Surveyed(tree, len(ever) - len(still), len(still), str(still[0]) if still else "")
+        if not still:
+            return Surveyed(state.tree, done=len(ever))
+        return Surveyed(state.tree, done=len(ever) - len(still), open=len(still), next=str(still[0]))
 
-    def _tennis(self, state: State, round_state: RoundState) -> Stopped | None:
-        if not (rally := round_state.rally()) or rally[1] < TENNIS_RETURNS:
-            return None
-        round_state.tennis_called = state.iteration.number  # as with any oscillation, a resume counts afresh
-        round_state.save(self.job.loop)
-        detail = f"Agent Tennis: the finding at {rally[0].place} has come back {count(rally[1], 'time')}."
-        return Stopped(Reason.OSCILLATION_LOOP, detail)
+    def choose_task(self, state: State) -> Directed:
+        """The next round is taken to cost what the last did."""
+        round_state = RoundState.of(state)
+        unresolved = self._unresolved(round_state)
+        objection = None
+        finding, returns = round_state.most_persistent(since=state.trend.since)
+        if finding and returns >= TENNIS_RETURNS:
+            detail = f"Agent Tennis: the finding at {finding.place} has come back {count(returns, 'time')}."
+            objection = Finding(Reason.OSCILLATION_LOOP, detail + unresolved)
+        number = state.iteration.number + 1
+        return Directed(number, expected_usd=state.iteration.usd, objection=objection, unresolved=unresolved)
+
+    def observers(self) -> list[Observer]:
+        return [_ReportWriter(self.job)]
 
     def _unresolved(self, round_state: RoundState) -> str:
-        if not (findings := round_state.unresolved):
+        findings = round_state.unresolved
+        if not findings:
             return ""
         report = os.path.relpath(self.job.loop.folder / REPORT)
         listed = "".join(f"\n  {finding}" for finding in findings[:_FINDINGS_SHOWN])
         return f"\n{count(len(findings), 'unresolved finding')}, all of them in {report}:{listed}"
 
 
-def _objections(state: State) -> list[str]:
-    """What calls for a fix besides the engines' findings."""
-    red = [result for result in state.results or () if not result.passed]
-    objections = [f"{code(result.command)} fails:\n\n{fenced(result.excerpt)}" for result in red]
-    if state.finding:
-        objections.append(f"The work was turned down:\n\n{fenced(state.finding.detail)}")
-    if state.steered > state.iteration.steering_seen:
-        objections.append("The user's latest advice is yet to be followed.")
-    return objections
+class _ReportWriter(Observer):
+    def __init__(self, job: Job) -> None:
+        self._path = job.loop.folder / REPORT
 
-
-def _projected_overrun(state: State) -> Stopped | None:
-    """The next round is taken to cost what the last did."""
-    left, last = limits.allowance(state, "agent", new_iteration=True), state.iteration.usd
-    if left is None or last <= left:
-        return None
-    detail = f"The next round is projected to cost {usd(last)}, and {usd(left)} is left for it."
-    return Stopped(Reason.USD_PER_RUN_CAP, detail)
+    def event(self, event: Event, state: State) -> None:
+        if isinstance(event, RecipeStateSaved):
+            files.replace(self._path, RoundState.of(state).report())

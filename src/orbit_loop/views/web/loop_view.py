@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from orbit_loop.artifacts.footer import cost
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import duration, usd
 from orbit_loop.core.values import Finding, GoalSpec
@@ -33,6 +34,19 @@ class Group(IntEnum):
         return self.name.replace("_", " ").capitalize()
 
 
+_GROUPS = {
+    Status.READY: Group.NOT_STARTED,
+    Status.RUNNING: Group.RUNNING,
+    Status.WAITING: Group.RUNNING,
+    Status.INTERRUPTED: Group.NEEDS_YOU,
+    Status.STOPPED: Group.NEEDS_YOU,
+    Status.BLOCKED: Group.NEEDS_YOU,
+    Status.DONE: Group.READY_TO_MERGE,
+    Status.MERGED: Group.FINISHED,
+    Status.DISCARDED: Group.FINISHED,
+}
+
+
 class Gauge(NamedTuple):
     label: str
     text: str
@@ -53,27 +67,29 @@ class LoopView:
     state: State
     plan: GoalSpec  # from goal.md, for a loop that has never run
     chapters: Mapping[int, Chapter]
-    running: bool
+    status: Status
+
+    @property
+    def running(self) -> bool:
+        return self.status.is_active
 
     @property
     def group(self) -> Group:
-        state = self.state
-        if self.running:
-            return Group.RUNNING
-        if state.cleaned or (state.merged and not state.stop):
+        if self.status is Status.READY and self.state.has_started:
+            return Group.NEEDS_YOU  # it has been steered or approved, and waits for `orbit run`
+        if self.status is Status.DONE and not self.state.has_unmerged_work:
             return Group.FINISHED
-        if state.status == "DONE":
-            return Group.READY_TO_MERGE if state.tip != state.base else Group.FINISHED
-        return Group.NOT_STARTED if state.status == "READY" else Group.NEEDS_YOU
+        return _GROUPS[self.status]
 
     @property
     def headline(self) -> str:
-        return headline(self.state, running=self.running)
+        return headline(self.state, self.status)
 
     @property
     def next_command(self) -> str:
-        """Without the alternative that the terminal prints beside it, so that it can be copied."""
-        return "" if self.running else next_command(self.state, self.loop.argument).partition("   (or")[0]
+        if self.running:
+            return ""
+        return next_command(self.state, self.loop.argument)
 
     @property
     def activity(self) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
+from orbit_loop.core.status import observed
 from orbit_loop.journal.lock import is_running
 from orbit_loop.journal.store import Damaged, Journal
 from orbit_loop.runner.job import load_job
@@ -29,8 +30,8 @@ class Watch:
     def look(self, loop: Loop) -> LoopView:
         running = is_running(loop.records)  # first, so that a loop that ends now never looks interrupted
         state, history = self._read(loop)
-        plan = state.plan if state.plan.commands else load_job(loop, {}).plan("")
-        return LoopView(loop, state, plan, history.chapters, running)
+        plan = state.goal if state.goal.commands else load_job(loop, {}).goal_spec("")
+        return LoopView(loop, state, plan, history.chapters, observed(state, has_process=running))
 
     def survey(self, loops: list[Loop]) -> list[LoopView | Unreadable]:
         """All of them, the most urgent first."""

@@ -1,0 +1,77 @@
+"""What every command that runs one loop does: run it, show how it ended, and exit."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from orbit_loop.artifacts import footer
+from orbit_loop.cli.detach import Detached
+from orbit_loop.cli.options import Switches, print_json
+from orbit_loop.config.resolve import CliOverrides
+from orbit_loop.core.errors import EXIT_BLOCKED, EXIT_LIMIT, EXIT_SIGNAL
+from orbit_loop.core.reasons import Status
+from orbit_loop.core.state import State
+from orbit_loop.core.status import observed
+from orbit_loop.integrations import observers_for
+from orbit_loop.orchestration.child import ParentLink
+from orbit_loop.recipes import recipe_for
+from orbit_loop.runner.start import run_loop
+from orbit_loop.views.progress import Progress
+from orbit_loop.views.summary import summary
+from orbit_loop.views.terminal import say
+from orbit_loop.workspace.loops import Loop
+
+
+def run_and_exit(
+    loop: Loop,
+    overrides: CliOverrides,
+    switches: Switches,
+    prepare: Callable[[], None] = lambda: None,
+    parent: ParentLink | None = None,
+) -> NoReturn:
+    view = _progress_view(switches)
+    observers = [view, *observers_for(view.event, merge=switches.merge, pull_request=switches.pull_request)]
+    if switches.temporal:
+        from orbit_loop.cli.remote import run_remotely  # asyncio is slow to import
+
+        state = run_remotely(loop, overrides, switches.temporal, observers, prepare, detach=switches.detach)
+    else:
+        if switches.detach:
+            farewell = f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f"
+            observers.append(Detached(farewell))
+        state = run_loop(loop, overrides, recipe_for, observers, prepare, parent=parent)
+    report_and_exit(loop, state, switches)
+
+
+def report_and_exit(loop: Loop, state: State, switches: Switches) -> NoReturn:
+    say(err=True)
+    for text, tone in summary(loop, state, observed(state, has_process=False)):
+        say(text, tone, err=True)
+    if switches.as_json:
+        print_json(footer.as_json(state, loop.folder, running=False))
+    else:
+        say(err=True)
+        if switches.step_complete:
+            say(footer.step_complete(state))
+        say(footer.footer(state))
+    sys.exit(_exit_code(state))
+
+
+def _progress_view(switches: Switches) -> Progress:
+    is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    if switches.detach or switches.temporal or not is_terminal:
+        return Progress()
+    from orbit_loop.views.live import LiveView  # rich is slow to import
+
+    return LiveView()
+
+
+def _exit_code(state: State) -> int:
+    if state.stop and state.stop.signal:
+        return EXIT_SIGNAL + state.stop.signal
+    if state.status is Status.BLOCKED:
+        return EXIT_BLOCKED
+    if state.status.is_done:
+        return 0
+    return EXIT_LIMIT

@@ -1,0 +1,45 @@
+"""Remove a loop's worktrees, branch and refs. Its journal and its folder stay, as the record."""
+
+from collections.abc import Callable
+
+from orbit_loop.core.events import Cleaned
+from orbit_loop.core.state import State
+from orbit_loop.journal import lock
+from orbit_loop.journal.migration import migrate
+from orbit_loop.process import disk
+from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.goal_copy import forget_goal
+from orbit_loop.workspace.loops import PARTIES, Loop, named_loop
+from orbit_loop.workspace.repository import Repository
+
+
+def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] | None = None) -> str:
+    """Returns the commit at which the branch was."""
+    with lock.hold(loop.records), loop.open_journal() as journal:
+        branch = Branch(loop.repository, loop.name, loop.home)
+        tip = branch.tip()
+        branch.require_free()
+        if require_removable and not journal.state.cleaned:
+            require_removable(journal.state, branch)
+        migrate(journal)
+        remove_children(loop.repository, journal.state)
+        # Renamed first: a worktree that a kill left half removed would look like one with deleted files.
+        removed = loop.home.with_name(f".{loop.name}.removed")
+        disk.remove(removed)
+        if loop.home.exists():
+            loop.home.rename(removed)
+        disk.remove(removed)
+        for party in PARTIES:
+            disk.remove(loop.temp_folder(party))
+        branch.clear_stale_locks()
+        branch.delete()
+        forget_goal(loop)
+        journal.append(Cleaned())
+        return tip
+
+
+def remove_children(repository: Repository, parent: State) -> None:
+    for name in parent.children.by_name:
+        child = named_loop(repository, name)
+        if child.journal_file.exists() and not child.state().cleaned:
+            remove_loop(child)
