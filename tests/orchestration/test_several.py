@@ -1,6 +1,7 @@
 import json
 import signal
 
+import psutil
 import pytest
 
 from orbit_loop.recipes.several import scopes_overlap
@@ -12,7 +13,8 @@ NO_CRITIC = ("--critic", "none", "--json")
 def goal(project, name, agent, *lines, needs=""):
     (project.outside / f"{name}.sh").write_text(f'echo {name} >> "$OUTSIDE/order"\n{agent}\n')
     text = [f"# Goal\nMake {name}.\n## Criteria\n- `test -f {name}.txt` passes.\n"]
-    text += [f"## Prerequisites\n- Loop: {needs}\n"] * bool(needs)
+    if needs:
+        text += ["## Prerequisites", *(f"- Loop: {earlier}" for earlier in needs), ""]
     text += [
         "## Limits\n",
         "- LOOP_TIMEOUT=5m",
@@ -56,13 +58,9 @@ def test_twenty_loops_at_once_keep_their_own_state_and_all_merge(project):
 
 def test_twenty_loops_pass_a_shared_cap_by_at_most_one_request_each(project):
     names = [f"loop{number}" for number in range(20)]
-    # Like a real engine, it gives Orbit a moment to see one request before it pays for the next.
+    # Each pays for a request every two seconds, whatever Orbit does. Twenty at once load the machine.
     for name in names:
-        request = (
-            f"{spend(0.25)}; n=$((n + 1)); until [ $(cat {project.root}/.orbit/{name}/.cost-usd | wc "
-            "-l) -ge $n ]; do sleep 0.1; done; sleep 1"
-        )
-        goal(project, name, f"{meet(20)}; while :; do {request}; done")
+        goal(project, name, f"{meet(20)}; while :; do sleep 2; {spend(0.25)}; done")
 
     result = project.orbit("run", *names, "--budget", "12", *NO_CRITIC)
     again = project.orbit("run", *names[::-1], "--budget", "12", *NO_CRITIC)
@@ -127,6 +125,82 @@ def test_a_successor_starts_from_its_prerequisites_result_and_merges_after_it(pr
 
     assert (order(project), project.on_branch("b.txt", "b")) == (["a", "b"], "a")
     assert [project.orbit("merge", name).code for name in "bab"] == [2, 0, 0]
+
+
+def test_a_loop_starts_whose_prerequisites_build_on_each_other(project):
+    goal(project, "a", finish("a"))
+    goal(project, "b", finish("b"))
+    goal(project, "c", f"echo edited > b.txt; {finish('c')}", needs="ab")
+    goal(project, "d", finish("d"), needs="bc")
+
+    result = project.orbit("run", *"abcd", *NO_CRITIC)
+
+    assert (result.code, project.on_branch("b.txt", "d")) == (0, "edited"), result
+    assert [project.orbit("merge", name).code for name in "abcd"] == [0, 0, 0, 0]
+    assert (project.root / "b.txt").read_text() == "edited\n"
+
+
+def test_two_results_that_share_a_prerequisite_are_combined(project):
+    goal(project, "a", finish("a"))
+    goal(project, "b", finish("b"))
+    goal(project, "c", f"echo edited > b.txt; {finish('c')}", needs="ab")
+    goal(project, "d", finish("d"), needs="b")
+    goal(project, "e", finish("e"), needs="cd")
+
+    result = project.orbit("run", *"abcde", *NO_CRITIC)
+
+    assert (result.code, project.on_branch("b.txt", "e")) == (0, "edited"), result
+
+
+@pytest.mark.parametrize("needs", ["", "a"], ids=["independent", "built on it"])
+def test_a_loop_starts_with_the_work_of_a_prerequisite_that_is_merged(project, needs):
+    goal(project, "a", finish("a"))
+    goal(project, "b", f"[ ! -f a.txt ] || echo edited > a.txt; {finish('b')}", needs=needs)
+    goal(project, "c", f"cat a.txt b.txt > c.txt; {DONE}", needs="ab")
+    project.orbit("run", "a", "b", *NO_CRITIC)
+    project.orbit("merge", "a")
+    project.orbit("clean", "a")
+
+    result = project.orbit("run", "c", *NO_CRITIC)
+
+    assert result["status"] == "DONE", result
+    assert project.on_branch("c.txt", "c") == ("edited\nb" if needs else "a\nb")
+    assert [project.orbit("merge", name).code for name in "bc"] == [0, 0]
+
+
+def test_costs_that_are_unknown_do_not_add_up_to_zero(project):
+    for name in "ab":
+        goal(project, name, finish(name))
+
+    result = project.orbit("run", "a", "b", "--critic", "none")
+
+    assert result.out.endswith("2 of 2 loops are DONE; cost unknown\n"), result
+
+
+def test_a_loop_whose_process_is_killed_is_reported_as_that(project):
+    goal(project, "a", finish("a"))
+    goal(project, "b", f'[ -f "$OUTSIDE/up" ] || {{ touch "$OUTSIDE/up"; sleep 600; }}; {finish("b")}')
+
+    with project.start("run", "a", "b", "--jobs", "1", "--critic", "none") as orbit:
+        eventually((project.outside / "up").exists)
+        [child] = psutil.Process(orbit.pid).children()
+        child.kill()
+        out, err = orbit.communicate()
+
+    assert orbit.returncode == 128 + signal.SIGKILL
+    assert "b | Its process was killed by signal 9." in err and "INTERRUPTED" in out
+    assert project.orbit("run", "a", "b", *NO_CRITIC).code == 0
+
+
+def test_a_loop_stops_when_another_reaches_the_shared_cap_and_no_further_one_starts(project):
+    goal(project, "a", f"{meet(2)}; {spend(5)}; sleep 600")
+    goal(project, "b", f"sleep 600; {spend(5)}")
+    goal(project, "c", finish("c"))
+
+    result = project.orbit("run", *"abc", "--jobs", "2", "--budget", "5", *NO_CRITIC)
+
+    assert (result.code, reasons(result)) == (3, ["USD_PER_RUN_CAP", "USD_PER_RUN_CAP", "READY"]), result
+    assert "c | Not started: the shared budget is used up." in result.err
 
 
 def test_a_prerequisites_checks_run_again_first(project):
