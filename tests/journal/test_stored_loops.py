@@ -6,11 +6,13 @@ make_stored.py says what happened to each. These tests use only the command line
 
 import json
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from orbit_loop import api
-from orbit_loop.core.events import Steered
+from orbit_loop.core.events import ChildrenQueued, RecipeStateSaved, Steered
 from tests.journal.stored import LOOP_NAME, go_on, install_python, point_at, restore, summary
 from tests.recipes.test_summit import Summit
 from tests.support.project import DONE, spend
@@ -159,6 +161,18 @@ def test_a_summit_finishes_its_round_without_paying_for_the_child_loops_that_had
     assert f"fixed by {summit.report['applied'][0]['engine']}" in empty.on_branch("app.txt")
     assert summit.places("no_longer_reported") == ["app.txt:total"]
     assert [ref for ref in summit.refs if "loop." in ref] == []
+
+
+def test_the_side_files_of_a_summit_become_events_of_format_2(summit, empty):
+    records = empty.root / ".git/orbit/loop"
+
+    assert empty.orbit("list").code == 0
+
+    [queued], [saved] = empty.events(ChildrenQueued), empty.events(RecipeStateSaved)
+    assert (len(queued.children), queued.iteration, "app.txt:total" in saved.json) == (4, 1, True)
+    assert not (records / "children").exists() and not (records / "summit.json").exists()
+    with closing(sqlite3.connect(records / "journal.db")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_clean_removes_the_child_loops_of_a_summit(summit, empty):

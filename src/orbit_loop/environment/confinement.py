@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from orbit_loop.config.settings import DECLARED, Settings
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError, Refusal
 from orbit_loop.environment.caches import prepare_caches, with_fresh_cache
 from orbit_loop.environment.environment import ExecutionContext
 from orbit_loop.environment.temp_leftovers import TempLeftovers
@@ -37,7 +37,8 @@ class Confinement:
         self.sandbox = _choose_sandbox(settings)
         root = loop.repository.root
         self.writable = tuple((root / os.path.expanduser(path)).resolve() for path in settings.writable)
-        if missing := [path for path in self.writable if not path.exists()]:
+        missing = [path for path in self.writable if not path.exists()]
+        if missing:
             raise Refusal(f"--writable {missing[0]} does not exist.", "Create it first.")
         loop.home.mkdir(parents=True, exist_ok=True)
         git_folders = (root / ".git", loop.repository.common_dir, loop.repository.git_dir)
@@ -58,7 +59,7 @@ class Confinement:
         for folder in (temp, caches):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if temp.lstat().st_uid != os.getuid():
-            raise Refusal(
+            raise MachineError(
                 f"{temp}, which is to be the agent's temp folder, belongs to another user.", "Remove it."
             )
         own_folders = (user_state(), user_scratch())
@@ -78,7 +79,9 @@ class Confinement:
 
     def watching_temp_space(self) -> AbstractContextManager[None]:
         """Around a call of the agent."""
-        return self._leftovers.watching() if self.sandbox.tool == SEATBELT else nullcontext()
+        if self.sandbox.tool == SEATBELT:
+            return self._leftovers.watching()
+        return nullcontext()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -115,7 +118,7 @@ def _choose_sandbox(settings: Settings) -> Sandbox:
     sandbox = probe.find_sandbox()
     if sandbox.tool == LANDLOCK and (settings.autonomy == "sandbox" or not settings.isolated):
         wish = "--autonomy sandbox" if settings.isolated else "WORKTREE_ISOLATION=false"
-        raise Refusal(
+        raise MachineError(
             f"{wish} needs bubblewrap, and only Landlock works here.",
             f"Go without it, or get bubblewrap working: {probe.bubblewrap_fix()}",
         )

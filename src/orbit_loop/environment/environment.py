@@ -113,7 +113,8 @@ class Environment:
         stamp_file.unlink(missing_ok=True)
         with self.worktree.running_checks(commit):
             for install in installs:
-                if (code := shell.run(install.command, install.cwd, log).code) != 0:
+                code = shell.run(install.command, install.cwd, log).code
+                if code != 0:
                     how = "timed out" if code is None else f"exited with {code}"
                     raise SetupFailed(
                         f"The set-up `{install.command}` {how}:\n{tail(read_log(log).strip(), 1000)}",
@@ -133,7 +134,9 @@ class Environment:
 
     def _in_worktree(self, path: str) -> str:
         inside = Path(path).is_relative_to(self._checkout)
-        return str(self.worktree.path / Path(path).relative_to(self._checkout)) if inside else path
+        if inside:
+            return str(self.worktree.path / Path(path).relative_to(self._checkout))
+        return path
 
     def _is_python(self) -> bool:
         folders = setup.folders_up(self.worktree.path, self._settings.directory)
@@ -150,7 +153,8 @@ class Environment:
         # Checks such as `.venv/bin/pytest` name the environment by its place in the checkout.
         if Path(python.prefix).is_relative_to(self._checkout):
             relative = str(Path(python.prefix).relative_to(self._checkout))
-            if (link := disk.inside(self.worktree.path, relative)) and not os.path.lexists(link):
+            link = disk.inside(self.worktree.path, relative)
+            if link and not os.path.lexists(link):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(self._venv)
                 self.worktree.tree.artifacts.add([relative])

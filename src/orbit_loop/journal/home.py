@@ -16,14 +16,16 @@ _TABLES = (
 
 
 def user_state() -> Path:
-    from platformdirs import user_state_path
+    from platformdirs import user_state_path  # `orbit status` does not need it, and it takes 5 ms
 
     return user_state_path("orbit").resolve()
 
 
 def user_scratch() -> Path:
     """Caches and temp folders. The state folder of macOS has a space in its name, which breaks some tools."""
-    return Path.home() / "Library/Caches/orbit" if sys.platform == "darwin" else user_state() / "scratch"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Caches/orbit"
+    return user_state() / "scratch"
 
 
 @contextmanager

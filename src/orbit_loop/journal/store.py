@@ -59,7 +59,10 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
 
 
 def _row(event: Event) -> tuple[str, str]:
-    return "system" if isinstance(event, SystemEvent) else "task", msgspec.json.encode(event).decode()
+    body = msgspec.json.encode(event).decode()
+    if isinstance(event, SystemEvent):
+        return "system", body
+    return "task", body
 
 
 def create_journal(path: Path, events: Iterable[Event]) -> None:
@@ -102,7 +105,7 @@ class Journal:
     def __init__(self, path: Path, from_the_start: Listener | None = None) -> None:
         self.path = path
         self.state = State()
-        self.listeners: list[Listener] = [from_the_start] if from_the_start else []
+        self.listeners: list[Listener] = []
         self.is_notifying = False
         self._seq = self._checkpointed = 0
         with self._reading():
@@ -116,10 +119,10 @@ class Journal:
             if version == 0:
                 self._database.execute("PRAGMA journal_mode = WAL")
                 self._database.executescript(_SCHEMA)
-            query = "SELECT seq, state FROM checkpoint WHERE code = ?"
-            for seq, state in () if from_the_start else self._database.execute(query, (_folding_code(),)):
-                self.state = msgspec.json.decode(state, type=State)
-                self._seq = self._checkpointed = seq
+            if from_the_start:
+                self.listeners.append(from_the_start)
+            else:
+                self._load_checkpoint()
             self.catch_up()
 
     def __enter__(self) -> "Journal":
@@ -174,11 +177,19 @@ class Journal:
         """The state from every event. Opening reads only those after the checkpoint."""
         state = State()
         with self._reading():
-            if (result := self._database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            (result,) = self._database.execute("PRAGMA integrity_check(1)").fetchone()
+            if result != "ok":
                 raise sqlite3.DatabaseError(result)
         for _, state in self.replay():  # noqa: B007
             pass
         return state
+
+    def _load_checkpoint(self) -> None:
+        query = "SELECT seq, state FROM checkpoint WHERE code = ?"
+        row = self._database.execute(query, (_folding_code(),)).fetchone()
+        if row:
+            self._seq = self._checkpointed = row[0]
+            self.state = msgspec.json.decode(row[1], type=State)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

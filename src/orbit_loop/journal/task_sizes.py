@@ -19,9 +19,9 @@ def budget_for(loop: str, model: str) -> int | None:
     with shared_store() as database:
         query = "SELECT tokens FROM task_sizes WHERE model = ? ORDER BY rowid DESC LIMIT ?"
         sizes = sorted(tokens for (tokens,) in database.execute(query, (model, _SAMPLES_USED)))
-        budget = (
-            max(sizes[ceil(len(sizes) * 0.99) - 1], SMALLEST_BUDGET) if len(sizes) >= FEWEST_SAMPLES else None
-        )
+        budget = None
+        if len(sizes) >= FEWEST_SAMPLES:
+            budget = max(sizes[ceil(len(sizes) * 0.99) - 1], SMALLEST_BUDGET)
         database.execute("INSERT OR IGNORE INTO task_budgets VALUES (?, ?, ?)", (loop, model, budget))
         query = "SELECT tokens FROM task_budgets WHERE loop = ? AND model = ?"
         stored: int | None = database.execute(query, (loop, model)).fetchone()[0]

@@ -1,1 +1,1 @@
-"""Carry out the steps that the core decides on, and record them. The loop is in `driver.py`."""
+"""Carry out the steps that the core decides on, and record them. Start with `driver.py`."""

@@ -1,4 +1,4 @@
-"""One call's dealings with the breaker of its service."""
+"""Ask the circuit breaker of a call's service whether the call may go ahead, and tell it the outcome."""
 
 import time
 
@@ -16,7 +16,9 @@ def is_down(service: str) -> bool:
 class Circuit:
     def __init__(self, engine: Engine, settings: Settings) -> None:
         # A shell command is no service: its failures say nothing about other loops.
-        self._service = engine.service if engine.calls_a_service else ""
+        self._service = ""
+        if engine.calls_a_service:
+            self._service = engine.service
         self._settings = settings
         self._is_probe = self._answered = False
 
@@ -27,7 +29,9 @@ class Circuit:
         now, cooldown = time.time(), self._settings.circuit_cooldown
         breaker, _ = breakers.update(self._service, lambda found: found.after_asking(now, cooldown))
         self._is_probe = breaker.is_open
-        return None if breaker.admits(now) else self._outage(breaker)
+        if breaker.admits(now):
+            return None
+        return self._outage(breaker)
 
     def answered(self) -> None:
         if self._service and not self._answered:
@@ -43,7 +47,9 @@ class Circuit:
             self._service,
             lambda found: found.after_failure(now, fault, threshold, cooldown, probe=self._is_probe),
         )
-        return self._outage(breaker) if breaker.is_open else None
+        if breaker.is_open:
+            return self._outage(breaker)
+        return None
 
     def _outage(self, breaker: Breaker) -> ServiceDown:
         return ServiceDown(self._service, breaker.next_probe, breaker.failed_probes)

@@ -15,9 +15,11 @@ _DIRECTORY = DECLARED["directory"].name
 
 def goal_to_write(loop: Loop, statement: str, commands: tuple[str, ...], lines: dict[str, str]) -> str | None:
     """The new text of goal.md, or None if it stays as it is. `lines` are its settings."""
-    existing = load_goal(loop.goal_file) if loop.goal_file.exists() else None
-    if existing:
-        statement, commands = statement or existing.statement, commands or commands_of(existing)
+    existing = None
+    if loop.goal_file.exists():
+        existing = load_goal(loop.goal_file)
+        statement = statement or existing.statement
+        commands = commands or commands_of(existing)
     if not statement.strip() or not commands:
         raise Refusal(
             "A new loop needs both a goal and a check.",

@@ -57,10 +57,12 @@ class Job(NamedTuple):
 
     @property
     def goal_digest(self) -> str:
+        """Journals store it, so the `repr` of `Checks` must stay as it is, or every goal would look new."""
         return digest(self.goal.brief.split(), self.checks, self.settings.directory)
 
     def require_valid(self) -> None:
-        if errors := [remark for remark in self.remarks if remark.severity == "error"]:
+        errors = [remark for remark in self.remarks if remark.severity == "error"]
+        if errors:
             path = os.path.relpath(self.loop.goal_file)
             raise Refusal("\n".join(f"{path}:{error.line}: {error.message}" for error in errors[:20]))
 
@@ -68,7 +70,8 @@ class Job(NamedTuple):
         """Commands and flags are kept in the journal as they are, since a resume must run them."""
         flags = (value for flag in self.flags.values() for value in (*flag.values, *flag.in_goal))
         found = secrets.known().find("\n".join([*self.checks.commands, self.settings.critic_command, *flags]))
-        for name in found.values():
+        if found:
+            name = next(iter(found.values()))
             raise Refusal(
                 f"A check or a flag holds a secret, the value of {name}, which would enter the journal.",
                 f"Write the variable in its place, in single quotes: '... ${name} ...'\n"
@@ -171,6 +174,7 @@ def write_goal(
     loop: Loop, statement: str, commands: tuple[str, ...], overrides: CliOverrides, cwd: Path
 ) -> None:
     """For -g and -c."""
-    if text := goal_to_write(loop, statement, commands, goal_settings(loop, overrides, cwd)):
+    text = goal_to_write(loop, statement, commands, goal_settings(loop, overrides, cwd))
+    if text:
         loop.make_folder()
         files.replace(loop.goal_file, text)

@@ -39,7 +39,9 @@ def _digest(path: str) -> str:
         content = os.fsencode("".join(f"{name}{digest}" for name, digest in entries if digest))
     else:
         content = disk.read_regular(Path(path), 1 << 20)
-    return sha256(content).hexdigest()[:16] if content else ""
+    if not content:
+        return ""
+    return sha256(content).hexdigest()[:16]
 
 
 class Pins:
@@ -76,8 +78,9 @@ class Pins:
         )
 
     def take(self) -> dict[str, str]:
-        """By paths from the top of the checkout where they lie in it, since it may be moved."""
-        return {self._loop.stored(Path(path)): digest for path in self._paths if (digest := _digest(path))}
+        """The digest of each file. Paths in the checkout are relative, since the checkout may be moved."""
+        digests = {self._loop.stored(Path(path)): _digest(path) for path in self._paths}
+        return {path: digest for path, digest in digests.items() if digest}
 
     def broken(self, taken: Mapping[str, str]) -> list[str]:
         root = self._loop.repository.root
@@ -85,4 +88,6 @@ class Pins:
         return [path for path in self._paths if before.get(path, "") != _digest(path)]
 
     def reason(self, broken: Iterable[str]) -> Reason:
-        return Reason.GOAL_DRIFT if self._goals.intersection(broken) else Reason.PERMISSION_HIJACK
+        if self._goals.intersection(broken):
+            return Reason.GOAL_DRIFT
+        return Reason.PERMISSION_HIJACK

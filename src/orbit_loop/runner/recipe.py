@@ -11,7 +11,6 @@ from typing import NamedTuple
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
 from orbit_loop.core.values import Report, Role
-from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_agent
 from orbit_loop.orchestration.child import ChildLoop
 from orbit_loop.runner.job import Job
@@ -43,8 +42,7 @@ class Recipe:
 
     def setup(self, state: State) -> Setup:
         """Who does the work of this run."""
-        agent: Engine = choose_agent(self.job.settings, self.job.loop.repository.root)
-        return Setup(agent)
+        return Setup(choose_agent(self.job.settings, self.job.loop.repository.root))
 
     def prompt(self, state: State, role: Role) -> Prompt:
         """What the agent or the critic is told."""

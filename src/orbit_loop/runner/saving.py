@@ -109,7 +109,9 @@ class Saver:
         unchanged = Saved(state.tip, state.tree, state.iteration.changed, state.iteration.changed_count)
         if broken:
             return replace(unchanged, finding=self._set_aside(tree, broken))
-        return unchanged if tree == state.tree else self._commit(tree)
+        if tree == state.tree:
+            return unchanged
+        return self._commit(tree)
 
     def _new_commit(self, tree: str, parent: str) -> str:
         return self._start_commit(tree, parent).text()
@@ -127,7 +129,8 @@ class Saver:
         changes = repository.changes(parent, tree)
         commit = committing.text()
         saved, scope = Saved("", tree), GitIgnoreSpec.from_lines(self._scope or ["*"])
-        if outside := {change.path: change.old for change in changes if not scope.match_file(change.path)}:
+        outside = {change.path: change.old for change in changes if not scope.match_file(change.path)}
+        if outside:
             kept = self.branch.keep(f"{state.iteration.number}-out-of-scope", commit)
             detail = (
                 f"Changes outside the scope were left out: {some(list(outside))}. They are kept in {kept}."
@@ -143,7 +146,8 @@ class Saver:
         saved = replace(saved, changed=tuple(map(one_line, paths[:CHANGED_LISTED])), changed_count=len(paths))
         if not (self._job.parent and self._job.parent.is_rival):
             saved = replace(saved, clash=find_conflict(self._job.loop, paths))
-        commit = commit if paths else parent
+        if not paths:
+            commit = parent
         if self.branch.move(commit, state.tip):
             return replace(saved, commit=commit)
         return self._commit_on_moved_branch(replace(saved, commit=commit))
@@ -151,7 +155,8 @@ class Saver:
     def _commit_on_moved_branch(self, saved: Saved) -> Saved:
         """Ask git what happened: this very commit landed just before a crash, or the user committed."""
         state, repository = self._state, self._repository
-        if not (theirs := self.branch.tip()) and self.branch.move(saved.commit, ""):
+        theirs = self.branch.tip()
+        if not theirs and self.branch.move(saved.commit, ""):
             return saved
         landed = self.branch.landed(state.spend.key, since=state.tip)
         if theirs in (landed, saved.commit):
@@ -161,12 +166,10 @@ class Saver:
         tree, conflicts = repository.merge_trees(state.tree, repository.tree_of(theirs), saved.tree)
         if landed:
             return replace(saved, commit=theirs, tree=repository.tree_of(theirs))
-        if (
-            not conflicts
-            and repository.is_ancestor(state.base, theirs)
-            and self.branch.move(commit := self._new_commit(tree, theirs), theirs)
-        ):
-            return replace(saved, commit=commit, tree=tree)
+        if not conflicts and repository.is_ancestor(state.base, theirs):
+            commit = self._new_commit(tree, theirs)
+            if self.branch.move(commit, theirs):
+                return replace(saved, commit=commit, tree=tree)
         kept = self.branch.keep(f"{state.iteration.number}-overtaken", saved.commit)
         notice = f"The user's commit conflicts with the last iteration, whose work is kept in {kept}."
         return replace(
@@ -182,7 +185,8 @@ class Saver:
 
     def _follow_branch(self) -> None:
         state, repository = self._state, self._repository
-        if not (theirs := self.branch.tip()):
+        theirs = self.branch.tip()
+        if not theirs:
             self.branch.move(state.tip, "")
         if theirs in ("", state.tip, state.gate.adopt):
             return
@@ -208,7 +212,8 @@ class Saver:
         """The reference, with the files that the user's commits changed. Empty if they changed none."""
         repository, reference = self._repository, self._state.reference
         fork = repository.git.attempt("merge-base", ours, theirs) or ours
-        if not (changes := repository.changes(fork, theirs)):
+        changes = repository.changes(fork, theirs)
+        if not changes:
             return ""
         tree = repository.overlay(reference, {change.path: change.new for change in changes})
         commit = repository.commit(tree, reference, "The user's changes on the branch")

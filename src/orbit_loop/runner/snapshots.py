@@ -62,7 +62,8 @@ class Snapshots:
             scan = tree.scan()
         finally:
             tree.watcher = watcher
-        if missed := bool(scan.touched or scan.new):
+        missed = bool(scan.touched or scan.new)
+        if missed:
             tree.distrust_watcher()
         return missed
 
@@ -108,7 +109,8 @@ class Snapshots:
         if self._job.settings.isolated:
             set_aside.move_aside(self._job.loop, root, kept_out)
             for path in self._pins.in_worktree:  # git may ignore them, and a reset would then leave them
-                if pinned := disk.inside(root, path):
+                pinned = disk.inside(root, path)
+                if pinned:
                     disk.remove(pinned)
         self._worktree.reset(self._state.tip)
         self.is_aligned = True
@@ -123,6 +125,8 @@ class Snapshots:
             self.is_aligned = False
         if kept_out and self._may_have_missed:  # a reset follows
             return self._take(whole=True)
-        if not found:
-            found = self._state.tree if self.is_aligned else tree.git("write-tree")
+        if not found and self.is_aligned:
+            found = self._state.tree
+        elif not found:
+            found = tree.git("write-tree")
         return Taken(found, kept_out, installed)

@@ -50,7 +50,9 @@ class Loop(NamedTuple):
     def goal_folder_in_tree(self) -> str:
         """Where the worktree has the files that lie beside goal.md."""
         relative = self.stored(self.goal_file.parent)
-        return f"{LOOPS_FOLDER}/{self.name}" if os.path.isabs(relative) else relative
+        if os.path.isabs(relative):
+            return f"{LOOPS_FOLDER}/{self.name}"
+        return relative
 
     @property
     def argument(self) -> str:
@@ -59,11 +61,15 @@ class Loop(NamedTuple):
             self.journal_file.exists()
             or self.goal_file == self.repository.root / LOOPS_FOLDER / self.name / files.GOAL
         )
-        return self.name if known else shlex.quote(os.path.relpath(self.goal_file))
+        if known:
+            return self.name
+        return shlex.quote(os.path.relpath(self.goal_file))
 
     def stored(self, path: Path) -> str:
         root = self.repository.root
-        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+        if path.is_relative_to(root):
+            return str(path.relative_to(root))
+        return str(path)
 
     def make_folder(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -85,8 +91,10 @@ class Loop(NamedTuple):
 
 
 def _goal_in(folder: Path) -> Path:
-    other_case = (path for path in folder.glob("[gG][oO][aA][lL].[mM][dD]"))
-    return folder / files.GOAL if (folder / files.GOAL).exists() else next(other_case, folder / files.GOAL)
+    usual = folder / files.GOAL
+    if usual.exists():
+        return usual
+    return next(folder.glob("[gG][oO][aA][lL].[mM][dD]"), usual)
 
 
 def named_loop(repository: Repository, name: str) -> Loop:
@@ -137,12 +145,10 @@ def find_loop(argument: str | None, cwd: Path, *, statement: str = "", started: 
         if not argument or not path.exists():
             raise
         repository = Repository(path if path.is_dir() else path.parent)
+    if not argument and statement:
+        return named_loop(repository, slug(statement))
     if not argument:
-        return (
-            named_loop(repository, slug(statement))
-            if statement
-            else _obvious(repository, path, started=started)
-        )
+        return _obvious(repository, path, started=started)
     holds_a_loop = path.is_dir() and (_goal_in(path).exists() or (path / files.STATE).exists())
     if (
         "/" in argument

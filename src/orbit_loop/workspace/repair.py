@@ -32,7 +32,9 @@ def merge_transaction(repository: Repository, open_journal: Journal | None = Non
 
 def finish_merge(repository: Repository) -> str:
     """Returns what was done, if anything."""
-    return merge_transaction(repository).recover() if repository.merge_folder.exists() else ""
+    if not repository.merge_folder.exists():
+        return ""
+    return merge_transaction(repository).recover()
 
 
 def restore_folder(loop: Loop) -> None:

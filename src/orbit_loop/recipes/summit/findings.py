@@ -37,16 +37,16 @@ def merge(reviews: Mapping[str, Review]) -> list[ReviewFinding]:
     """`reviews` are by engine. What blocks comes first, then the gravest."""
     places: dict[str, list[tuple[str, ReviewComment]]] = {}
     for engine, review in reviews.items():
-        for remark in review.findings:
-            places.setdefault(_place(remark), []).append((engine, remark))
+        for comment in review.findings:
+            places.setdefault(_place(comment), []).append((engine, comment))
     findings = [
         ReviewFinding(
             place,
-            min((remark.severity for _, remark in remarks), key=_rank),
-            _confidence(len({engine for engine, _ in remarks}), len(reviews)),
-            tuple(f"{engine}: {one_line(remark.problem, 2000)}" for engine, remark in remarks),
+            min((comment.severity for _, comment in comments), key=_rank),
+            _confidence(len({engine for engine, _ in comments}), len(reviews)),
+            tuple(f"{engine}: {one_line(comment.problem, 2000)}" for engine, comment in comments),
         )
-        for place, remarks in places.items()
+        for place, comments in places.items()
     ]
     return sorted(findings, key=lambda finding: (not finding.blocks, _rank(finding.severity), finding.place))
 
@@ -55,10 +55,10 @@ def blocking(findings: Iterable[ReviewFinding]) -> list[ReviewFinding]:
     return [finding for finding in findings if finding.blocks]
 
 
-def _place(remark: ReviewComment) -> str:
+def _place(comment: ReviewComment) -> str:
     """`Parser.parse()` and `parse` are one place."""
-    names = re.findall(r"\w+", remark.symbol.partition("(")[0])
-    return one_line(":".join([os.path.normpath(remark.file.strip()), *names[-1:]]), 300)
+    names = re.findall(r"\w+", comment.symbol.partition("(")[0])
+    return one_line(":".join([os.path.normpath(comment.file.strip()), *names[-1:]]), 300)
 
 
 def _rank(severity: ReviewSeverity) -> int:
@@ -66,4 +66,8 @@ def _rank(severity: ReviewSeverity) -> int:
 
 
 def _confidence(agreeing: int, reviewers: int) -> Confidence:
-    return "CANDIDATE" if agreeing < QUORUM else "CONFIRMED" if agreeing == reviewers else "LIKELY"
+    if agreeing < QUORUM:
+        return "CANDIDATE"
+    if agreeing == reviewers:
+        return "CONFIRMED"
+    return "LIKELY"

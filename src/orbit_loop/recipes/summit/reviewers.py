@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from orbit_loop.config.resolve import read_toml
 from orbit_loop.config.settings import DECLARED
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError, Refusal
 from orbit_loop.engines.registry import engine_class
 from orbit_loop.recipes.summit.findings import QUORUM
 from orbit_loop.runner.job import CONFIG_FILE, Job
@@ -24,22 +24,22 @@ class Reviewers(NamedTuple):
 def find_reviewers(job: Job) -> Reviewers:
     """At no cost. Refuses if a summit cannot be held."""
     _require_fitting_settings(job)
-    chosen, roster = job.settings.engine.lower(), Reviewers([], {})
+    chosen, reviewers = job.settings.engine.lower(), Reviewers([], {})
     for name in sorted(ENGINES, key=lambda name: name != chosen):
         try:
             engine_class(name)().probe()
         except Refusal as refusal:
             if name == chosen:
                 raise
-            roster.absent[name] = refusal
+            reviewers.absent[name] = refusal
         else:
-            roster.present.append(name)
-    if len(roster.present) < QUORUM:
-        raise Refusal(
-            f"A summit needs {QUORUM} of {', '.join(ENGINES)}, and has {len(roster.present)}.",
-            "\n".join(f"  {why.cause} {why.fix}" for why in roster.absent.values()),
+            reviewers.present.append(name)
+    if len(reviewers.present) < QUORUM:
+        raise EngineError(
+            f"A summit needs {QUORUM} of {', '.join(ENGINES)}, and has {len(reviewers.present)}.",
+            "\n".join(f"  {why.cause} {why.fix}" for why in reviewers.absent.values()),
         )
-    return roster
+    return reviewers
 
 
 def _require_fitting_settings(job: Job) -> None:
