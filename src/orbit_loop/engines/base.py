@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError, Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.text import tail
 from orbit_loop.core.values import Fault, Role
@@ -128,7 +128,7 @@ class Engine(ABC):
 
     @abstractmethod
     def probe(self) -> Probe:
-        """Spend nothing. Raise Refusal if a call cannot work."""
+        """Spend nothing. Raise EngineError if a call cannot work."""
 
     @abstractmethod
     def launch(self, task: CallRequest) -> Launch: ...
@@ -170,21 +170,21 @@ class Engine(ABC):
     def ask(self, *arguments: str, cwd: str = "/") -> "subprocess.CompletedProcess[str]":
         """Run the CLI for a free answer, such as its version."""
         if not self.is_installed():
-            raise Refusal(f"{self.program} is not on PATH.", f"Install it: {self.install}")
+            raise EngineError(f"{self.program} is not on PATH.", f"Install it: {self.install}")
         try:
             argv = [self.program, *arguments]
             return subprocess.run(
                 argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=60, cwd=cwd
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise Refusal(
+            raise EngineError(
                 f"{self.program} does not run: {error}", f"Install it again: {self.install}"
             ) from error
 
     def version(self) -> str:
         answer = self.ask("--version")
         if answer.returncode:
-            raise Refusal(
+            raise EngineError(
                 f"{self.program} does not run: {tail(answer.stderr, 500)}",
                 f"Install it again: {self.install}",
             )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
@@ -66,7 +66,7 @@ class Claude(Engine):
         version = self.version()
         status = record(self.ask("auth", "status").stdout.encode())
         if status.get("loggedIn") is False:
-            raise Refusal(
+            raise EngineError(
                 "Claude Code is not logged in.", "Run `claude auth login`, or set ANTHROPIC_API_KEY."
             )
         if source := status.get("apiKeySource"):

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from orbit_loop.artifacts import files
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError
 from orbit_loop.core.events import Acted, SessionOpened
 from orbit_loop.core.values import Fault
 from orbit_loop.engines import base
@@ -53,7 +53,7 @@ class Codex(Engine):
         try:
             return tomllib.loads(files.read(codex_home() / "config.toml"))
         except tomllib.TOMLDecodeError as error:
-            raise Refusal(f"{codex_home() / 'config.toml'} is not valid TOML: {error}.") from error
+            raise EngineError(f"{codex_home() / 'config.toml'} is not valid TOML: {error}.") from error
 
     @property
     def provider(self) -> str:
@@ -78,7 +78,7 @@ class Codex(Engine):
             return Probe(version, "the API key in CODEX_API_KEY will be billed")
         status = self.ask("login", "status")
         if status.returncode:
-            raise Refusal("Codex is not logged in.", "Run `codex login`, or set CODEX_API_KEY.")
+            raise EngineError("Codex is not logged in.", "Run `codex login`, or set CODEX_API_KEY.")
         if "ChatGPT" in status.stdout + status.stderr:
             return Probe(
                 version, "your ChatGPT subscription will be used; costs are estimates", subscription=True
@@ -98,7 +98,7 @@ class Codex(Engine):
         has_key = self.provider != "openai" or os.environ.get("CODEX_API_KEY")
         is_in_keyring = self.config.get("cli_auth_credentials_store") in ("keyring", "auto")
         if is_in_keyring and not has_key and not (codex_home() / "auth.json").exists():
-            raise Refusal(
+            raise EngineError(
                 "Codex keeps its login in the system's keyring, which it cannot reach when confined.",
                 'Set cli_auth_credentials_store = "file" in its config.toml, and run `codex login`.',
             )

@@ -6,7 +6,7 @@ Its list of features is no guide: it shows the second generation of tools as off
 import re
 from collections.abc import Iterator, Sequence
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError, Refusal
 from orbit_loop.core.text import count, one_line, tail
 from orbit_loop.engines.codex import Codex
 
@@ -32,18 +32,18 @@ def require_subagents(codex: Codex, folder: str) -> None:
     answer = codex.ask(*options, "debug", "prompt-input", cwd=folder)
     evidence = f"`codex debug prompt-input` ({version}, {codex.model or 'its configured model'})"
     if answer.returncode:
-        raise Refusal(
+        raise EngineError(
             f"{evidence} failed: {one_line(tail(answer.stderr, 300), 300)}",
             f"Mend Codex's config, or upgrade it: {codex.install}",
         )
     slots = _SECOND_GENERATION.search(answer.stdout)
     if slots and int(slots[1]) < _SLOTS_NEEDED:
-        raise Refusal(
+        raise EngineError(
             f"{evidence} advertises {count(int(slots[1]), 'concurrency slot')}, so no subagent has room.",
             "Raise max_concurrent_threads_per_session in Codex's config.",
         )
     if not slots and not _FIRST_GENERATION.search(answer.stdout):
-        raise Refusal(
+        raise EngineError(
             f"{evidence} advertises no subagent tools.",
             "In Codex's config, agents.enabled must not be false, nor agents.max_depth 0."
             " The model must be one that `codex debug models` lists.",

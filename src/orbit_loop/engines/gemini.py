@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from orbit_loop.artifacts import files
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
@@ -75,7 +75,7 @@ class Gemini(Engine):
         try:
             return dict(json.loads(_STRING_OR_COMMENT.sub(r"\1", files.read(path)).strip() or "{}"))
         except (ValueError, TypeError) as error:
-            raise Refusal(f"{path} is not a JSON object: {error}.") from error
+            raise EngineError(f"{path} is not a JSON object: {error}.") from error
 
     @property
     def _chosen_model(self) -> str:
@@ -100,7 +100,7 @@ class Gemini(Engine):
         version = self.version()
         match self._login:
             case "" if not (_home() / ".env").exists():
-                raise Refusal(
+                raise EngineError(
                     "Gemini CLI is not logged in.", "Run `gemini` to log in, or set GEMINI_API_KEY."
                 )
             case "oauth-personal":

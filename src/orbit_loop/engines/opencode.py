@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from orbit_loop.artifacts import files
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Fault, Tokens
 from orbit_loop.engines import base
@@ -54,7 +54,7 @@ def _require_schema_lines() -> None:
             break
     for path in (folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")):
         if (text := files.read(path)) and '"$schema"' not in text:
-            raise Refusal(
+            raise EngineError(
                 f"opencode would rewrite {path}, since it names no schema.",
                 'Add to it: "$schema": "https://opencode.ai/config.json"',
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from orbit_loop.config.settings import Settings
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError, Refusal
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.command import CommandEngine
 
@@ -44,7 +44,7 @@ def engine_class(name: str) -> type[Engine]:
         try:
             found = plugins[name].load()
         except Exception as error:
-            raise Refusal(
+            raise EngineError(
                 f"The engine “{name}” does not load: {error!r}", "Upgrade or remove its package."
             ) from error
     else:
@@ -64,7 +64,9 @@ def choose_agent(settings: Settings, checkout: Path) -> Engine:
     installed = (name for name in _DEFAULTS if engine_class(name).is_installed())
     if not (name := settings.engine.lower() or next(installed, "")):
         installs = "\n".join(f"  {engine_class(name).install}" for name in _DEFAULTS)
-        raise Refusal("No agent is installed.", f"Install one, or give your own with --exec CMD:\n{installs}")
+        raise EngineError(
+            "No agent is installed.", f"Install one, or give your own with --exec CMD:\n{installs}"
+        )
     return engine_class(name)(settings.model, settings.engine_args)
 
 
@@ -92,7 +94,7 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
         engine = agent if name == agent.name else engine_class(name)()
         if (chosen := model or engine.critic_model()) and (engine is agent or _works(engine)):
             return type(engine)(chosen)
-    raise Refusal(
+    raise EngineError(
         f"No critic is at hand{f' for {model}' if model else ''}.",
         "Name a model with --critic MODEL, give your own with --critic-exec CMD, or go without: "
         "--critic none",

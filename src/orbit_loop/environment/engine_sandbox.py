@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orbit_loop
 from orbit_loop.artifacts import files
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError, MachineError
 from orbit_loop.engines.base import Engine
 from orbit_loop.environment.confinement import child_environment
 from orbit_loop.journal.home import user_state
@@ -60,7 +60,7 @@ def require_engine_starts(engine: Engine, sandbox: Sandbox, writable: tuple[Path
         and engine.start_probe
         and (problem := _try(engine, sandbox, engine.start_probe, Access(writable)))
     ):
-        raise Refusal(
+        raise EngineError(
             f"{engine.name} does not start inside {sandbox.tool}: {problem}",
             "If it needs to write to a path, add: --writable PATH",
         )
@@ -80,7 +80,7 @@ def require_engine_starts_once(
 def require_offline_tools(engine: Engine, sandbox: Sandbox) -> None:
     """Try the exact stack: an inner sandbox that cannot start fails every command, with exit code 0."""
     if problem := _try(engine, sandbox, engine.offline_probe(), Access(offline=True)):
-        raise Refusal(
+        raise MachineError(
             f"{engine.name} cannot keep its tools off the network here: {problem}",
             "It needs Linux with nested user namespaces. Otherwise use --autonomy gated.",
         )

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError
 from orbit_loop.process import disk
 
 _DESCRIBE = """
@@ -59,9 +59,9 @@ def _run(argv: list[str], cwd: Path, environment: Mapping[str, str]) -> str:
             argv, cwd=cwd, env=environment, capture_output=True, text=True, timeout=_PATIENCE_SECONDS
         )
     except subprocess.TimeoutExpired as error:
-        raise Refusal(f"{argv[0]} does not answer.", "Activate a working Python.") from error
+        raise MachineError(f"{argv[0]} does not answer.", "Activate a working Python.") from error
     if ended.returncode:
-        raise Refusal(
+        raise MachineError(
             f"{argv[0]} does not work: {(ended.stderr or ended.stdout).strip()}", "Activate a working Python."
         )
     return ended.stdout

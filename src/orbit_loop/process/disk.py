@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError
 
 MIN_FREE_BYTES = 200 << 20
 
@@ -106,4 +106,6 @@ def require_space(*folders: Path) -> None:
     for folder in folders:
         if (free := shutil.disk_usage(folder).free) < MIN_FREE_BYTES:
             cause = f"The disk of {folder} has only {free >> 20} MB free."
-            raise Refusal(cause, f"Make at least {MIN_FREE_BYTES >> 20} MB free, then run the loop again.")
+            raise MachineError(
+                cause, f"Make at least {MIN_FREE_BYTES >> 20} MB free, then run the loop again."
+            )

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError
 from orbit_loop.process import orders
 from orbit_loop.process.logs import Log
 
@@ -129,7 +129,7 @@ class Guardian:
         if reply := self._socket.recv(4, socket.MSG_WAITALL):
             return int.from_bytes(reply, signed=True)
         _end_survivor(self._pid_file)
-        raise Refusal("Orbit's guardian process was killed.", "Nothing is lost. Run the loop again.")
+        raise MachineError("Orbit's guardian process was killed.", "Nothing is lost. Run the loop again.")
 
 
 def _end_survivor(pid_file: Path) -> None:

@@ -4,7 +4,7 @@ import shlex
 import sys
 from importlib.util import find_spec
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError
 
 
 def require_extra(extra: str, module: str, feature: str) -> None:
@@ -16,4 +16,4 @@ def require_extra(extra: str, module: str, feature: str) -> None:
         install = f"{shlex.quote(sys.executable)} -m pip install '.[{extra}]'"
         if not find_spec("pip"):  # as under pipx or uv
             install = f"pipx install --force '.[{extra}]', or uv tool install --force '.[{extra}]'"
-        raise Refusal(f"{feature} needs the extra “{extra}”.", f"In your clone of Orbit, run: {install}")
+        raise MachineError(f"{feature} needs the extra “{extra}”.", f"In your clone of Orbit, run: {install}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import RepositoryError
 from orbit_loop.process import disk
 from orbit_loop.workspace.git import GitError
 from orbit_loop.workspace.repository import Repository
@@ -35,7 +35,7 @@ class Branch(NamedTuple):
 
     def require_room(self) -> None:
         if self.repository.commit_at("refs/heads/orbit"):
-            raise Refusal(
+            raise RepositoryError(
                 "A branch named orbit leaves no room for orbit/NAME.",
                 "Rename it: git branch -m orbit NEW_NAME",
             )
@@ -43,7 +43,9 @@ class Branch(NamedTuple):
     def require_free(self) -> None:
         if self.repository.is_checked_out(self.name):
             cause = f"{self.name} is checked out, so a new commit on it would change your checkout."
-            raise Refusal(cause, f"Switch to another branch (git switch -), then: orbit run {self.loop}")
+            raise RepositoryError(
+                cause, f"Switch to another branch (git switch -), then: orbit run {self.loop}"
+            )
 
     def move(self, commit: str, expected: str) -> bool:
         """False if the branch is no longer at `expected`."""

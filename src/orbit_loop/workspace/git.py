@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal, RepositoryError
+from orbit_loop.core.errors import MachineError, RepositoryError
 from orbit_loop.core.text import duration
 
 LONGEST_SECONDS = 1800  # of one command
@@ -201,7 +201,7 @@ class Git(NamedTuple):
                 close_fds=False,  # it holds the loop's "busy" lock
             )
         except FileNotFoundError as error:
-            raise Refusal("git is not installed.", "Install git 2.38 or later.") from error
+            raise MachineError("git is not installed.", "Install git 2.38 or later.") from error
         return Running(arguments, process, self.when_slow)
 
 
@@ -209,5 +209,5 @@ def require_git() -> str:
     """Its version."""
     version = Git(Path("/"), scrubbed_environment())("version").removeprefix("git version ")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < (2, 38):  # for `merge-tree --write-tree`
-        raise Refusal(f"git {version} is too old.", "Install git 2.38 or later.")
+        raise MachineError(f"git {version} is too old.", "Install git 2.38 or later.")
     return version

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal, RepositoryError
+from orbit_loop.core.errors import RepositoryError
 from orbit_loop.core.state import State
 from orbit_loop.core.text import some
 from orbit_loop.process import disk
@@ -42,7 +42,9 @@ def plan_merge(loop: Loop, state: State, view: Tree) -> Merge:
     repository = loop.repository
     repository.require_settled()
     if repository.is_bisecting:
-        raise Refusal(f"A bisect is in progress in {repository.root}.", "End it first: git bisect reset")
+        raise RepositoryError(
+            f"A bisect is in progress in {repository.root}.", "End it first: git bisect reset"
+        )
     head = repository.commit_at("HEAD")
     origin, start = _last_in_common(repository, state, head)
     head_tree, base, tip = map(repository.tree_of, (head, start, state.tip))

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import RepositoryError
 from orbit_loop.workspace.git import Git, GitError, Running, scrubbed_environment
 
 GITLINK = "160000"
@@ -47,7 +47,7 @@ class Repository:
         except GitError as error:
             if "not a git repository" not in error.errors:
                 raise
-            raise Refusal(
+            raise RepositoryError(
                 f"{inside} is not in a git repository.", "Go to your project, or run: git init"
             ) from error
         self.root, self.git_dir, self.common_dir = map(Path, found.split("\n")[-3:])
@@ -68,9 +68,11 @@ class Repository:
                 fix = (
                     f"Finish it with `git {operation} --continue`, or drop it with `git {operation} --abort`."
                 )
-                raise Refusal(f"A {operation} is in progress in {self.root}.", fix)
+                raise RepositoryError(f"A {operation} is in progress in {self.root}.", fix)
         if self.git("ls-files", "--unmerged"):
-            raise Refusal(f"{self.root} has unresolved conflicts.", "Resolve those that `git status` lists.")
+            raise RepositoryError(
+                f"{self.root} has unresolved conflicts.", "Resolve those that `git status` lists."
+            )
 
     def commit_at(self, revision: str) -> str:
         """Empty if there is none."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import EngineError, Refusal
 from orbit_loop.core.events import Acted, SessionOpened, Spent
 from orbit_loop.core.values import Tokens
 from orbit_loop.engines import base
@@ -57,7 +57,7 @@ class Api(Engine):
     def probe(self) -> Probe:
         require_extra("api", "anthropic", "The api engine")
         if not self.is_installed():
-            raise Refusal(
+            raise EngineError(
                 "The api engine has no key.", "Set ANTHROPIC_API_KEY; for a local server, to anything."
             )
         if self.arguments:
