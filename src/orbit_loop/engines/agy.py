@@ -60,37 +60,37 @@ class Agy(Engine):
     def settings_paths(self) -> tuple[Path, ...]:
         return (_home().parent, *(_home() / name for name in _SETTINGS))
 
-    def launch(self, task: CallRequest) -> Launch:
+    def launch(self, request: CallRequest) -> Launch:
         argv = ["agy", "--output-format", "stream-json", "--print-timeout", _NO_TIMEOUT]
-        argv += ["--add-dir", str(task.root)]
+        argv += ["--add-dir", str(request.root)]
         argv += ["--model", self.model] if self.model else []
-        argv += ["--conversation", task.session] if task.session else []
-        instructions = task.instructions
-        if task.read_only:
+        argv += ["--conversation", request.session] if request.session else []
+        instructions = request.instructions
+        if request.read_only:
             argv += [
                 "--mode",
                 "plan",
                 "--json-schema",
-                str(task.write("schema.json", json.dumps(task.schema))),
+                str(request.write("schema.json", json.dumps(request.schema))),
             ]
         else:
             argv += ["--dangerously-skip-permissions"]
             instructions += "\nDo not start subagents.\n"  # no switch for them is documented
-            if (rules := task.root / "CLAUDE.md").exists():  # it finds AGENTS.md and GEMINI.md by itself
+            if (rules := request.root / "CLAUDE.md").exists():  # it finds AGENTS.md and GEMINI.md by itself
                 instructions += f"Read {rules} first, and follow it.\n"
-        prompt = task.message if task.session else f"{instructions}\n{task.message}"
-        cwd = task.folder if task.read_only else task.cwd
+        prompt = request.message if request.session else f"{instructions}\n{request.message}"
+        cwd = request.folder if request.read_only else request.cwd
         return Launch([*argv, *self.arguments], cwd, prompt, {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"})
 
-    def reader(self, task: CallRequest) -> Reader:
-        return _AgyReader(task)
+    def reader(self, request: CallRequest) -> Reader:
+        return _AgyReader(request)
 
 
 class _AgyReader(JsonReader):
     """Its transcript cannot be read, so after a crash the meter is Orbit's copy of the stream."""
 
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
         self._conversation = self._model = ""
         self._tool_steps: set[int] = set()
         self._has_usage = self._has_subagents = False

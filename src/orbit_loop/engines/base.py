@@ -78,8 +78,8 @@ class Reader(ABC):
 
     grace: ClassVar[float] = 3  # how long the process may stay after its result
 
-    def __init__(self, task: CallRequest) -> None:
-        self.task = task
+    def __init__(self, request: CallRequest) -> None:
+        self.task = request
         self.has_result = False
         self.misread = False  # so some cost may be unknown
         self.unreadable_cost = ""  # a report of spend that made no sense; it ends the call and the loop
@@ -131,10 +131,10 @@ class Engine(ABC):
         """Spend nothing. Raise EngineError if a call cannot work."""
 
     @abstractmethod
-    def launch(self, task: CallRequest) -> Launch: ...
+    def launch(self, request: CallRequest) -> Launch: ...
 
     @abstractmethod
-    def reader(self, task: CallRequest) -> Reader: ...
+    def reader(self, request: CallRequest) -> Reader: ...
 
     def can_continue(self, session: str) -> bool:
         return False

@@ -114,23 +114,27 @@ class Claude(Engine):
     def offline_probe(self) -> Sequence[str]:
         return [*OFFLINE, "true"]
 
-    def launch(self, task: CallRequest) -> Launch:
-        instructions = str(task.write("instructions.md", task.instructions))
+    def launch(self, request: CallRequest) -> Launch:
+        instructions = str(request.write("instructions.md", request.instructions))
         argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         argv += ["--permission-mode", "dontAsk", "--disable-slash-commands", "--strict-mcp-config"]
-        argv += ["--add-dir", str(task.root)] if task.read_only or task.cwd != task.root else []
-        if task.read_only:
+        argv += ["--add-dir", str(request.root)] if request.read_only or request.cwd != request.root else []
+        if request.read_only:
             argv += ["--tools", "Read,Grep,Glob", "--allowedTools", "Read", "Grep", "Glob"]
-            argv += ["--system-prompt-file", instructions, "--json-schema", json.dumps(task.schema)]
+            argv += ["--system-prompt-file", instructions, "--json-schema", json.dumps(request.schema)]
         else:
-            may_edit_anywhere = task.confined or task.autonomy == "full"
-            edits = ["Edit", "Write"] if may_edit_anywhere else [f"Edit(/{task.root}/**)"]
+            may_edit_anywhere = request.confined or request.autonomy == "full"
+            edits = ["Edit", "Write"] if may_edit_anywhere else [f"Edit(/{request.root}/**)"]
             argv += ["--tools", self.tools, "--allowedTools", "Bash", "Read", *edits]
             argv += ["--append-system-prompt-file", instructions]
         argv += ["--model", self.model] if self.model else []
-        argv += ["--resume", task.session] if task.session else []
-        argv += ["--max-budget-usd", f"{max(task.allowance, 1e-6):.6f}"] if task.allowance is not None else []
-        timeout = str(round(task.tool_timeout * 1000))
+        argv += ["--resume", request.session] if request.session else []
+        argv += (
+            ["--max-budget-usd", f"{max(request.allowance, 1e-6):.6f}"]
+            if request.allowance is not None
+            else []
+        )
+        timeout = str(round(request.tool_timeout * 1000))
         env = base.unless_set(CLAUDE_CODE_MAX_OUTPUT_TOKENS="32000") | {
             "CLAUDE_CODE_MAX_RETRIES": "0",  # Orbit is the one retry layer
             "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
@@ -141,19 +145,22 @@ class Claude(Engine):
             "BASH_DEFAULT_TIMEOUT_MS": timeout,
             "BASH_MAX_TIMEOUT_MS": timeout,
         }
-        if task.autonomy == "sandbox":
-            wrapper = task.write(
+        if request.autonomy == "sandbox":
+            wrapper = request.write(
                 "offline", f'#!/bin/sh\nexec {" ".join(OFFLINE)} "${{SHELL:-bash}}" -c "$1"\n'
             )
             wrapper.chmod(0o755)
             env["CLAUDE_CODE_SHELL_PREFIX"] = str(wrapper)
         # A reviewer starts outside the worktree, so that no CLAUDE.md or hook of the agent's speaks to it.
         return Launch(
-            [*argv, *self.arguments], task.folder if task.read_only else task.cwd, task.message, env
+            [*argv, *self.arguments],
+            request.folder if request.read_only else request.cwd,
+            request.message,
+            env,
         )
 
-    def reader(self, task: CallRequest) -> Reader:
-        return _ClaudeReader(task)
+    def reader(self, request: CallRequest) -> Reader:
+        return _ClaudeReader(request)
 
 
 def spent_on(message: Record, *, partial: bool = False) -> Spent:
@@ -174,9 +181,9 @@ def premium_on(message: Record) -> float:
 
 
 class _ClaudeReader(JsonReader):
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
-        self._session = task.session
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
+        self._session = request.session
         self._message: Record = {}
         self._spent: dict[str, Spent] = {}
         self._awaiting_model = True

@@ -110,11 +110,11 @@ class Codex(Engine):
     def offline_probe(self) -> Sequence[str]:
         return ["codex", "sandbox", "--", "true"]
 
-    def launch(self, task: CallRequest) -> Launch:
+    def launch(self, request: CallRequest) -> Launch:
         config: Record = {"approval_policy": "never", "tool_output_token_limit": 2000}
         if not self.subagents:
             config["agents.enabled"] = False
-        if task.read_only or task.autonomy == "sandbox":
+        if request.read_only or request.autonomy == "sandbox":
             # A ChatGPT login's apps and the web search run on OpenAI's side, where no sandbox reaches.
             config |= {"features.apps": False, "web_search": "disabled"}
         if not self.retries_itself:
@@ -125,33 +125,39 @@ class Codex(Engine):
         argv += ["--disable", "unbounded_connection_retries"]
         argv += ["-m", self.model] if self.model else []
         # Codex's own sandbox may not start inside Orbit's, and then fails every command without saying so.
-        if task.autonomy != "sandbox" and (task.confined or (task.autonomy == "full" and not task.read_only)):
+        if request.autonomy != "sandbox" and (
+            request.confined or (request.autonomy == "full" and not request.read_only)
+        ):
             argv += ["-s", "danger-full-access"]
-        elif task.read_only:
+        elif request.read_only:
             argv += ["-s", "read-only"]
         else:
-            argv += ["-s", "workspace-write", "--add-dir", str(task.root)]
-            config["sandbox_workspace_write.network_access"] = task.autonomy != "sandbox"
-        if task.schema:
-            argv += ["--output-schema", str(task.write("schema.json", json.dumps(task.schema)))]
-            config["model_instructions_file"] = str(task.write("instructions.md", task.instructions))
+            argv += ["-s", "workspace-write", "--add-dir", str(request.root)]
+            config["sandbox_workspace_write.network_access"] = request.autonomy != "sandbox"
+        if request.schema:
+            argv += ["--output-schema", str(request.write("schema.json", json.dumps(request.schema)))]
+            config["model_instructions_file"] = str(request.write("instructions.md", request.instructions))
         elif "project_doc_fallback_filenames" not in self.config:
             config["project_doc_fallback_filenames"] = ["CLAUDE.md"]
         for key, value in config.items():
             argv += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]
-        argv += [*self.arguments, *(["resume", task.session] if task.session else []), "-"]
-        prompt = task.message if task.read_only or task.session else f"{task.instructions}\n{task.message}"
-        return Launch(argv, task.folder if task.read_only else task.cwd, prompt)
+        argv += [*self.arguments, *(["resume", request.session] if request.session else []), "-"]
+        prompt = (
+            request.message
+            if request.read_only or request.session
+            else f"{request.instructions}\n{request.message}"
+        )
+        return Launch(argv, request.folder if request.read_only else request.cwd, prompt)
 
-    def reader(self, task: CallRequest) -> Reader:
-        return CodexReader(task, retried=self.retries_itself)
+    def reader(self, request: CallRequest) -> Reader:
+        return CodexReader(request, retried=self.retries_itself)
 
 
 class CodexReader(JsonReader):
-    def __init__(self, task: CallRequest, *, retried: bool) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest, *, retried: bool) -> None:
+        super().__init__(request)
         self._retried = retried
-        self.thread = task.session
+        self.thread = request.session
         self._session: Session | None = None
         self._message = self._failure = ""
         self._total: Record = {}

@@ -33,12 +33,12 @@ def find_rollout(thread: str) -> Path | None:
     return next((path for day in days for path in day.glob(f"rollout-*-{thread}.jsonl")), None)
 
 
-def spent(request: str, model: str, usage: Record, tier: str = "") -> Spent:
+def spent(request_id: str, model: str, usage: Record, tier: str = "") -> Spent:
     read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
     tokens = Tokens(
         max(usage.get("input_tokens", 0) - read - written, 0), read, written, usage.get("output_tokens", 0)
     )
-    return priced(request, model, tokens, like=DEFAULT_MODEL, tier=tier)
+    return priced(request_id, model, tokens, like=DEFAULT_MODEL, tier=tier)
 
 
 class Rollout:

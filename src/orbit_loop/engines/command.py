@@ -97,27 +97,27 @@ class CommandEngine(Engine):
         scripts = (Path(script) for script in self.scripts if os.path.isabs(script))
         return (*scripts, *(path for engine in self._wrapped for path in engine.settings_paths()))
 
-    def launch(self, task: CallRequest) -> Launch:
-        prompt = f"{task.instructions}\n{task.message}"
+    def launch(self, request: CallRequest) -> Launch:
+        prompt = f"{request.instructions}\n{request.message}"
         env = {
-            "ORBIT_ITERATION": str(task.iteration),
-            "ORBIT_PROMPT_FILE": str(task.folder / "stdin"),
-            "ORBIT_IDEMPOTENCY_KEY": task.key,
-            "ORBIT_COST_FILE": str(task.folder / _COST_FILE),
+            "ORBIT_ITERATION": str(request.iteration),
+            "ORBIT_PROMPT_FILE": str(request.folder / "stdin"),
+            "ORBIT_IDEMPOTENCY_KEY": request.key,
+            "ORBIT_COST_FILE": str(request.folder / _COST_FILE),
         }
-        return Launch(["sh", "-c", self.command], task.root, prompt, env)
+        return Launch(["sh", "-c", self.command], request.root, prompt, env)
 
-    def reader(self, task: CallRequest) -> Reader:
-        return _CommandReader(task)
+    def reader(self, request: CallRequest) -> Reader:
+        return _CommandReader(request)
 
 
 class _CommandReader(Reader):
     grace = 10  # longer than others: a footer is only a hint that a script has finished
 
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
         self._end = b""
-        self._costs = GrowingFile(task.folder / _COST_FILE)
+        self._costs = GrowingFile(request.folder / _COST_FILE)
         self._amounts = 0
         self._start = b""
         self._size = self._written = self._doubts = 0

@@ -127,59 +127,74 @@ class Gemini(Engine):
         cloud = [Path.home() / ".config/gcloud"] if self._login == "vertex-ai" else []
         return (_home(), _home() / "settings.json", *cloud)
 
-    def launch(self, task: CallRequest) -> Launch:
+    def launch(self, request: CallRequest) -> Launch:
         argv = ["gemini", "--output-format", "stream-json", "--skip-trust", "--model", self._chosen_model]
         argv += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
-        argv += ["--approval-mode", "default" if task.read_only else "yolo"]
-        argv += ["--include-directories", str(task.root)] if task.read_only or task.cwd != task.root else []
-        argv += ["--resume", task.session] if task.session else []
-        env = {"GEMINI_CLI_HOME": str(self._private_home(task)), "GEMINI_CLI_NO_RELAUNCH": "true"}
-        if task.confined:
+        argv += ["--approval-mode", "default" if request.read_only else "yolo"]
+        argv += (
+            ["--include-directories", str(request.root)]
+            if request.read_only or request.cwd != request.root
+            else []
+        )
+        argv += ["--resume", request.session] if request.session else []
+        env = {"GEMINI_CLI_HOME": str(self._private_home(request)), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        if request.confined:
             env["GEMINI_SANDBOX"] = "false"  # its own needs a container runtime, which Orbit's hides
-        if task.read_only:
-            env["GEMINI_SYSTEM_MD"] = str(task.write("instructions.md", task.instructions + _CONTEXT_IS_DATA))
-        prompt = task.message if task.read_only or task.session else f"{task.instructions}\n{task.message}"
+        if request.read_only:
+            env["GEMINI_SYSTEM_MD"] = str(
+                request.write("instructions.md", request.instructions + _CONTEXT_IS_DATA)
+            )
+        prompt = (
+            request.message
+            if request.read_only or request.session
+            else f"{request.instructions}\n{request.message}"
+        )
         return Launch(
-            [*argv, *self.arguments], task.folder if task.read_only else task.cwd, _escaped(prompt), env
+            [*argv, *self.arguments],
+            request.folder if request.read_only else request.cwd,
+            _escaped(prompt),
+            env,
         )
 
-    def _private_home(self, task: CallRequest) -> Path:
+    def _private_home(self, request: CallRequest) -> Path:
         """Links to all that the user has, beside a copy of their settings with Orbit's on top.
 
         Settings have no flags, and a file of system settings is ignored unless root owns it.
         """
         self.state_paths()  # they must exist to be linked
-        folder = task.folder / "home" / ".gemini"
+        folder = request.folder / "home" / ".gemini"
         folder.mkdir(parents=True)
-        (folder / "settings.json").write_text(json.dumps(_merged(self._user_settings, self._overrides(task))))
+        (folder / "settings.json").write_text(
+            json.dumps(_merged(self._user_settings, self._overrides(request)))
+        )
         (folder / "tmp").symlink_to(_sessions())
         for path in _home().iterdir():
             if path.name not in ("settings.json", "projects.json", "history", "tmp"):  # it writes these
                 (folder / path.name).symlink_to(path)
         return folder.parent
 
-    def _overrides(self, task: CallRequest) -> Record:
+    def _overrides(self, request: CallRequest) -> Record:
         overrides: Record = {
             "general": {"maxAttempts": 1, "enableAutoUpdate": False},  # Orbit is the one retry layer
             # Each of these would make requests that the chat file leaves out.
             "model": {"compressionThreshold": 1, "disableLoopDetection": True, "skipNextSpeakerCheck": True},
             "experimental": {"enableAgents": False, "autoMemory": False},
             "tools": {
-                "core": (_READ_TOOLS if task.read_only else self.tools).split(","),
-                "shell": {"inactivityTimeout": task.tool_timeout, "enableInteractiveShell": False},
+                "core": (_READ_TOOLS if request.read_only else self.tools).split(","),
+                "shell": {"inactivityTimeout": request.tool_timeout, "enableInteractiveShell": False},
             },
         }
-        if not task.read_only and "fileName" not in self._user_settings.get("context", {}):
+        if not request.read_only and "fileName" not in self._user_settings.get("context", {}):
             overrides["context"] = {"fileName": base.INSTRUCTION_FILES}
         return overrides
 
-    def reader(self, task: CallRequest) -> Reader:
-        return _GeminiReader(task)
+    def reader(self, request: CallRequest) -> Reader:
+        return _GeminiReader(request)
 
 
 class _GeminiReader(JsonReader):
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
         self._session = self._message = self._error = ""
         self._chat: GrowingFile | None = None
         self._seen: set[str] = set()

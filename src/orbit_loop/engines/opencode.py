@@ -126,25 +126,28 @@ class Opencode(Engine):
             ignore.write_text("\n".join(_IGNORED))
         return (config, _data(), Path.home() / ".opencode")
 
-    def launch(self, task: CallRequest) -> Launch:
+    def launch(self, request: CallRequest) -> Launch:
         # Without a title it pays a model to think of one.
-        argv = ["opencode", "run", "--pure", "--format", "json", "--agent", _AGENT, "--title", task.key]
+        argv = ["opencode", "run", "--pure", "--format", "json", "--agent", _AGENT, "--title", request.key]
         argv += ["--model", self.model] if self.model else []
-        argv += ["--session", task.session] if task.session else []
+        argv += ["--session", request.session] if request.session else []
         inherited = record(os.environ.get("OPENCODE_CONFIG_CONTENT", "").encode())
         _database().parent.mkdir(parents=True, exist_ok=True)
         env = {
             "OPENCODE_DB": str(_database()),
-            "OPENCODE_CONFIG_CONTENT": json.dumps(inherited | self._config(task)),
+            "OPENCODE_CONFIG_CONTENT": json.dumps(inherited | self._config(request)),
             "OPENCODE_DISABLE_AUTOCOMPACT": "1",  # or a lasting overflow is compacted and retried for ever
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
         return Launch(
-            [*argv, *self.arguments], task.folder if task.read_only else task.cwd, task.message, env
+            [*argv, *self.arguments],
+            request.folder if request.read_only else request.cwd,
+            request.message,
+            env,
         )
 
-    def _config(self, task: CallRequest) -> Record:
-        instructions = str(task.write("instructions.md", task.instructions))
+    def _config(self, request: CallRequest) -> Record:
+        instructions = str(request.write("instructions.md", request.instructions))
         agent: Record = {"mode": "primary"}
         config: Record = {
             "agent": {_AGENT: agent},
@@ -152,7 +155,7 @@ class Opencode(Engine):
             "share": "disabled",
             "experimental": {"continue_loop_on_deny": True},
         }
-        if task.read_only:
+        if request.read_only:
             allowed = dict.fromkeys(("read", "glob", "grep", "external_directory"), "allow")
             agent |= {"prompt": f"{{file:{instructions}}}", "permission": {"*": "deny", **allowed}}
         else:
@@ -160,13 +163,13 @@ class Opencode(Engine):
             config["instructions"] = [*base.INSTRUCTION_FILES, instructions]
         return config
 
-    def reader(self, task: CallRequest) -> Reader:
-        return _OpencodeReader(task)
+    def reader(self, request: CallRequest) -> Reader:
+        return _OpencodeReader(request)
 
 
 class _OpencodeReader(JsonReader):
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
         self._session = self._model = self._message = ""
         self._settled_row = 0
         self._unpriced: set[str] = set()  # requests that were begun, and whose cost has not come
@@ -206,18 +209,18 @@ class _OpencodeReader(JsonReader):
             elif "statusCode" in message.get("error", {}).get("data", ()):
                 self._unpriced.discard(identifier)  # a refused request is free
 
-    def _spent(self, request: str, step: Record) -> Iterator[Spent]:
+    def _spent(self, request_id: str, step: Record) -> Iterator[Spent]:
         usage = step.get("tokens") or {}
         cache = usage.get("cache") or {}
         output = usage.get("output", 0) + usage.get("reasoning", 0)
         tokens = Tokens(usage.get("input", 0), cache.get("read", 0), cache.get("write", 0), output)
-        if request in self._priced or not tokens.total:
+        if request_id in self._priced or not tokens.total:
             return
-        self._priced.add(request)
+        self._priced.add(request_id)
         if usd := step.get("cost"):
-            yield Spent(request, usd, tokens, self._model)
+            yield Spent(request_id, usd, tokens, self._model)
         else:  # as under a subscription, or for a model that it has no price for
-            yield priced(request, self._model, tokens, like=DEFAULT_MODEL)
+            yield priced(request_id, self._model, tokens, like=DEFAULT_MODEL)
 
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
         metered = self._unpriced <= self._priced

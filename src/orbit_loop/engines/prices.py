@@ -22,7 +22,7 @@ def price(model: str, tokens: Tokens, hour_long_writes: int = 0, tier: str = "")
 
 
 def priced(
-    request: str,
+    request_id: str,
     model: str,
     tokens: Tokens,
     *,
@@ -33,5 +33,5 @@ def priced(
 ) -> Spent:
     """A model with no known price is charged `like` another, so that a cap can still fire."""
     if (usd := price(model, tokens, hour_long_writes, tier)) is not None:
-        return Spent(request, usd, tokens, model, "partial" if partial else "exact")
-    return Spent(request, price(like, tokens, hour_long_writes, tier) or 0, tokens, model, "guessed")
+        return Spent(request_id, usd, tokens, model, "partial" if partial else "exact")
+    return Spent(request_id, price(like, tokens, hour_long_writes, tier) or 0, tokens, model, "guessed")

@@ -33,8 +33,8 @@ def describe(arguments: Record) -> str:
 class JsonReader(Reader):
     """For an engine that prints one JSON event a line."""
 
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
         self._lines = Lines()
 
     @abstractmethod

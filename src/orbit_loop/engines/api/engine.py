@@ -78,27 +78,27 @@ class Api(Engine):
     def offline_probe(self) -> Sequence[str]:
         return [*OFFLINE, "true"]
 
-    def launch(self, task: CallRequest) -> Launch:
-        budgeted = not task.read_only and TAKES_TASK_BUDGET.fullmatch(self.model_id)
+    def launch(self, request: CallRequest) -> Launch:
+        budgeted = not request.read_only and TAKES_TASK_BUDGET.fullmatch(self.model_id)
         assignment = records.AgentInput(
-            key=task.key,
+            key=request.key,
             model=self.model_id,
-            session=_session(task),
-            root=str(task.root),
-            cwd=str(task.cwd),
-            system=task.instructions
-            if task.read_only
-            else render("api", cwd=task.cwd, guides="".join(_guides(task))),
-            goal="The material follows." if task.read_only else task.instructions,
-            message=task.message,
-            allowance=task.allowance,
-            breakpoints=task.cache_breakpoints,
-            task_budget=task_sizes.budget_for(task.key.rpartition("-")[0], self.model_id)
+            session=_session(request),
+            root=str(request.root),
+            cwd=str(request.cwd),
+            system=request.instructions
+            if request.read_only
+            else render("api", cwd=request.cwd, guides="".join(_guides(request))),
+            goal="The material follows." if request.read_only else request.instructions,
+            message=request.message,
+            allowance=request.allowance,
+            breakpoints=request.cache_breakpoints,
+            task_budget=task_sizes.budget_for(request.key.rpartition("-")[0], self.model_id)
             if budgeted
             else None,
-            tool_timeout=task.tool_timeout,
-            shell_prefix=list(OFFLINE) if task.autonomy == "sandbox" else [],
-            schema=dict(task.schema) if task.schema else None,
+            tool_timeout=request.tool_timeout,
+            shell_prefix=list(OFFLINE) if request.autonomy == "sandbox" else [],
+            schema=dict(request.schema) if request.schema else None,
         )
         # -I, so that neither the worktree nor the project's PYTHONPATH can stand in for the agent's own code.
         paths = [path for path in sys.path if os.path.isabs(path)]
@@ -107,29 +107,29 @@ class Api(Engine):
             "run_name='__main__')"
         )
         return Launch(
-            [sys.executable, "-I", "-c", start], task.folder, msgspec.json.encode(assignment).decode()
+            [sys.executable, "-I", "-c", start], request.folder, msgspec.json.encode(assignment).decode()
         )
 
-    def reader(self, task: CallRequest) -> Reader:
-        return _ApiReader(task)
+    def reader(self, request: CallRequest) -> Reader:
+        return _ApiReader(request)
 
 
-def _session(task: CallRequest) -> str:
-    return task.session or str(task.folder / "session.jsonl")
+def _session(request: CallRequest) -> str:
+    return request.session or str(request.folder / "session.jsonl")
 
 
-def _guides(task: CallRequest) -> Iterator[str]:
-    paths = (folder / name for folder in (task.root, task.cwd) for name in _GUIDES)
+def _guides(request: CallRequest) -> Iterator[str]:
+    paths = (folder / name for folder in (request.root, request.cwd) for name in _GUIDES)
     for path in dict.fromkeys(path.resolve() for path in paths):
-        if path.is_relative_to(task.root) and (
+        if path.is_relative_to(request.root) and (
             text := disk.read_regular(path, _GUIDE_LIMIT).decode(errors="replace")
         ):
-            yield f"\n# The repository's {path.relative_to(task.root)}\n\n{text}\n"
+            yield f"\n# The repository's {path.relative_to(request.root)}\n\n{text}\n"
 
 
 class _ApiReader(JsonReader):
-    def __init__(self, task: CallRequest) -> None:
-        super().__init__(task)
+    def __init__(self, request: CallRequest) -> None:
+        super().__init__(request)
         self._ended: records.Ended | None = None
         self._unanswered: dict[str, float] = {}
 
