@@ -179,7 +179,7 @@ def test_no_cap_is_passed_in_200_seeded_runs(tmp_path, monkeypatch, capfd, seeds
             cap, name = chance.uniform(0.02, 1.5), chance.choice(["claude-sonnet-5-6", "claude-opus-5-6"])
             model.requests, model.turns = [], [random_turn(chance, number) for number in range(200)]
             folder.mkdir()
-            task = CallRequest("agent", "key", 1, tmp_path, tmp_path, folder)
+            call_request = CallRequest("agent", "key", 1, tmp_path, tmp_path, folder)
             counted, outcome = 0, None
             while not (outcome and outcome.capped):
                 session = str(folder / "session.jsonl")
@@ -200,7 +200,7 @@ def test_no_cap_is_passed_in_200_seeded_runs(tmp_path, monkeypatch, capfd, seeds
                     None,
                 )
                 Agent(assignment, client).run()
-                reader = engine_class("api")().reader(task)
+                reader = engine_class("api")().reader(call_request)
                 list(reader.feed(capfd.readouterr().out.encode()))
                 counted = sum(spent.usd for spent in reader.finish())
                 outcome = reader.outcome(0, "")

@@ -1,1 +1,1 @@
-"""One module an engine, each turning its agent's stream into the same events. `base.py` is the interface."""
+"""Each module turns one agent's output into the same events. `base.py` defines the interface."""

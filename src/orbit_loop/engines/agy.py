@@ -15,11 +15,11 @@ from orbit_loop.engines import base
 from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.gemini import DEFAULT_MODEL
 from orbit_loop.engines.prices import priced
-from orbit_loop.engines.stream import JsonReader, Record, record
+from orbit_loop.engines.stream import JsonReader, Record, describe, final_answer, record
 
 _SETTINGS = "settings.json hooks.json mcp_config.json plugins skills bin".split()
 _SESSION_FOLDERS = ("conversations", "brain", "log")
-_NO_TIMEOUT = "720h"  # Orbit keeps the time, and some versions give up after five minutes
+_NO_TIMEOUT = "720h"  # Orbit enforces the time limit, and some versions give up after five minutes
 _SHOWN_PARAMETERS = ("CommandLine", "TargetFile", "AbsolutePath", "Query")
 
 
@@ -47,47 +47,52 @@ class Agy(Engine):
     def critic_model(self) -> str:
         if not self.model:
             return ""  # its default is whichever model the user chose last
-        return "gemini-3.1-pro-low" if "flash" in self.model.lower() else f"{DEFAULT_MODEL}-low"
+        if "flash" in self.model.lower():
+            return "gemini-3.1-pro-low"
+        return f"{DEFAULT_MODEL}-low"
 
     def can_continue(self, session: str) -> bool:
-        return bool(re.fullmatch(r"[\w-]+", session)) and any(_home().glob(f"conversations/{session}.*"))
+        return base.is_session_id(session) and any(_home().glob(f"conversations/{session}.*"))
 
     def state_paths(self) -> tuple[Path, ...]:
-        for name in _SESSION_FOLDERS:
-            (_home() / name).mkdir(parents=True, exist_ok=True)
-        return (*(_home() / name for name in _SESSION_FOLDERS), *_home().glob("*token*"))
+        folders = [_home() / name for name in _SESSION_FOLDERS]
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        return (*folders, *_home().glob("*token*"))
 
     def settings_paths(self) -> tuple[Path, ...]:
-        return (_home().parent, *(_home() / name for name in _SETTINGS))
+        settings = [_home() / name for name in _SETTINGS]
+        return (_home().parent, *settings)
 
     def launch(self, request: CallRequest) -> Launch:
         argv = ["agy", "--output-format", "stream-json", "--print-timeout", _NO_TIMEOUT]
         argv += ["--add-dir", str(request.root)]
-        argv += ["--model", self.model] if self.model else []
-        argv += ["--conversation", request.session] if request.session else []
+        if self.model:
+            argv += ["--model", self.model]
+        if request.session:
+            argv += ["--conversation", request.session]
         instructions = request.instructions
         if request.read_only:
-            argv += [
-                "--mode",
-                "plan",
-                "--json-schema",
-                str(request.write("schema.json", json.dumps(request.schema))),
-            ]
+            schema = request.write("schema.json", json.dumps(request.schema))
+            argv += ["--mode", "plan", "--json-schema", str(schema)]
         else:
             argv += ["--dangerously-skip-permissions"]
             instructions += "\nDo not start subagents.\n"  # no switch for them is documented
-            if (rules := request.root / "CLAUDE.md").exists():  # it finds AGENTS.md and GEMINI.md by itself
+            rules = request.root / "CLAUDE.md"  # agy finds AGENTS.md and GEMINI.md by itself
+            if rules.exists():
                 instructions += f"Read {rules} first, and follow it.\n"
-        prompt = request.message if request.session else f"{instructions}\n{request.message}"
-        cwd = request.folder if request.read_only else request.cwd
-        return Launch([*argv, *self.arguments], cwd, prompt, {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"})
+        argv += self.arguments
+        prompt = request.message
+        if not request.session:
+            prompt = f"{instructions}\n{prompt}"
+        return Launch(argv, request.start_folder, prompt, {"AGY_CLI_DISABLE_AUTO_UPDATE": "true"})
 
     def reader(self, request: CallRequest) -> Reader:
         return _AgyReader(request)
 
 
 class _AgyReader(JsonReader):
-    """Its transcript cannot be read, so after a crash the meter is Orbit's copy of the stream."""
+    """Orbit cannot read agy's transcript, so after a crash it meters its own copy of the stream."""
 
     def __init__(self, request: CallRequest) -> None:
         super().__init__(request)
@@ -111,14 +116,15 @@ class _AgyReader(JsonReader):
                     yield self._spent("total", self._result["usage"])
 
     def _step(self, step: Record) -> Iterable[Signal]:
-        if usage := step.get("usage"):
+        usage = step.get("usage")
+        if usage:
             yield self._spent(step["step_index"], usage)
-        self._has_subagents |= "subagent" in f"{step.get('step_type')} {step.get('tool_name')}"
+        if "subagent" in f"{step.get('step_type')} {step.get('tool_name')}":
+            self._has_subagents = True
         if step.get("step_type") == "tool" and step["step_index"] not in self._tool_steps:
             self._tool_steps.add(step["step_index"])
             parameters = (step.get("tool_info") or {}).get("parameters") or {}
-            shown = next((parameters[key] for key in _SHOWN_PARAMETERS if key in parameters), "")
-            yield Acted(step.get("tool_name", "tool"), str(shown))
+            yield Acted(step.get("tool_name", "tool"), describe(parameters, _SHOWN_PARAMETERS))
 
     def _spent(self, step: int | str, usage: Record) -> Spent:
         # Output includes thinking. Input is taken to leave out the cache, which errs on the high side.
@@ -129,16 +135,15 @@ class _AgyReader(JsonReader):
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
         result = self._result
         if not result:
-            fault = None if exit_code is None else base.crash(exit_code, errors)
+            fault = base.crash_unless_stopped(exit_code, errors)
             return Outcome(fault=fault, metered=not self._conversation)
         if result.get("status") != "SUCCESS":
             message = str(result.get("error") or result.get("status"))
             if re.search(r"input token count.*exceeds|prompt is too long", message):
                 return Outcome(context_full=True, metered=not self._has_subagents)
             return Outcome(fault=_fault(message, errors), metered=not self._has_subagents)
-        structured = result.get("structured_output")
         return Outcome(
-            result.get("response", "") if structured is None else json.dumps(structured),
+            final_answer(result, result.get("response", "")),
             metered=self._has_usage and not self._has_subagents,
             denied=tuple(denial.get("display_name", "") for denial in result.get("denied_actions") or ()),
         )
@@ -148,5 +153,7 @@ def _fault(message: str, errors: str) -> Fault:
     if re.match(r"authentication (failed|required)|invalid model selection", message):
         return Fault("permanent", message)
     details = re.findall(r"(?m)^AGY_ERROR: (.*)", errors)
-    status = record(details[-1].encode()).get("http_status") if details else None
+    status = None
+    if details:
+        status = record(details[-1].encode()).get("http_status")
     return base.http_fault(status, message, retried=True)  # its retries have no documented switch

@@ -1,4 +1,4 @@
-"""Answers of a given shape: the schema that a model is sent, and the reading of what it says."""
+"""Structured answers: the JSON schema that a model is sent, and the parsing of its reply."""
 
 import re
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ Answer = TypeVar("Answer")
 
 
 def schema_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
-    """With no references and no optional keys, which is what every engine accepts."""
+    """Return a schema with no references and no optional keys, which every engine accepts."""
     [root], definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def inline(node: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def schema_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 def read_answer(message: str, shape: type[Answer]) -> Answer | None:
-    """The JSON object that ends a message, if it has this shape."""
+    """Return the JSON object that ends a message, or None if there is none of this shape."""
     text = message.strip().removesuffix("```")
     starts = [match.start() for match in re.finditer(r"(?m)^\s*\{", text)]
     for start in reversed(starts[-50:]):

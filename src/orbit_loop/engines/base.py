@@ -26,12 +26,12 @@ class CallRequest(NamedTuple):
     role: Role
     key: str
     iteration: int
-    root: Path  # of the worktree
+    root: Path  # the top of the worktree
     cwd: Path  # where the checks run
     folder: Path  # for this call's own files; the only part of Orbit's state that the child can write
     instructions: str = ""  # the same for every iteration, so it can be cached
     message: str = ""
-    session: str = ""  # to continue; `message` then says only what happened
+    session: str = ""  # the session to continue; `message` then says only what happened since
     allowance: float | None = None
     read_only: bool = False  # it gets no tool that writes, and none of the repository's instructions
     schema: Mapping[str, Any] | None = None  # the answer must be JSON of this shape
@@ -39,6 +39,18 @@ class CallRequest(NamedTuple):
     confined: bool = False  # Orbit's own sandbox is around it
     tool_timeout: float = 600
     cache_breakpoints: int = 4
+
+    @property
+    def start_folder(self) -> Path:
+        """A reviewer starts outside the worktree, so that it loads no instructions or hooks from there."""
+        if self.read_only:
+            return self.folder
+        return self.cwd
+
+    @property
+    def full_prompt(self) -> str:
+        """The instructions and the message in one text, for an engine with no separate system prompt."""
+        return f"{self.instructions}\n{self.message}"
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name
@@ -57,7 +69,7 @@ class Launch(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    message: str = ""  # the final one
+    message: str = ""  # the agent's final message
     fault: Fault | None = None
     context_full: bool = False
     capped: bool = False  # it stopped by itself at the allowance
@@ -68,7 +80,7 @@ class Outcome(NamedTuple):
 
 class Probe(NamedTuple):
     version: str = ""
-    billing: str = ""  # what pays, never its value
+    billing: str = ""  # names the key or login that pays, never its value
     subscription: bool = False
     meters: bool = True
 
@@ -81,7 +93,7 @@ class Reader(ABC):
     def __init__(self, request: CallRequest) -> None:
         self.task = request
         self.has_result = False
-        self.misread = False  # so some cost may be unknown
+        self.misread = False  # an event could not be parsed, so some cost may be unknown
         self.unreadable_cost = ""  # a report of spend that made no sense; it ends the call and the loop
 
     @abstractmethod
@@ -89,16 +101,16 @@ class Reader(ABC):
         """Take the next piece of stdout."""
 
     def poll(self) -> Iterable[Signal]:
-        """Asked often, for engines that report their spend in a file."""
+        """Report new spend. Orbit calls this often, for engines that write their spend to a file."""
         return ()
 
     def finish(self) -> Iterable[Signal]:
-        """The process is gone: report what only its transcript knows."""
+        """Report what only the engine's transcript knows. Orbit calls this after the process exits."""
         return self.poll()
 
     @abstractmethod
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
-        """`exit_code` is None when Orbit ended the process."""
+        """Say how the call ended. `exit_code` is None when Orbit stopped the process."""
 
 
 class Engine(ABC):
@@ -111,7 +123,8 @@ class Engine(ABC):
     calls_a_service: ClassVar[bool] = True  # so it needs the network even when its tools have none
 
     def __init__(self, model: str = "", arguments: Sequence[str] = ()) -> None:
-        self.model, self.arguments = model, tuple(arguments)
+        self.model = model
+        self.arguments = tuple(arguments)
 
     @classmethod
     def is_installed(cls) -> bool:
@@ -124,11 +137,11 @@ class Engine(ABC):
     @property
     @abstractmethod
     def service(self) -> str:
-        """Loops that name the same service share a circuit breaker."""
+        """The service that the engine calls. Loops with the same service share a circuit breaker."""
 
     @abstractmethod
     def probe(self) -> Probe:
-        """Spend nothing. Raise EngineError if a call cannot work."""
+        """Check the installation and the login at no cost. Raise EngineError if a call cannot work."""
 
     @abstractmethod
     def launch(self, request: CallRequest) -> Launch: ...
@@ -140,31 +153,31 @@ class Engine(ABC):
         return False
 
     def critic_model(self) -> str:
-        """A cheap model other than the agent's."""
+        """Return a cheap model other than the agent's, or an empty string if none is known."""
         return ""
 
     def homes(self) -> tuple[Home, ...]:
-        """Folders of which it gets a private mirror when it is confined."""
+        """Return the config folders of which the engine gets a private mirror when it is confined."""
         return ()
 
     def confined_environment(self, folder: Path) -> Mapping[str, str]:
-        """More variables for when it is confined. `folder` is writable, and lasts as long as the loop."""
+        """Return extra variables for a confined call. `folder` is writable and lasts for the loop."""
         return {}
 
     def keychain_files(self) -> tuple[Path, ...]:
-        """On macOS, what it writes to renew a login in the Keychain."""
+        """Return the files that the engine writes to renew a login in the macOS Keychain."""
         return ()
 
     def state_paths(self) -> tuple[Path, ...]:
-        """What it must write outside the worktree."""
+        """Return the paths outside the worktree that the engine must write."""
         return ()
 
     def settings_paths(self) -> tuple[Path, ...]:
-        """What it must read but never write: its permissions, hooks and credentials."""
+        """Return the paths that the engine may only read: its permissions, hooks and credentials."""
         return ()
 
     def offline_probe(self) -> Sequence[str]:
-        """A command that succeeds if its tools can be kept off the network while it stays on it."""
+        """Return a command that succeeds if the engine can stay online while its tools are offline."""
         raise Refusal(f"{self.name} cannot keep its tools off the network.", "Use --autonomy gated.")
 
     def ask(self, *arguments: str, cwd: str = "/") -> "subprocess.CompletedProcess[str]":
@@ -188,7 +201,10 @@ class Engine(ABC):
                 f"{self.program} does not run: {tail(answer.stderr, 500)}",
                 f"Install it again: {self.install}",
             )
-        return next((word for word in answer.stdout.split() if word[0].isdigit()), "")
+        for word in answer.stdout.split():
+            if word[0].isdigit():
+                return word
+        return ""
 
 
 def host_of(url: str) -> str:
@@ -196,17 +212,35 @@ def host_of(url: str) -> str:
 
 
 def unless_set(**defaults: str) -> dict[str, str]:
+    """Return these variables, each with the user's value if they have set one."""
     return {name: os.environ.get(name, value) for name, value in defaults.items()}
 
 
+def is_session_id(text: str) -> bool:
+    """An id comes from the engine's output, so it is checked before it goes into a glob pattern."""
+    return re.fullmatch(r"[\w-]+", text) is not None
+
+
 def crash(exit_code: int | None, errors: str) -> Fault:
-    """For a process that ended with no result of its own."""
-    said = tail(errors.strip(), 500)
+    """Return the fault of a process that exited without a result."""
+    message = f"it exited with {exit_code}"
+    last_errors = tail(errors.strip(), 500)
+    if last_errors:
+        message += f": {last_errors}"
     cannot_start = re.search(r"(?m)^(bwrap:|error: (unknown|unexpected|invalid|option))", errors)
-    message = f"it exited with {exit_code}: {said}" if said else f"it exited with {exit_code}"
-    return Fault("permanent" if cannot_start or exit_code in (126, 127) else "crash", message)
+    if cannot_start or exit_code in (126, 127):
+        return Fault("permanent", message)
+    return Fault("crash", message)
+
+
+def crash_unless_stopped(exit_code: int | None, errors: str) -> Fault | None:
+    """A missing result is not a fault when Orbit stopped the process."""
+    if exit_code is None:
+        return None
+    return crash(exit_code, errors)
 
 
 def http_fault(status: int | None, message: str, *, retry_at: float = 0, retried: bool = False) -> Fault:
-    is_permanent = status is not None and 400 <= status < 500 and status not in (408, 409, 425, 429)
-    return Fault("permanent" if is_permanent else "service", message, retry_at, retried)
+    if status is not None and 400 <= status < 500 and status not in (408, 409, 425, 429):
+        return Fault("permanent", message, retry_at, retried)
+    return Fault("service", message, retry_at, retried)

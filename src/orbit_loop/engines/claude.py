@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,13 +16,13 @@ from orbit_loop.engines import base
 from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.home import Home
 from orbit_loop.engines.prices import priced
-from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, record
+from orbit_loop.engines.stream import GrowingFile, JsonReader, Record, describe, final_answer, record
 
 DEFAULT_MODEL = "claude-opus-5-6"
 US_ONLY_PREMIUM = 1.1  # on every token, where a workspace keeps inference in the US
 
 _SETTINGS = ("settings.json", "settings.local.json", "hooks", "rules")
-# What it writes for itself. Each confined call starts without any of it.
+# State that Claude Code writes for itself. Each confined call starts without it.
 _STATE = (
     "backups cache daemon debug downloads file-history history.jsonl ide jobs paste-cache plans session-env"
     " sessions shell-snapshots statsig tasks telemetry todos"
@@ -40,14 +39,24 @@ def _home() -> Path:
 
 
 def _transcript(session: str) -> Path | None:
-    if not re.fullmatch(r"[\w-]+", session):
+    if not base.is_session_id(session):
         return None
-    folders = (_home() / "projects" / "orbit", _home() / "projects")  # confined, and not
-    return next((path for folder in folders for path in folder.glob(f"*/{session}.jsonl")), None)
+    projects = _home() / "projects"
+    for folder in (projects / "orbit", projects):  # confined sessions are in the first
+        for path in folder.glob(f"*/{session}.jsonl"):
+            return path
+    return None
 
 
 def messages_service() -> str:
     return base.host_of(os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+
+
+def critic_for(agent_model: str) -> str:
+    """Return the cheapest Claude model that is not the agent's."""
+    if "haiku" in agent_model:
+        return "sonnet"
+    return "haiku"
 
 
 class Claude(Engine):
@@ -69,16 +78,18 @@ class Claude(Engine):
             raise EngineError(
                 "Claude Code is not logged in.", "Run `claude auth login`, or set ANTHROPIC_API_KEY."
             )
-        if source := status.get("apiKeySource"):
-            has_login = (_home() / ".credentials.json").exists() or "CLAUDE_CODE_OAUTH_TOKEN" in os.environ
-            instead = ", not your subscription; unset it to use that" if has_login else ""
-            return Probe(version, f"the API key in {source} will be billed{instead}")
+        source = status.get("apiKeySource")
+        if source:
+            billing = f"the API key in {source} will be billed"
+            if (_home() / ".credentials.json").exists() or "CLAUDE_CODE_OAUTH_TOKEN" in os.environ:
+                billing += ", not your subscription; unset it to use that"
+            return Probe(version, billing)
         if status.get("apiProvider", "firstParty") != "firstParty" or "ANTHROPIC_AUTH_TOKEN" in os.environ:
             return Probe(version, "the provider that Claude Code is set up for will be billed")
         return Probe(version, "your Claude subscription will be used; costs are estimates", subscription=True)
 
     def critic_model(self) -> str:
-        return "sonnet" if "haiku" in (self.model or os.environ.get("ANTHROPIC_MODEL", "")) else "haiku"
+        return critic_for(self.model or os.environ.get("ANTHROPIC_MODEL", ""))
 
     def can_continue(self, session: str) -> bool:
         return _transcript(session) is not None
@@ -98,7 +109,8 @@ class Claude(Engine):
     def keychain_files(self) -> tuple[Path, ...]:
         names = (".credentials.json", ".oauth_refresh.lock", ".storage-write.lock")
         home = _home().resolve()
-        return (Path.home() / "Library/Keychains", Path(f"{home}.lock"), *(home / name for name in names))
+        login_files = [home / name for name in names]
+        return (Path.home() / "Library/Keychains", Path(f"{home}.lock"), *login_files)
 
     def settings_paths(self) -> tuple[Path, ...]:
         clouds = {
@@ -106,34 +118,43 @@ class Claude(Engine):
             "CLAUDE_CODE_USE_VERTEX": ".config/gcloud",
             "CLAUDE_CODE_USE_FOUNDRY": ".azure",
         }
-        credentials = [
-            Path.home() / folder for variable, folder in clouds.items() if os.environ.get(variable)
-        ]
-        return (*(_home() / name for name in _SETTINGS), *credentials)
+        paths = [_home() / name for name in _SETTINGS]
+        for variable, folder in clouds.items():
+            if os.environ.get(variable):
+                paths.append(Path.home() / folder)
+        return tuple(paths)
 
     def offline_probe(self) -> Sequence[str]:
         return [*OFFLINE, "true"]
 
     def launch(self, request: CallRequest) -> Launch:
+        return Launch(self._argv(request), request.start_folder, request.message, self._environment(request))
+
+    def _argv(self, request: CallRequest) -> list[str]:
         instructions = str(request.write("instructions.md", request.instructions))
         argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         argv += ["--permission-mode", "dontAsk", "--disable-slash-commands", "--strict-mcp-config"]
-        argv += ["--add-dir", str(request.root)] if request.read_only or request.cwd != request.root else []
+        if request.read_only or request.cwd != request.root:
+            argv += ["--add-dir", str(request.root)]
         if request.read_only:
             argv += ["--tools", "Read,Grep,Glob", "--allowedTools", "Read", "Grep", "Glob"]
             argv += ["--system-prompt-file", instructions, "--json-schema", json.dumps(request.schema)]
         else:
-            may_edit_anywhere = request.confined or request.autonomy == "full"
-            edits = ["Edit", "Write"] if may_edit_anywhere else [f"Edit(/{request.root}/**)"]
-            argv += ["--tools", self.tools, "--allowedTools", "Bash", "Read", *edits]
+            argv += ["--tools", self.tools, "--allowedTools", "Bash", "Read"]
+            if request.confined or request.autonomy == "full":
+                argv += ["Edit", "Write"]
+            else:
+                argv += [f"Edit(/{request.root}/**)"]
             argv += ["--append-system-prompt-file", instructions]
-        argv += ["--model", self.model] if self.model else []
-        argv += ["--resume", request.session] if request.session else []
-        argv += (
-            ["--max-budget-usd", f"{max(request.allowance, 1e-6):.6f}"]
-            if request.allowance is not None
-            else []
-        )
+        if self.model:
+            argv += ["--model", self.model]
+        if request.session:
+            argv += ["--resume", request.session]
+        if request.allowance is not None:
+            argv += ["--max-budget-usd", f"{max(request.allowance, 1e-6):.6f}"]
+        return [*argv, *self.arguments]
+
+    def _environment(self, request: CallRequest) -> dict[str, str]:
         timeout = str(round(request.tool_timeout * 1000))
         env = base.unless_set(CLAUDE_CODE_MAX_OUTPUT_TOKENS="32000") | {
             "CLAUDE_CODE_MAX_RETRIES": "0",  # Orbit is the one retry layer
@@ -146,28 +167,25 @@ class Claude(Engine):
             "BASH_MAX_TIMEOUT_MS": timeout,
         }
         if request.autonomy == "sandbox":
-            wrapper = request.write(
-                "offline", f'#!/bin/sh\nexec {" ".join(OFFLINE)} "${{SHELL:-bash}}" -c "$1"\n'
-            )
+            script = f'#!/bin/sh\nexec {" ".join(OFFLINE)} "${{SHELL:-bash}}" -c "$1"\n'
+            wrapper = request.write("offline", script)
             wrapper.chmod(0o755)
             env["CLAUDE_CODE_SHELL_PREFIX"] = str(wrapper)
-        # A reviewer starts outside the worktree, so that no CLAUDE.md or hook of the agent's speaks to it.
-        return Launch(
-            [*argv, *self.arguments],
-            request.folder if request.read_only else request.cwd,
-            request.message,
-            env,
-        )
+        return env
 
     def reader(self, request: CallRequest) -> Reader:
         return _ClaudeReader(request)
 
 
 def spent_on(message: Record, *, partial: bool = False) -> Spent:
-    """The cost of a message of the Messages API."""
+    """Return the cost of one message of the Messages API."""
     usage = message.get("usage") or {}
-    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-    tokens = Tokens(*(usage.get(name) or 0 for name in names))
+    tokens = Tokens(
+        usage.get("input_tokens") or 0,
+        usage.get("cache_read_input_tokens") or 0,
+        usage.get("cache_creation_input_tokens") or 0,
+        usage.get("output_tokens") or 0,
+    )
     hour_long = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
     model = message.get("model", "")
     spent = priced(
@@ -177,7 +195,10 @@ def spent_on(message: Record, *, partial: bool = False) -> Spent:
 
 
 def premium_on(message: Record) -> float:
-    return US_ONLY_PREMIUM if (message.get("usage") or {}).get("inference_geo") == "us" else 1
+    usage = message.get("usage") or {}
+    if usage.get("inference_geo") == "us":
+        return US_ONLY_PREMIUM
+    return 1
 
 
 class _ClaudeReader(JsonReader):
@@ -229,24 +250,33 @@ class _ClaudeReader(JsonReader):
         yield self._spent[self._message["id"]]
 
     def finish(self) -> Iterable[Signal]:
-        if transcript := _transcript(self._session):
-            for path in (transcript, *transcript.with_suffix("").glob("subagents/*.jsonl")):
-                for entry in map(record, GrowingFile(path).new_lines()):
-                    message = entry.get("message")
-                    if entry.get("type") == "assistant" and message and message.get("model") != "<synthetic>":
-                        spent = spent_on(message, partial=not message.get("stop_reason"))
-                        if spent.usd > self._spent.get(spent.request, Spent("", -1)).usd:
-                            self._spent[spent.request] = spent
-                            yield spent
+        transcript = _transcript(self._session)
+        if transcript:
+            subagents = transcript.with_suffix("").glob("subagents/*.jsonl")
+            for path in (transcript, *subagents):
+                yield from self._missed_by_stream(path)
         # Claude Code also pays for requests that it does not stream, such as compaction.
         unseen = (self._result.get("total_cost_usd") or 0) - sum(spent.usd for spent in self._spent.values())
         if unseen > 1e-6:
             yield Spent(f"{self._session}/other", unseen, calls=0)
 
+    def _missed_by_stream(self, transcript: Path) -> Iterator[Spent]:
+        """Yield each request that the stream did not report, or reported at a lower cost."""
+        for line in GrowingFile(transcript).new_lines():
+            entry = record(line)
+            message = entry.get("message")
+            if entry.get("type") != "assistant" or not message or message.get("model") == "<synthetic>":
+                continue
+            spent = spent_on(message, partial=not message.get("stop_reason"))
+            reported = self._spent.get(spent.request)
+            if reported is None or spent.usd > reported.usd:
+                self._spent[spent.request] = spent
+                yield spent
+
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
         result = self._result
         if not result:
-            fault = None if exit_code is None else base.crash(exit_code, errors)
+            fault = base.crash_unless_stopped(exit_code, errors)
             return Outcome(self._answer, fault, metered=not (self._session and self._awaiting_model))
         denials = result.get("permission_denials") or ()
         denied = tuple(
@@ -259,17 +289,16 @@ class _ClaudeReader(JsonReader):
             return Outcome(context_full=True, denied=denied)
         if result.get("is_error") and result.get("subtype") != "error_max_turns":
             return Outcome(fault=self._fault(text), denied=denied)
-        structured = result.get("structured_output")
-        return Outcome(text if structured is None else json.dumps(structured), denied=denied)
+        return Outcome(final_answer(result, text), denied=denied)
 
     def _fault(self, text: str) -> Fault:
         # A plan's limit is also reported while extra usage pays for the requests.
         if self._resets_at and self._error in ("rate_limit", ""):
             return Fault("usage_limit", text, self._resets_at)
-        if "another Claude Code process" in text:  # is refreshing the login
+        if "another Claude Code process" in text:  # that process is refreshing the login
             return Fault("crash", text, time.time() + _LOGIN_BUSY_SECONDS)
         if self._error == "authentication_failed" and "OAuth" in text:
-            # A login's token can lapse during a call, and a new process starts with a fresh one.
+            # A login's token can expire during a call, and a new process starts with a fresh one.
             return Fault("crash", text)
         if self._error in _PERMANENT:
             return Fault("permanent", text)

@@ -22,12 +22,12 @@ from orbit_loop.engines.home import Home
 from orbit_loop.engines.stream import JsonReader, Record
 
 _SETTINGS = ("config.toml", "hooks.json", "rules")
-# What it writes for itself. Each confined call starts without any of it.
+# State that Codex writes for itself. Each confined call starts without it.
 _STATE = (
     "*.sqlite* *.jsonl archived_sessions log shell_snapshots thread-writer-locks tmp .tmp worktrees".split()
 )
 _BUILT_IN_PROVIDERS = ("openai", "ollama", "lmstudio", "amazon-bedrock")
-# These come with no HTTP status, and no wait mends them.
+# These errors come with no HTTP status, and waiting does not fix them.
 _PERMANENT = re.compile(
     "^Quota exceeded|Missing environment variable|log out and sign in again|workspace is out of credits"
     "|hit your spend cap|To use Codex with your ChatGPT plan"
@@ -58,7 +58,9 @@ class Codex(Engine):
     @property
     def provider(self) -> str:
         chosen = re.findall(r"""\bmodel_provider=["']?([\w-]+)""", " ".join(self.arguments))
-        return str(chosen[-1] if chosen else self.config.get("model_provider", "openai"))
+        if chosen:
+            return str(chosen[-1])
+        return str(self.config.get("model_provider", "openai"))
 
     @property
     def retries_itself(self) -> bool:
@@ -86,7 +88,10 @@ class Codex(Engine):
         return Probe(version, "the API key of `codex login` will be billed")
 
     def critic_model(self) -> str:
-        return "gpt-6.2-sol" if (self.model or self.config.get("model")) == "gpt-6-luna" else "gpt-6-luna"
+        agent_model = self.model or self.config.get("model")
+        if agent_model == "gpt-6-luna":
+            return "gpt-6.2-sol"
+        return "gpt-6-luna"
 
     def can_continue(self, session: str) -> bool:
         return find_rollout(session) is not None
@@ -118,16 +123,15 @@ class Codex(Engine):
             # A ChatGPT login's apps and the web search run on OpenAI's side, where no sandbox reaches.
             config |= {"features.apps": False, "web_search": "disabled"}
         if not self.retries_itself:
-            config |= {
-                f"model_providers.{self.provider}.{kind}_max_retries": 0 for kind in ("request", "stream")
-            }
+            config[f"model_providers.{self.provider}.request_max_retries"] = 0
+            config[f"model_providers.{self.provider}.stream_max_retries"] = 0
         argv = ["codex", "exec", "--json", "--skip-git-repo-check"]
         argv += ["--disable", "unbounded_connection_retries"]
-        argv += ["-m", self.model] if self.model else []
+        if self.model:
+            argv += ["-m", self.model]
+        is_unrestricted = request.autonomy == "full" and not request.read_only
         # Codex's own sandbox may not start inside Orbit's, and then fails every command without saying so.
-        if request.autonomy != "sandbox" and (
-            request.confined or (request.autonomy == "full" and not request.read_only)
-        ):
+        if request.autonomy != "sandbox" and (request.confined or is_unrestricted):
             argv += ["-s", "danger-full-access"]
         elif request.read_only:
             argv += ["-s", "read-only"]
@@ -141,13 +145,13 @@ class Codex(Engine):
             config["project_doc_fallback_filenames"] = ["CLAUDE.md"]
         for key, value in config.items():
             argv += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]
-        argv += [*self.arguments, *(["resume", request.session] if request.session else []), "-"]
-        prompt = (
-            request.message
-            if request.read_only or request.session
-            else f"{request.instructions}\n{request.message}"
-        )
-        return Launch(argv, request.folder if request.read_only else request.cwd, prompt)
+        argv += self.arguments
+        if request.session:
+            argv += ["resume", request.session]
+        argv.append("-")
+        if request.read_only or request.session:
+            return Launch(argv, request.start_folder, request.message)
+        return Launch(argv, request.start_folder, request.full_prompt)
 
     def reader(self, request: CallRequest) -> Reader:
         return CodexReader(request, retried=self.retries_itself)
@@ -182,9 +186,12 @@ class CodexReader(JsonReader):
                 self._failure, self.has_result = event["error"]["message"], True
 
     def poll(self) -> Iterable[Signal]:
-        if not self._session and (path := find_rollout(self.thread)):
+        if not self._session:
+            path = find_rollout(self.thread)
+            if not path:
+                return ()
             self._session = Session(self.thread, path)
-        return self._session.meter() if self._session else ()
+        return self._session.meter()
 
     def finish(self) -> Iterable[Signal]:
         yield from self.poll()
@@ -200,14 +207,21 @@ class CodexReader(JsonReader):
 
     @property
     def _error_class(self) -> str:
-        return self._session.root.error_class if self._session else ""
+        if not self._session:
+            return ""
+        return self._session.root.error_class
+
+    @property
+    def _is_awaiting_model(self) -> bool:
+        if not self._session:
+            return bool(self.thread)
+        return self._session.root.awaiting_model
 
     def _outcome_of_root(self, exit_code: int | None, errors: str) -> Outcome:
         if not self.has_result:
-            fault = None if exit_code is None else base.crash(exit_code, errors)
+            fault = base.crash_unless_stopped(exit_code, errors)
             answer = self._message if self.task.read_only else ""
-            awaiting_model = self._session.root.awaiting_model if self._session else bool(self.thread)
-            return Outcome(answer, fault, metered=not awaiting_model)
+            return Outcome(answer, fault, metered=not self._is_awaiting_model)
         if not self._failure:
             return Outcome(self._message)
         if "context_window" in self._error_class or "context window" in self._failure:
@@ -218,11 +232,11 @@ class CodexReader(JsonReader):
         if _PERMANENT.search(message):
             return Fault("permanent", message)
         if "hit your usage limit" in message:
-            resets_at = self._session.root.resets_at if self._session else 0
-            return Fault(
-                "usage_limit", message, resets_at if resets_at > time.time() else _reset_time(message)
-            )
-        if status := re.search(r"status:? (\d{3})", message):
+            if self._session and self._session.root.resets_at > time.time():
+                return Fault("usage_limit", message, self._session.root.resets_at)
+            return Fault("usage_limit", message, _reset_time(message))
+        status = re.search(r"status:? (\d{3})", message)
+        if status:
             return base.http_fault(int(status[1]), message, retried=self._retried)
         if "invalid_request" in message or _PERMANENT_CLASSES.search(self._error_class):
             return Fault("permanent", message)
@@ -230,12 +244,11 @@ class CodexReader(JsonReader):
 
 
 def _reset_time(message: str) -> float:
-    """From "try again at 5:50 PM" or "at Jan 7th, 2027 5:33 AM", in local time and rounded down."""
+    """Parse "try again at 5:50 PM" or "at Jan 7th, 2027 5:33 AM", which is local time rounded down."""
     now = datetime.now()
     when = re.sub(r"(?<=\d)(st|nd|rd|th)", "", message.rpartition("again at ")[2]).rstrip(". ")
     for text in (when, f"{now:%b %d, %Y} {when}"):
         with suppress(ValueError):
-            return (
-                max(datetime.strptime(text, "%b %d, %Y %I:%M %p"), now) + timedelta(minutes=1)
-            ).timestamp()
+            stated = datetime.strptime(text, "%b %d, %Y %I:%M %p")
+            return (max(stated, now) + timedelta(minutes=1)).timestamp()
     return (now + timedelta(minutes=10)).timestamp()

@@ -1,4 +1,4 @@
-"""Codex's rollout files: one a thread, with a record for each request. A subagent is a thread of its own."""
+"""Codex writes one rollout file per thread, with a record per request. Each subagent is its own thread."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orbit_loop.core.events import Spent
 from orbit_loop.core.values import Tokens
+from orbit_loop.engines.base import is_session_id
 from orbit_loop.engines.prices import priced
 from orbit_loop.engines.stream import GrowingFile, Record, record
 from orbit_loop.process import disk
@@ -22,22 +23,29 @@ def codex_home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
-def _days() -> list[Path]:
-    """Newest first, since that is where a running thread is."""
-    folders = (codex_home() / "sessions" / "orbit", codex_home() / "sessions")  # confined, and not
-    return [day for folder in folders for day in sorted(folder.glob("[0-9]*/*/*"), reverse=True)]
+def _day_folders() -> list[Path]:
+    """Return the folders of rollouts, newest first, since that is where a running thread is."""
+    sessions = codex_home() / "sessions"
+    days = []
+    for folder in (sessions / "orbit", sessions):  # confined sessions are in the first
+        days += sorted(folder.glob("[0-9]*/*/*"), reverse=True)
+    return days
 
 
 def find_rollout(thread: str) -> Path | None:
-    days = _days() if re.fullmatch(r"[\w-]+", thread) else []
-    return next((path for day in days for path in day.glob(f"rollout-*-{thread}.jsonl")), None)
+    if not is_session_id(thread):
+        return None
+    for day in _day_folders():
+        for path in day.glob(f"rollout-*-{thread}.jsonl"):
+            return path
+    return None
 
 
 def spent(request_id: str, model: str, usage: Record, tier: str = "") -> Spent:
-    read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
-    tokens = Tokens(
-        max(usage.get("input_tokens", 0) - read - written, 0), read, written, usage.get("output_tokens", 0)
-    )
+    cache_read = usage.get("cached_input_tokens", 0)
+    cache_write = usage.get("cache_write_input_tokens", 0)
+    uncached = max(usage.get("input_tokens", 0) - cache_read - cache_write, 0)
+    tokens = Tokens(uncached, cache_read, cache_write, usage.get("output_tokens", 0))
     return priced(request_id, model, tokens, like=DEFAULT_MODEL, tier=tier)
 
 
@@ -46,7 +54,7 @@ class Rollout:
 
     def __init__(self, path: Path, tier: str = "") -> None:
         self._file = GrowingFile(path)
-        self.tier = tier  # of service, on which the price depends
+        self.tier = tier  # the service tier, on which the price depends
         self.requests = 0
         self.awaiting_model = True  # so a request may have been paid for and not recorded
         self.resets_at = 0.0
@@ -57,7 +65,8 @@ class Rollout:
             payload = entry.get("payload") or {}
             kind = str(payload.get("type"))
             if entry.get("type") == "token_usage_record":
-                self.requests, self.awaiting_model = self.requests + 1, False
+                self.requests += 1
+                self.awaiting_model = False
                 yield spent(payload["response_id"], payload.get("model", ""), payload["usage"], self.tier)
             elif kind == "thread_settings_applied":
                 self.tier = payload["thread_settings"].get("service_tier") or ""
@@ -80,7 +89,9 @@ class Session:
         self.subagents: list[Rollout] = []
         self._id, self._seen = thread.encode(), {path}
         self._sessions = path.parents[3]
-        self._days = {day for day in _days() if day >= path.parent and day.parents[2] == self._sessions}
+        self._days = {
+            day for day in _day_folders() if day >= path.parent and day.parents[2] == self._sessions
+        }
 
     def meter(self) -> Iterator[Spent]:
         yield from self.root.meter()
@@ -90,7 +101,8 @@ class Session:
 
     def _find_subagents(self) -> None:
         self._days.add(self._sessions / time.strftime("%Y/%m/%d"))  # a call can run past midnight
-        for path in {path for day in self._days for path in day.glob("rollout-*.jsonl")} - self._seen:
+        paths = {path for day in self._days for path in day.glob("rollout-*.jsonl")}
+        for path in paths - self._seen:
             head = disk.read_regular(path, _HEAD_BYTES)
             session = _SESSION.search(head)
             if session or b"\n" in head:  # otherwise its first record is still being written

@@ -4,7 +4,7 @@ Its list of features is no guide: it shows the second generation of tools as off
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from orbit_loop.core.errors import EngineError, Refusal
 from orbit_loop.core.text import count, one_line, tail
@@ -15,7 +15,9 @@ _FIRST_GENERATION = re.compile(r"\\n- multi_agent_v1:")
 _SECOND_GENERATION = re.compile(r"There are (\d+) available concurrency slots")
 _SLOTS_NEEDED = 2  # the root takes one
 
-_CONFIGURES = re.compile(r"(?s)(-[cmpC]|--(?:config|model|profile|cd|enable|disable|local-provider)\b)(.*)")
+_CONFIG_OPTION = re.compile(
+    r"(?s)(-[cmpC]|--(?:config|model|profile|cd|enable|disable|local-provider)\b)(.*)"
+)
 _UNSUPPORTED = {
     "--ephemeral": "leaves no record from which subagents could be metered",
     "--ignore-user-config": "makes a config that Codex cannot show beforehand",
@@ -23,18 +25,20 @@ _UNSUPPORTED = {
 
 
 def require_subagents(codex: Codex, folder: str) -> None:
-    """`folder` is where Codex will look for a project's own config."""
+    """Raise unless Codex can run subagents. Codex looks for a project's own config in `folder`."""
     for argument in codex.arguments:
-        if why := _UNSUPPORTED.get(argument):
-            raise Refusal(f"{argument} {why}.", "Take that --engine-arg away.")
+        if argument in _UNSUPPORTED:
+            raise Refusal(f"{argument} {_UNSUPPORTED[argument]}.", "Remove that --engine-arg.")
     version = codex.probe().version
-    options = [*(["-m", codex.model] if codex.model else []), *_configuring(codex.arguments)]
+    options = _config_arguments(codex.arguments)
+    if codex.model:
+        options = ["-m", codex.model, *options]
     answer = codex.ask(*options, "debug", "prompt-input", cwd=folder)
     evidence = f"`codex debug prompt-input` ({version}, {codex.model or 'its configured model'})"
     if answer.returncode:
         raise EngineError(
             f"{evidence} failed: {one_line(tail(answer.stderr, 300), 300)}",
-            f"Mend Codex's config, or upgrade it: {codex.install}",
+            f"Fix Codex's config, or upgrade it: {codex.install}",
         )
     slots = _SECOND_GENERATION.search(answer.stdout)
     if slots and int(slots[1]) < _SLOTS_NEEDED:
@@ -50,9 +54,15 @@ def require_subagents(codex: Codex, folder: str) -> None:
         )
 
 
-def _configuring(arguments: Sequence[str]) -> Iterator[str]:
-    """Those arguments of `codex exec` that choose the model or the config. `debug` rejects the others."""
+def _config_arguments(arguments: Sequence[str]) -> list[str]:
+    """Return the `codex exec` arguments that choose the model or the config. `debug` rejects the others."""
+    kept = []
     words = iter(arguments)
     for word in words:
-        if option := _CONFIGURES.fullmatch(word):
-            yield from [word] if option[2] else [word, next(words, "")]
+        option = _CONFIG_OPTION.fullmatch(word)
+        if not option:
+            continue
+        kept.append(word)
+        if not option[2]:  # the value is the next word
+            kept.append(next(words, ""))
+    return kept

@@ -22,7 +22,7 @@ from orbit_loop.process import disk
 _COST_FILE = "cost"
 _MESSAGE_BYTES = 32 << 10
 _COMPARED_BYTES = 4096
-_MOST_DOUBTS = 20  # polls, which come every 10 ms
+_MAX_SUSPECT_POLLS = 20  # a poll comes every 10 ms
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|ruby|perl")
 
 
@@ -48,30 +48,33 @@ class CommandEngine(Engine):
     @cached_property
     def scripts(self) -> list[str]:
         """The files that the command runs."""
-        started = (
-            words[len(words) > 1 and bool(_INTERPRETER.fullmatch(os.path.basename(words[0])))]
-            for words in invocations(self.command)
-        )
-        return [
-            os.path.expanduser(word)
-            for word in started
-            if os.path.isfile(self._checkout / os.path.expanduser(word))
-        ]
+        scripts = []
+        for words in invocations(self.command):
+            program = words[0]
+            if len(words) > 1 and _INTERPRETER.fullmatch(os.path.basename(program)):
+                program = words[1]
+            program = os.path.expanduser(program)
+            if os.path.isfile(self._checkout / program):
+                scripts.append(program)
+        return scripts
 
     @cached_property
     def _text(self) -> bytes:
-        scripts = (disk.read_regular((self._checkout / script).resolve(), 1 << 20) for script in self.scripts)
-        return b"\n".join([os.fsencode(self.command), *scripts])
+        """The command, followed by the content of its scripts."""
+        parts = [os.fsencode(self.command)]
+        for script in self.scripts:
+            parts.append(disk.read_regular((self._checkout / script).resolve(), 1 << 20))
+        return b"\n".join(parts)
 
     @cached_property
     def _wrapped(self) -> list[Engine]:
         """The agent CLIs that the command starts, which need their own state."""
-        named = (
-            engine
-            for engine in (Claude, Codex)
-            if re.search(rf"(?<![\w./-]){engine.program} ".encode(), self._text)
-        )
-        return [engine() for engine in named if engine.is_installed()]
+        engines: list[Engine] = []
+        for engine in (Claude, Codex):
+            is_named = re.search(rf"(?<![\w./-]){engine.program} ".encode(), self._text)
+            if is_named and engine.is_installed():
+                engines.append(engine())
+        return engines
 
     def probe(self) -> Probe:
         for script in self.scripts:
@@ -84,28 +87,28 @@ class CommandEngine(Engine):
         return tuple(home for engine in self._wrapped for home in engine.homes())
 
     def confined_environment(self, folder: Path) -> Mapping[str, str]:
-        return {
-            name: value
-            for engine in self._wrapped
-            for name, value in engine.confined_environment(folder).items()
-        }
+        variables: dict[str, str] = {}
+        for engine in self._wrapped:
+            variables.update(engine.confined_environment(folder))
+        return variables
 
     def keychain_files(self) -> tuple[Path, ...]:
         return tuple(path for engine in self._wrapped for path in engine.keychain_files())
 
     def settings_paths(self) -> tuple[Path, ...]:
-        scripts = (Path(script) for script in self.scripts if os.path.isabs(script))
-        return (*scripts, *(path for engine in self._wrapped for path in engine.settings_paths()))
+        paths = [Path(script) for script in self.scripts if os.path.isabs(script)]
+        for engine in self._wrapped:
+            paths += engine.settings_paths()
+        return tuple(paths)
 
     def launch(self, request: CallRequest) -> Launch:
-        prompt = f"{request.instructions}\n{request.message}"
         env = {
             "ORBIT_ITERATION": str(request.iteration),
             "ORBIT_PROMPT_FILE": str(request.folder / "stdin"),
             "ORBIT_IDEMPOTENCY_KEY": request.key,
             "ORBIT_COST_FILE": str(request.folder / _COST_FILE),
         }
-        return Launch(["sh", "-c", self.command], request.root, prompt, env)
+        return Launch(["sh", "-c", self.command], request.root, request.full_prompt, env)
 
     def reader(self, request: CallRequest) -> Reader:
         return _CommandReader(request)
@@ -119,8 +122,11 @@ class _CommandReader(Reader):
         self._end = b""
         self._costs = GrowingFile(request.folder / _COST_FILE)
         self._amounts = 0
+        # The cost file as it was when it last grew.
         self._start = b""
-        self._size = self._written = self._doubts = 0
+        self._size = 0
+        self._modified_at = 0
+        self._suspect_polls = 0
 
     def feed(self, chunk: bytes) -> Iterable[Signal]:
         self._end = (self._end + chunk)[-_MESSAGE_BYTES:]
@@ -141,7 +147,7 @@ class _CommandReader(Reader):
                 yield Spent(f"{self.task.folder.name}/{self._amounts}", usd)
 
     def _was_overwritten(self, *, is_final: bool) -> bool:
-        """It no longer starts as it did, or it was written and has not grown."""
+        """Whether the cost file no longer starts as it did, or was written without growing."""
         path = self.task.folder / _COST_FILE
         try:
             status = path.lstat()
@@ -151,25 +157,25 @@ class _CommandReader(Reader):
         if not start.startswith(self._start):
             return True
         if status.st_size > self._size or not self._size:
-            self._start, self._size, self._written, self._doubts = (
-                start,
-                status.st_size,
-                status.st_mtime_ns,
-                0,
-            )
-        elif status.st_mtime_ns != self._written:
-            self._doubts += 1  # an append sets the time a moment before the size
-        return self._doubts > (0 if is_final else _MOST_DOUBTS)
+            self._start = start
+            self._size = status.st_size
+            self._modified_at = status.st_mtime_ns
+            self._suspect_polls = 0
+        elif status.st_mtime_ns != self._modified_at:
+            self._suspect_polls += 1  # an append sets the time a moment before the size
+        if is_final:
+            return self._suspect_polls > 0
+        return self._suspect_polls > _MAX_SUSPECT_POLLS
 
     def finish(self) -> Iterable[Signal]:
         return self.poll(to_the_end=True)
 
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
         metered = self._amounts > 0 and (exit_code is not None or self.has_result)
-        failed = exit_code and "ORBIT_BLOCKED" not in split_footer(self._message)[1]
-        return Outcome(
-            self._message, crash(exit_code, errors or self._message) if failed else None, metered=metered
-        )
+        fault = None
+        if exit_code and "ORBIT_BLOCKED" not in split_footer(self._message)[1]:
+            fault = crash(exit_code, errors or self._message)
+        return Outcome(self._message, fault, metered=metered)
 
     @property
     def _message(self) -> str:

@@ -1,4 +1,4 @@
-"""A home for one call of an engine, in place of the user's, which holds commands that run unconfined."""
+"""A private home for one call of an engine. The user's own home holds hooks, which run unconfined."""
 
 import json
 import os
@@ -11,15 +11,15 @@ from typing import NamedTuple
 from orbit_loop.process import disk
 from orbit_loop.process.mirror import mirror
 
-_MOST_ENTRIES = 50  # that are mirrored of each folder at every call; the rest is linked
+_MAX_ENTRIES = 50  # mirrored per folder at every call; the rest is linked
 _LOGIN_BYTES = 1 << 20
 
 
 class Home(NamedTuple):
     """The private home mirrors the user's. Only the sessions and the login lead back to it."""
 
-    variable: str  # that tells the engine where its home is
-    path: Path  # the user's
+    variable: str  # tells the engine where its home is
+    path: Path  # the user's home for this engine
     sessions: str
     login: str
     left_out: tuple[str, ...] = ()  # patterns of the names of its other state
@@ -27,7 +27,7 @@ class Home(NamedTuple):
 
     @property
     def own_sessions(self) -> Path:
-        """Apart from the user's, among which an engine also keeps notes that it reads as instructions."""
+        """Orbit's sessions have their own folder, since the user's also holds instructions."""
         return self.path / self.sessions / "orbit"
 
     def writable(self) -> tuple[Path, ...]:
@@ -43,27 +43,34 @@ class Home(NamedTuple):
         skipped = (self.sessions, f"{self.login}*", "*.lock", *self.left_out)
         for entry in self.path.iterdir():
             if not any(fnmatch(entry.name, pattern) for pattern in skipped):
-                mirror(entry, private / entry.name, _MOST_ENTRIES)
+                mirror(entry, private / entry.name, _MAX_ENTRIES)
         for file in self.beside:
             if file.is_file():
                 (private / file.name).unlink(missing_ok=True)
                 shutil.copy2(file, private / file.name)
 
     def return_login(self, private: Path) -> None:
-        """An engine that renews its login may replace the link, and the user's is then no longer valid."""
-        renewed, theirs = private / self.login, self.path / self.login
-        content = b"" if private.is_symlink() else disk.read_regular(renewed, _LOGIN_BYTES)
-        if not content or not theirs.exists() or not _is_json(content):
+        """Copy a renewed login back to the user's home.
+
+        An engine that renews its login may replace the link with a file, which invalidates the user's
+        login.
+        """
+        if private.is_symlink():
+            return
+        renewed = private / self.login
+        original = self.path / self.login
+        content = disk.read_regular(renewed, _LOGIN_BYTES)
+        if not content or not original.exists() or not _is_json(content):
             return
         with suppress(FileNotFoundError):
-            if renewed.stat().st_mtime_ns >= theirs.stat().st_mtime_ns:
-                with theirs.open("r+b") as login:  # in place, since each sandbox holds this very file
+            if renewed.stat().st_mtime_ns >= original.stat().st_mtime_ns:
+                with original.open("r+b") as login:  # in place, since each sandbox holds this very file
                     login.write(content)
                     login.truncate()
                     os.fsync(login.fileno())
             link = renewed.with_name("orbit-link")
             disk.remove(link)
-            link.symlink_to(theirs)
+            link.symlink_to(original)
             link.replace(renewed)
 
     def take_down(self, private: Path) -> None:
@@ -72,7 +79,7 @@ class Home(NamedTuple):
 
 
 def _is_json(content: bytes) -> bool:
-    """Not while it is half written."""
+    """A login file that is half written is not valid JSON."""
     try:
         return isinstance(json.loads(content), dict)
     except (ValueError, RecursionError):

@@ -37,7 +37,7 @@ def _data() -> Path:
 
 
 def _database() -> Path:
-    """Apart from the user's, which lies among programs and git directories."""
+    """Orbit's database has its own folder, since the user's also holds programs and git directories."""
     return _data() / "orbit" / "opencode.db"
 
 
@@ -46,14 +46,16 @@ def _config_folder() -> Path:
 
 
 def _require_schema_lines() -> None:
-    """opencode adds this line to settings that lack it, and Orbit would take that for the agent's doing."""
+    """opencode adds a schema line to settings that lack one, and Orbit would blame the agent."""
     folders = [_config_folder()]
     for folder in (Path.cwd(), *Path.cwd().parents):
         folders += [folder, folder / ".opencode"]
         if (folder / ".git").exists():
             break
-    for path in (folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")):
-        if (text := files.read(path)) and '"$schema"' not in text:
+    paths = [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
+    for path in paths:
+        text = files.read(path)
+        if text and '"$schema"' not in text:
             raise EngineError(
                 f"opencode would rewrite {path}, since it names no schema.",
                 'Add to it: "$schema": "https://opencode.ai/config.json"',
@@ -61,7 +63,7 @@ def _require_schema_lines() -> None:
 
 
 def _messages(session: str, after: int = 0) -> list[tuple[int, str, Record]]:
-    """The row number, id and content of a session's messages; none while the database cannot be read."""
+    """Return the row number, id and content of each message, or nothing if the database is unreadable."""
     path = _database()
     if not (session and path.is_file()):
         return []
@@ -104,8 +106,11 @@ class Opencode(Engine):
         return Probe(version, f"{named or 'the provider that opencode is set up for'} will be billed")
 
     def critic_model(self) -> str:
-        models = (f"{self._provider}/{model}" for model in _CRITICS.get(self._provider, ()))
-        return next((model for model in models if not self.model.startswith(model)), "")
+        for name in _CRITICS.get(self._provider, ()):
+            model = f"{self._provider}/{name}"
+            if not self.model.startswith(model):
+                return model
+        return ""
 
     def can_continue(self, session: str) -> bool:
         return bool(_messages(session))
@@ -121,16 +126,20 @@ class Opencode(Engine):
 
     def settings_paths(self) -> tuple[Path, ...]:
         config = _config_folder()
-        if not (ignore := config / ".gitignore").exists():  # it would write this itself, and fail
+        ignore = config / ".gitignore"
+        if not ignore.exists():  # opencode would try to write this itself, and fail
             config.mkdir(parents=True, exist_ok=True)
             ignore.write_text("\n".join(_IGNORED))
         return (config, _data(), Path.home() / ".opencode")
 
     def launch(self, request: CallRequest) -> Launch:
-        # Without a title it pays a model to think of one.
+        # Without a title, opencode pays a model to generate one.
         argv = ["opencode", "run", "--pure", "--format", "json", "--agent", _AGENT, "--title", request.key]
-        argv += ["--model", self.model] if self.model else []
-        argv += ["--session", request.session] if request.session else []
+        if self.model:
+            argv += ["--model", self.model]
+        if request.session:
+            argv += ["--session", request.session]
+        argv += self.arguments
         inherited = record(os.environ.get("OPENCODE_CONFIG_CONTENT", "").encode())
         _database().parent.mkdir(parents=True, exist_ok=True)
         env = {
@@ -139,12 +148,7 @@ class Opencode(Engine):
             "OPENCODE_DISABLE_AUTOCOMPACT": "1",  # or a lasting overflow is compacted and retried for ever
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         }
-        return Launch(
-            [*argv, *self.arguments],
-            request.folder if request.read_only else request.cwd,
-            request.message,
-            env,
-        )
+        return Launch(argv, request.start_folder, request.message, env)
 
     def _config(self, request: CallRequest) -> Record:
         instructions = str(request.write("instructions.md", request.instructions))
@@ -177,7 +181,8 @@ class _OpencodeReader(JsonReader):
         self._error: Record = {}
 
     def read(self, event: Record) -> Iterable[Signal]:
-        if not self._session and (session := event.get("sessionID")):
+        session = event.get("sessionID")
+        if session and not self._session:
             self._session = session
             yield SessionOpened(session)
         part = event.get("part") or {}
@@ -217,7 +222,8 @@ class _OpencodeReader(JsonReader):
         if request_id in self._priced or not tokens.total:
             return
         self._priced.add(request_id)
-        if usd := step.get("cost"):
+        usd = step.get("cost")
+        if usd:
             yield Spent(request_id, usd, tokens, self._model)
         else:  # as under a subscription, or for a model that it has no price for
             yield priced(request_id, self._model, tokens, like=DEFAULT_MODEL)
@@ -230,7 +236,7 @@ class _OpencodeReader(JsonReader):
             return Outcome(fault=self._fault(), metered=metered)
         if exit_code:
             return Outcome(fault=base.crash(exit_code, errors), metered=metered)
-        # It prints nothing until the first response starts.
+        # opencode prints nothing until the first response starts.
         return Outcome(self._message, metered=metered and bool(self._session))
 
     def _fault(self) -> Fault:
@@ -238,4 +244,6 @@ class _OpencodeReader(JsonReader):
         message = details.get("message") or str(self._error.get("name"))
         if self._error.get("name") == "APIError":  # it has made six attempts, and has no switch for that
             return base.http_fault(details.get("statusCode"), message, retried=True)
-        return Fault("permanent" if self._error.get("name") == "ProviderAuthError" else "crash", message)
+        if self._error.get("name") == "ProviderAuthError":
+            return Fault("permanent", message)
+        return Fault("crash", message)

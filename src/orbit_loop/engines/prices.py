@@ -1,11 +1,12 @@
-"""The list price of one request. Never of a sum: long contexts have tiers of their own."""
+"""The list price of one request. Requests are priced one by one, since long contexts cost more per token."""
 
 from orbit_loop.core.events import Spent
 from orbit_loop.core.values import Tokens
 
 
 def price(model: str, tokens: Tokens, hour_long_writes: int = 0, tier: str = "") -> float | None:
-    from genai_prices import Usage, calc_price  # 0.1 s, which commands that price nothing should not pay
+    # This import is slow, and `orbit run` would pay for it before it starts the guardian.
+    from genai_prices import Usage, calc_price
 
     usage = Usage(
         input_tokens=tokens.prompt,
@@ -32,6 +33,8 @@ def priced(
     partial: bool = False,
 ) -> Spent:
     """A model with no known price is charged `like` another, so that a cap can still fire."""
-    if (usd := price(model, tokens, hour_long_writes, tier)) is not None:
-        return Spent(request_id, usd, tokens, model, "partial" if partial else "exact")
-    return Spent(request_id, price(like, tokens, hour_long_writes, tier) or 0, tokens, model, "guessed")
+    usd = price(model, tokens, hour_long_writes, tier)
+    if usd is None:
+        guess = price(like, tokens, hour_long_writes, tier) or 0
+        return Spent(request_id, guess, tokens, model, "guessed")
+    return Spent(request_id, usd, tokens, model, "partial" if partial else "exact")

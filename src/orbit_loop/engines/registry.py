@@ -1,25 +1,28 @@
 """Choose the agent's engine and the critic's."""
 
 import re
-from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import EngineError, Refusal
+from orbit_loop.engines.agy import Agy
+from orbit_loop.engines.api.engine import Api
 from orbit_loop.engines.base import Engine
+from orbit_loop.engines.claude import Claude
+from orbit_loop.engines.codex import Codex
 from orbit_loop.engines.command import CommandEngine
+from orbit_loop.engines.gemini import Gemini
+from orbit_loop.engines.opencode import Opencode
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
-
-_BUILT_IN = {
-    "claude": "claude:Claude",
-    "codex": "codex:Codex",
-    "api": "api.engine:Api",
-    "gemini": "gemini:Gemini",
-    "opencode": "opencode:Opencode",
-    "agy": "agy:Agy",
+_BUILT_IN: dict[str, type[Engine]] = {
+    "claude": Claude,
+    "codex": Codex,
+    "api": Api,
+    "gemini": Gemini,
+    "opencode": Opencode,
+    "agy": Agy,
 }
 _DEFAULTS = ("claude", "codex", "api")
 ENTRY_POINTS = "orbit_loop.engines"
@@ -27,31 +30,24 @@ _CLAUDE_MODEL = re.compile(r"claude|haiku|sonnet|opus|fable")
 
 
 def names() -> list[str]:
-    return list(dict.fromkeys([*_BUILT_IN, *_plugins().names]))
-
-
-def _plugins() -> "EntryPoints":
-    from importlib.metadata import entry_points
-
-    return entry_points(group=ENTRY_POINTS)
+    plugins = entry_points(group=ENTRY_POINTS)
+    return list(dict.fromkeys([*_BUILT_IN, *plugins.names]))
 
 
 def engine_class(name: str) -> type[Engine]:
     if name in _BUILT_IN:
-        module, _, attribute = _BUILT_IN[name].partition(":")
-        found = getattr(import_module(f"{__package__}.{module}"), attribute)
-    elif name in (plugins := _plugins()).names:
-        try:
-            found = plugins[name].load()
-        except Exception as error:
-            raise EngineError(
-                f"The engine “{name}” does not load: {error!r}", "Upgrade or remove its package."
-            ) from error
-    else:
+        return _BUILT_IN[name]
+    plugins = entry_points(group=ENTRY_POINTS)
+    if name not in plugins.names:
         raise Refusal(
             f"There is no engine “{name}”.", f"Choose one of {', '.join(names())}, or give --exec CMD."
         )
-    return cast(type[Engine], found)
+    try:
+        return cast(type[Engine], plugins[name].load())
+    except Exception as error:
+        raise EngineError(
+            f"The engine “{name}” does not load: {error!r}", "Upgrade or remove its package."
+        ) from error
 
 
 def choose_agent(settings: Settings, checkout: Path) -> Engine:
@@ -61,17 +57,20 @@ def choose_agent(settings: Settings, checkout: Path) -> Engine:
         return CommandEngine(settings.command, checkout)
     if settings.engine == "command":
         raise Refusal("The command engine needs a command.", "Give one with --exec CMD.")
-    installed = (name for name in _DEFAULTS if engine_class(name).is_installed())
-    if not (name := settings.engine.lower() or next(installed, "")):
-        installs = "\n".join(f"  {engine_class(name).install}" for name in _DEFAULTS)
-        raise EngineError(
-            "No agent is installed.", f"Install one, or give your own with --exec CMD:\n{installs}"
-        )
+    name = settings.engine.lower() or _first_installed()
     return engine_class(name)(settings.model, settings.engine_args)
 
 
+def _first_installed() -> str:
+    for name in _DEFAULTS:
+        if engine_class(name).is_installed():
+            return name
+    installs = "\n".join(f"  {engine_class(name).install}" for name in _DEFAULTS)
+    raise EngineError("No agent is installed.", f"Install one, or give your own with --exec CMD:\n{installs}")
+
+
 def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine | None:
-    """By default Claude's haiku; without Claude, another model of the agent's own engine."""
+    """The default is Claude's haiku or, without Claude, another model of the agent's own engine."""
     if settings.critic_command:
         return CommandEngine(settings.critic_command, checkout)
     model = settings.critic
@@ -82,23 +81,38 @@ def choose_critic(settings: Settings, agent: Engine, checkout: Path) -> Engine |
             f"The critic and the agent are both {model}, and would share its blind spots.",
             "Choose another --critic.",
         )
-    if not model:
-        order = ["api" if agent.name == "api" else "claude", agent.name, *_DEFAULTS]
-    elif agent.name == "api":
-        order = ["api"]
-    elif _CLAUDE_MODEL.match(model):
-        order = ["claude", "api"] if agent.name == "codex" else ["claude", agent.name, "api"]
-    else:
-        order = ["codex", "claude"] if agent.name == "claude" else [agent.name, "codex"]
-    for name in dict.fromkeys(name for name in order if name != "command"):
+    for name in dict.fromkeys(_critic_engines(agent.name, model)):
+        if name == "command":
+            continue
         engine = agent if name == agent.name else engine_class(name)()
-        if (chosen := model or engine.critic_model()) and (engine is agent or _works(engine)):
+        chosen = model or engine.critic_model()
+        if chosen and (engine is agent or _works(engine)):
             return type(engine)(chosen)
+    cause = "No critic model is available."
+    if model:
+        cause = f"No engine is available for the critic model {model}."
     raise EngineError(
-        f"No critic is at hand{f' for {model}' if model else ''}.",
+        cause,
         "Name a model with --critic MODEL, give your own with --critic-exec CMD, or go without: "
         "--critic none",
     )
+
+
+def _critic_engines(agent: str, model: str) -> list[str]:
+    """Return the names of the engines that might run the critic's model, best first."""
+    if not model:
+        if agent == "api":
+            return ["api", *_DEFAULTS]
+        return ["claude", agent, *_DEFAULTS]
+    if agent == "api":
+        return ["api"]
+    if _CLAUDE_MODEL.match(model):
+        if agent == "codex":
+            return ["claude", "api"]
+        return ["claude", agent, "api"]
+    if agent == "claude":
+        return ["codex", "claude"]
+    return [agent, "codex"]
 
 
 def _works(engine: Engine) -> bool:

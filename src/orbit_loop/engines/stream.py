@@ -1,7 +1,8 @@
 """Read JSON lines, from a pipe or from a file that is still growing."""
 
+import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +16,35 @@ Record = dict[str, Any]
 
 UNKNOWN_FORM = "it reports its usage in a form that this Orbit does not know"
 
+_SHOWN_ARGUMENTS = ("command", "cmd", "file_path", "filePath", "path", "pattern")
+
 
 def record(line: bytes) -> Record:
-    """Empty for a line that is not a JSON object: CLIs print warnings among their events."""
+    """Parse one line. Anything but a JSON object gives {}, since CLIs print warnings among events."""
     try:
         return msgspec.json.decode(line, type=Record)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return {}
 
 
-def describe(arguments: Record) -> str:
-    """The part of a tool call that tells a person what it does."""
-    keys = ("command", "cmd", "file_path", "filePath", "path", "pattern")
-    return next((str(arguments[key]) for key in keys if key in arguments), "")
+def describe(arguments: Record, keys: Sequence[str] = _SHOWN_ARGUMENTS) -> str:
+    """Return the argument of a tool call that tells a person what the call does."""
+    for key in keys:
+        if key in arguments:
+            return str(arguments[key])
+    return ""
+
+
+def final_answer(result: Record, text: str) -> str:
+    """Return the structured output of a result event as JSON, or `text` if it has none."""
+    structured = result.get("structured_output")
+    if structured is None:
+        return text
+    return json.dumps(structured)
 
 
 class JsonReader(Reader):
-    """For an engine that prints one JSON event a line."""
+    """A reader for an engine that prints one JSON event per line."""
 
     def __init__(self, request: CallRequest) -> None:
         super().__init__(request)
@@ -53,7 +66,9 @@ class JsonReader(Reader):
 
 class GrowingFile:
     def __init__(self, path: Path) -> None:
-        self._path, self._offset, self._lines = path, 0, Lines()
+        self._path = path
+        self._offset = 0
+        self._lines = Lines()
 
     def new_lines(self, *, to_the_end: bool = False) -> Iterator[bytes]:
         while chunk := disk.read_regular(self._path, 1 << 20, self._offset):

@@ -24,7 +24,7 @@ def _text(text: str) -> ContentBlock:
 
 
 def _to_send_back(content: list[ContentBlock]) -> list[ContentBlock]:
-    """An answer unchanged, except for what the API refuses: no text, or thinking that led to nothing."""
+    """Drop from an answer what the API would refuse: empty text, and thinking at the end."""
     blocks = [block for block in content if block.get("text") != ""]
     while blocks and (blocks[-1]["type"].endswith("thinking") or blocks[-1].get("text", "").isspace()):
         blocks.pop()
@@ -57,13 +57,13 @@ class Conversation:
             case records.Reserved():
                 self.requests += 1
             case records.Answered():
-                self._hear(entry.message)
+                self._add_answer(entry.message)
             case records.ToolStarted():
                 self.started.add(entry.key)
             case records.ToolEnded():
                 self.pending.pop(entry.key, None)
                 self.signatures[entry.signature] += 1
-                self._say(
+                self._add_user_block(
                     {
                         "type": "tool_result",
                         "tool_use_id": entry.key,
@@ -72,11 +72,11 @@ class Conversation:
                     }
                 )
             case records.Told():
-                self._say(_text(entry.text))
+                self._add_user_block(_text(entry.text))
 
     @property
     def final_text(self) -> str | None:
-        """What the model ended its turn with, if it has."""
+        """The text with which the model ended its turn, or None if it has not ended it."""
         last = self.messages[-1]
         if last["role"] != "assistant" or self.pending:
             return None
@@ -85,25 +85,26 @@ class Conversation:
         return "\n".join(block["text"] for block in last["content"] if block["type"] == "text")
 
     def worst_case(self, max_tokens: int) -> float:
-        """Nothing is read from the cache, all is written to it, and the answer is as long as it may be."""
+        """Price the next request as if all input is written to the cache and all output is used."""
         tokens = Tokens(cache_write=self._input_bound + _FRAMING_TOKENS, output=max_tokens)
         return priced("", self._began.model, tokens, like=DEFAULT_MODEL).usd * self._premium
 
     def affordable_output(self, dollars: float | None) -> int:
         if dollars is None or self.worst_case(MAX_OUTPUT_TOKENS) <= dollars:
             return MAX_OUTPUT_TOKENS
-        floor = self.worst_case(0)
-        return int((dollars - floor) / (self.worst_case(MAX_OUTPUT_TOKENS) - floor) * MAX_OUTPUT_TOKENS) - 1
+        input_cost = self.worst_case(0)
+        output_cost = self.worst_case(MAX_OUTPUT_TOKENS) - input_cost
+        return int((dollars - input_cost) / output_cost * MAX_OUTPUT_TOKENS) - 1
 
     def request(self, max_tokens: int) -> dict[str, Any]:
-        """From what changes least to what changes most, with a breakpoint at the end of each part."""
+        """Build the next request. Its parts go from stable to changing, each with a cache breakpoint."""
         began = self._began
         tools, system = [dict(tool) for tool in self._tools], [_text(began.system)]
         messages = [
             {**message, "content": [dict(block) for block in message["content"]]} for message in self.messages
         ]
-        by_worth = (messages[-1]["content"][-1], messages[0]["content"][0], system[-1], tools[-1])
-        for block in by_worth[: began.breakpoints]:
+        best_first = (messages[-1]["content"][-1], messages[0]["content"][0], system[-1], tools[-1])
+        for block in best_first[: began.breakpoints]:
             block["cache_control"] = {"type": "ephemeral"}
         request = {
             "model": began.model,
@@ -119,17 +120,18 @@ class Conversation:
             request["output_config"] = {"format": {"type": "json_schema", "schema": began.schema}}
         return request
 
-    def _hear(self, message: ContentBlock) -> None:
+    def _add_answer(self, message: ContentBlock) -> None:
         self.stop_reason = message["stop_reason"]
-        self._input_bound, self._premium = spent_on(message).tokens.total, premium_on(message)
+        self._input_bound = spent_on(message).tokens.total
+        self._premium = premium_on(message)
         if self.stop_reason == "refusal":
             self.refusal = _refusal(message.get("stop_details") or {})
-        elif self.stop_reason != "schema_enforcement_failed":  # which is discarded, and asked for again
+        elif self.stop_reason != "schema_enforcement_failed":  # such an answer is requested again
             blocks = _to_send_back(message["content"])
             self.messages.append({"role": "assistant", "content": blocks})
             self.pending = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
 
-    def _say(self, block: ContentBlock) -> None:
+    def _add_user_block(self, block: ContentBlock) -> None:
         if self.messages[-1]["role"] != "user":
             self.messages.append({"role": "user", "content": []})
         self.messages[-1]["content"].append(block)

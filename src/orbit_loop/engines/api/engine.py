@@ -16,7 +16,7 @@ from orbit_loop.core.values import Tokens
 from orbit_loop.engines import base
 from orbit_loop.engines.api import records
 from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
-from orbit_loop.engines.claude import OFFLINE, messages_service, spent_on
+from orbit_loop.engines.claude import OFFLINE, critic_for, messages_service, spent_on
 from orbit_loop.engines.stream import JsonReader, Record
 from orbit_loop.journal import task_sizes
 from orbit_loop.process import disk
@@ -70,7 +70,7 @@ class Api(Engine):
     def critic_model(self) -> str:
         if not self.model_id.startswith("claude-"):
             return ""  # a local server's other models are unknown
-        return "sonnet" if "haiku" in self.model_id else "haiku"
+        return critic_for(self.model_id)
 
     def can_continue(self, session: str) -> bool:
         return os.path.isfile(session)
@@ -79,26 +79,32 @@ class Api(Engine):
         return [*OFFLINE, "true"]
 
     def launch(self, request: CallRequest) -> Launch:
-        budgeted = not request.read_only and TAKES_TASK_BUDGET.fullmatch(self.model_id)
+        shell_prefix = OFFLINE if request.autonomy == "sandbox" else ()
+        schema = dict(request.schema) if request.schema else None
+        task_budget = None
+        if request.read_only:
+            system = request.instructions
+            goal = "The material follows."
+        else:
+            system = render("api", cwd=request.cwd, guides="".join(_guides(request)))
+            goal = request.instructions
+            if TAKES_TASK_BUDGET.fullmatch(self.model_id):
+                task_budget = task_sizes.budget_for(request.key.rpartition("-")[0], self.model_id)
         assignment = records.AgentInput(
             key=request.key,
             model=self.model_id,
             session=_session(request),
             root=str(request.root),
             cwd=str(request.cwd),
-            system=request.instructions
-            if request.read_only
-            else render("api", cwd=request.cwd, guides="".join(_guides(request))),
-            goal="The material follows." if request.read_only else request.instructions,
+            system=system,
+            goal=goal,
             message=request.message,
             allowance=request.allowance,
             breakpoints=request.cache_breakpoints,
-            task_budget=task_sizes.budget_for(request.key.rpartition("-")[0], self.model_id)
-            if budgeted
-            else None,
+            task_budget=task_budget,
             tool_timeout=request.tool_timeout,
-            shell_prefix=list(OFFLINE) if request.autonomy == "sandbox" else [],
-            schema=dict(request.schema) if request.schema else None,
+            shell_prefix=list(shell_prefix),
+            schema=schema,
         )
         # -I, so that neither the worktree nor the project's PYTHONPATH can stand in for the agent's own code.
         paths = [path for path in sys.path if os.path.isabs(path)]
@@ -121,9 +127,10 @@ def _session(request: CallRequest) -> str:
 def _guides(request: CallRequest) -> Iterator[str]:
     paths = (folder / name for folder in (request.root, request.cwd) for name in _GUIDES)
     for path in dict.fromkeys(path.resolve() for path in paths):
-        if path.is_relative_to(request.root) and (
-            text := disk.read_regular(path, _GUIDE_LIMIT).decode(errors="replace")
-        ):
+        if not path.is_relative_to(request.root):
+            continue
+        text = disk.read_regular(path, _GUIDE_LIMIT).decode(errors="replace")
+        if text:
             yield f"\n# The repository's {path.relative_to(request.root)}\n\n{text}\n"
 
 
@@ -159,13 +166,19 @@ class _ApiReader(JsonReader):
                 answers.append(replace(spent_on(entry.message), request=entry.key))
         yield from answers
         # What may have been paid for counts at its worst, so that no crash can take spend past a cap.
-        yield from (Spent(key, usd, Tokens(), certainty="guessed") for key, usd in self._unanswered.items())
+        for key, usd in self._unanswered.items():
+            yield Spent(key, usd, Tokens(), certainty="guessed")
         if answers and self._ended and self._ended.how == "completed" and self.task.role == "agent":
             task_sizes.note(answers[0].model, answers[-1].tokens.total - answers[0].tokens.prompt)
 
     def outcome(self, exit_code: int | None, errors: str) -> Outcome:
-        if not (ended := self._ended):
-            return Outcome(fault=None if exit_code is None else base.crash(exit_code, errors))
+        ended = self._ended
+        if not ended:
+            return Outcome(fault=base.crash_unless_stopped(exit_code, errors))
         return Outcome(
-            ended.text, ended.fault, ended.how == "context_full", ended.how == "capped", needs=ended.needs
+            ended.text,
+            ended.fault,
+            context_full=ended.how == "context_full",
+            capped=ended.how == "capped",
+            needs=ended.needs,
         )

@@ -21,8 +21,10 @@ def was_free(error: anthropic.APIError) -> bool:
 
 def ending_for(error: anthropic.APIError) -> Ended:
     if not isinstance(error, anthropic.APIStatusError):
-        cause = f" {error.__cause__}" if error.__cause__ else ""
-        return Ended("failed", fault=Fault("service", error.message + cause))
+        message = error.message
+        if error.__cause__:
+            message += f" {error.__cause__}"
+        return Ended("failed", fault=Fault("service", message))
     status, message = error.status_code, error.message
     if status == 413 or (status == 400 and _CONTEXT_FULL.search(message)):
         return Ended("context_full")
@@ -32,5 +34,7 @@ def ending_for(error: anthropic.APIError) -> Ended:
     if error.error_code == "enforced_spend_limit_reached":  # a 429 that lasts for the rest of the month
         return Ended("failed", fault=Fault("permanent", message))
     wait = error.response.headers.get("retry-after", "")
-    retry_at = time.time() + int(wait) if wait.isdecimal() else 0
+    retry_at = 0.0
+    if wait.isdecimal():
+        retry_at = time.time() + int(wait)
     return Ended("failed", fault=http_fault(status, message, retry_at=retry_at))

@@ -31,7 +31,7 @@ class AgentInput(Struct):
     task_budget: int | None
     tool_timeout: float
     shell_prefix: list[str]
-    schema: dict[str, Any] | None  # with one, it only reads
+    schema: dict[str, Any] | None  # with a schema, the agent gets only the tools that read
 
 
 class Tagged(Struct, tag=True):
@@ -81,7 +81,7 @@ class Ended(Tagged):
     how: Literal["completed", "context_full", "capped", "failed"]
     text: str = ""
     fault: Fault | None = None
-    needs: float = 0  # for the request that did not fit
+    needs: float = 0  # the dollars that the next request could have cost
 
 
 SessionRecord = Began | Reserved | Answered | Declined | ToolStarted | ToolEnded | Told | Ended
@@ -95,7 +95,7 @@ def read_entries(path: Path) -> Iterator[SessionRecord]:
 
 
 def write_entry(path: Path, entry: SessionRecord) -> None:
-    """To the journal, then to Orbit."""
+    """Append the entry to the session's journal, then print it for Orbit."""
     line = msgspec.json.encode(entry) + b"\n"
     with path.open("ab") as journal:
         journal.write(b"\n" + line)

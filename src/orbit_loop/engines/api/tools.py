@@ -29,8 +29,8 @@ class ToolFailed(Exception):
     pass
 
 
-class Bench:
-    """Where the tools work."""
+class ToolContext:
+    """The files and processes that the tools work on."""
 
     def __init__(self, assignment: AgentInput) -> None:
         self._assignment = assignment
@@ -42,16 +42,14 @@ class Bench:
 
     def replace(self, name: str, text: str) -> None:
         path = self.path(name)
-        if not any(
-            path.is_relative_to(Path(root).resolve())
-            for root in (self._assignment.root, tempfile.gettempdir())
-        ):
+        roots = (self._assignment.root, tempfile.gettempdir())
+        if not any(path.is_relative_to(Path(root).resolve()) for root in roots):
             raise ToolFailed(f"{name} is outside the repository and the temp folder.")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
 
     def run(self, argv: Sequence[str]) -> tuple[int | None, str]:
-        """The exit code, None after a timeout, and the output or an excerpt of it."""
+        """Run a command. Return its exit code, or None after a timeout, and an excerpt of its output."""
         log = self.outputs / str(len(os.listdir(self.outputs)) + 1)
         deadline = time.monotonic() + self._assignment.tool_timeout
         environment = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
@@ -64,32 +62,46 @@ class Bench:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-        assert process.stdout
         with process, Log(log) as stored:
-            # Not until the pipe closes: a server that the command left running may hold it open.
-            while not (timed_out := time.monotonic() > deadline):
-                has_exited = process.poll() is not None
-                ready = select.select([process.stdout], [], [], 0 if has_exited else 0.05)[0]
-                if ready and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
-                    stored.write(chunk)
-                elif has_exited:
-                    break
-                elif ready:
-                    time.sleep(0.002)
-            if timed_out:
+            has_finished = _copy_output(process, stored, deadline)
+            if not has_finished:
                 os.killpg(process.pid, signal.SIGKILL)
-        return None if timed_out else process.returncode, _excerpt(plain(read_log(log)), log.name)
+        output = _excerpt(plain(read_log(log)), log.name)
+        if not has_finished:
+            return None, output
+        return process.returncode, output
 
     def fingerprint(self) -> str:
-        """Changes when a file of the repository does."""
+        """Return a hash that changes when a file of the repository does."""
         root = self._assignment.root
         listing = subprocess.run(
             ["git", "ls-files", "-zmo", "--exclude-standard"], cwd=root, capture_output=True
         ).stdout
         paths = [Path(root, os.fsdecode(name)) for name in listing.split(b"\0") if name]
-        return sha256(
-            listing + repr([path.lstat().st_mtime_ns for path in paths if os.path.lexists(path)]).encode()
-        ).hexdigest()
+        times = [path.lstat().st_mtime_ns for path in paths if os.path.lexists(path)]
+        return sha256(listing + repr(times).encode()).hexdigest()
+
+
+def _copy_output(process: subprocess.Popen[bytes], log: Log, deadline: float) -> bool:
+    """Log the output until the process exits. Return False if the deadline comes first.
+
+    This does not wait for the pipe to close: a server that the command left running may hold it open.
+    """
+    assert process.stdout
+    while time.monotonic() <= deadline:
+        has_exited = process.poll() is not None
+        timeout = 0 if has_exited else 0.05
+        ready, _, _ = select.select([process.stdout], [], [], timeout)
+        chunk = b""
+        if ready:
+            chunk = os.read(process.stdout.fileno(), 1 << 16)
+        if chunk:
+            log.write(chunk)
+        elif has_exited:
+            return True
+        elif ready:  # the process closed its output, and still runs
+            time.sleep(0.002)
+    return False
 
 
 def _excerpt(output: str, name: str) -> str:
@@ -100,7 +112,7 @@ def _excerpt(output: str, name: str) -> str:
 
 
 def _lines(path: Path, start: int, count: int) -> str:
-    """All of the range that was asked for, or a note of exactly where it stops."""
+    """Return the numbered lines of a range, with a note of where they stop."""
     if not path.is_file():
         raise ToolFailed(f"There is no file {path}.")
     shown: list[str] = []
@@ -117,37 +129,37 @@ def _lines(path: Path, start: int, count: int) -> str:
 class Tool(Struct, forbid_unknown_fields=True):
     changes_things: ClassVar[bool] = False
 
-    def use(self, bench: Bench) -> str:
+    def use(self, context: ToolContext) -> str:
         raise NotImplementedError
 
 
-class Shell(Tool):
+class ShellTool(Tool):
     """Run a command with sh. Each call starts in the working folder, and has no stdin."""
 
     changes_things = True
     command: str
 
-    def use(self, bench: Bench) -> str:
-        code, output = bench.run(["sh", "-c", self.command])
+    def use(self, context: ToolContext) -> str:
+        code, output = context.run(["sh", "-c", self.command])
+        if code is None:
+            raise ToolFailed(f"It timed out and was killed.\n{output}")
         if code != 0:
-            raise ToolFailed(
-                f"{'It timed out and was killed' if code is None else f'Exit code {code}'}.\n{output}"
-            )
+            raise ToolFailed(f"Exit code {code}.\n{output}")
         return output
 
 
-class Read(Tool):
+class ReadTool(Tool):
     """Read lines of a text file. Each comes after its number and a tab."""
 
     path: str
     start: LineNumber = 1
     count: LineNumber = 2000
 
-    def use(self, bench: Bench) -> str:
-        return _lines(bench.path(self.path), self.start, self.count)
+    def use(self, context: ToolContext) -> str:
+        return _lines(context.path(self.path), self.start, self.count)
 
 
-class Edit(Tool):
+class EditTool(Tool):
     """Replace text in a file. `old` must occur exactly once, unless `every` is true."""
 
     changes_things = True
@@ -156,63 +168,73 @@ class Edit(Tool):
     new: str
     every: bool = False
 
-    def use(self, bench: Bench) -> str:
-        text, old, new = bench.path(self.path).read_bytes().decode(), self.old, self.new
+    def use(self, context: ToolContext) -> str:
+        text, old, new = context.path(self.path).read_bytes().decode(), self.old, self.new
         if "\r\n" in text and "\r" not in old:
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
-        if (found := text.count(old)) != 1 and not (found and self.every):
+        found = text.count(old)
+        if found == 0 or (found > 1 and not self.every):
             raise ToolFailed(
                 f"`old` occurs {found} times, so nothing changed. Read the file, "
                 "and quote a unique part of it."
             )
-        bench.replace(self.path, text.replace(old, new))
+        context.replace(self.path, text.replace(old, new))
         return f"Replaced {found}."
 
 
-class Write(Tool):
+class WriteTool(Tool):
     """Create a file, or replace all of it."""
 
     changes_things = True
     path: str
     content: str
 
-    def use(self, bench: Bench) -> str:
-        bench.replace(self.path, self.content)
+    def use(self, context: ToolContext) -> str:
+        context.replace(self.path, self.content)
         return "Written."
 
 
-class Search(Tool):
+class SearchTool(Tool):
     """Find lines in the repository by extended regular expression. With no pattern, list its files."""
 
     pattern: str = ""
     glob: str = "."
 
-    def use(self, bench: Bench) -> str:
-        query = (
-            ["grep", "--untracked", "-InE", "-e", self.pattern]
-            if self.pattern
-            else ["ls-files", "-co", "--exclude-standard"]
-        )
-        code, output = bench.run(["git", *query, "--", self.glob])
+    def use(self, context: ToolContext) -> str:
+        if self.pattern:
+            query = ["grep", "--untracked", "-InE", "-e", self.pattern]
+        else:
+            query = ["ls-files", "-co", "--exclude-standard"]
+        code, output = context.run(["git", *query, "--", self.glob])
         if code not in (0, 1):
             raise ToolFailed(output)
         return output or "Nothing matches."
 
 
-class Fetch(Tool):
+class FetchTool(Tool):
     """Read lines of a long output that was stored."""
 
     output: int
     start: LineNumber = 1
     count: LineNumber = 200
 
-    def use(self, bench: Bench) -> str:
-        return _lines(bench.outputs / str(self.output), self.start, self.count)
+    def use(self, context: ToolContext) -> str:
+        return _lines(context.outputs / str(self.output), self.start, self.count)
+
+
+# The keys are the names that the model sees.
+_TOOLS: dict[str, type[Tool]] = {
+    "shell": ShellTool,
+    "read": ReadTool,
+    "edit": EditTool,
+    "write": WriteTool,
+    "search": SearchTool,
+    "fetch": FetchTool,
+}
 
 
 def tools_for(*, read_only: bool) -> dict[str, type[Tool]]:
-    every = (Shell, Read, Edit, Write, Search, Fetch)
-    return {tool.__name__.lower(): tool for tool in every if not (read_only and tool.changes_things)}
+    return {name: tool for name, tool in _TOOLS.items() if not (read_only and tool.changes_things)}
 
 
 def declaration(name: str, tool: type[Tool]) -> dict[str, Any]:
