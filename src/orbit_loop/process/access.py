@@ -35,9 +35,11 @@ class Access(NamedTuple):
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
-    temp: Path | None = None  # its own temp folder
+    temp: Path | None = None  # the child's own temp folder
     undo_log: Path | None = None  # under Landlock, the folder that records its changes to the machine's /tmp
-    commands: tuple[str, ...] = ()  # that it may run: a file in /tmp that one names stays visible
+    commands: tuple[
+        str, ...
+    ] = ()  # the commands that it may run; a file in /tmp that one names stays visible
     login_files: tuple[Path, ...] = ()  # on macOS, what an engine writes to renew a login in the Keychain
     offline: bool = False  # loopback only
     nests: bool = False  # the child makes a sandbox of its own inside this one
@@ -54,23 +56,28 @@ class Access(NamedTuple):
 
 
 def rules_for(access: Access) -> Rules:
-    """Shorter paths first. Whatever has no rule is read-only.
+    """Return the rules, with shorter paths first. A path with no rule is read-only.
 
-    Which paths exist is asked each time, since a socket can come or go in the night.
+    Each call checks which paths exist, since a socket can come or go during a run.
     """
-    return _resolved(tuple(entry for entry in _wanted(access) if os.access(entry[0], os.F_OK)))
+    existing = tuple((path, rule) for path, rule in _wanted(access) if os.access(path, os.F_OK))
+    return _resolved(existing)
 
 
 @lru_cache(maxsize=16)
 def _wanted(access: Access) -> list[tuple[str, PathRule]]:
     home = Path.home()
-    engine_homes = (Path(os.environ[name]) for name in _ENGINE_HOMES if os.environ.get(name))
-    hidden = (*access.hidden, *engine_homes, *(home / name for name in _CREDENTIALS))
+    hidden = list(access.hidden)
+    hidden += [Path(os.environ[name]) for name in _ENGINE_HOMES if os.environ.get(name)]
+    hidden += [home / name for name in _CREDENTIALS]
+    writable = list(access.writable)
+    if access.temp:
+        writable.append(access.temp)
     groups: tuple[tuple[PathRule, Iterable[Path]], ...] = (
         ("block", _privileged_sockets()),
         ("hide", hidden),
         ("read", (home, *access.read_only)),
-        ("write", (*access.writable, *filter(None, [access.temp]))),
+        ("write", writable),
     )
     return [(str(path), rule) for rule, paths in groups for path in paths]
 
@@ -81,8 +88,19 @@ def _resolved(entries: tuple[tuple[str, PathRule], ...]) -> Rules:
     return dict(sorted(rules.items(), key=lambda entry: len(entry[0].parts)))
 
 
+def nearest_ruled(rules: Mapping[Path, PathRule], path: Path) -> Path | None:
+    """Return the path itself or the nearest folder above it that has a rule."""
+    for candidate in (path, *path.parents):
+        if candidate in rules:
+            return candidate
+    return None
+
+
 def rule_at(rules: Mapping[Path, PathRule], path: Path) -> PathRule:
-    return next((rules[each] for each in (path, *path.parents) if each in rules), "read")
+    ruled = nearest_ruled(rules, path)
+    if ruled is None:
+        return "read"
+    return rules[ruled]
 
 
 def _privileged_sockets() -> list[Path]:
@@ -91,7 +109,5 @@ def _privileged_sockets() -> list[Path]:
     for name in _SOCKET_VARIABLES:
         address = os.environ.get(name, "").removeprefix("unix://").removeprefix("unix:path=")
         paths.append(address.partition(",")[0])
-    return [
-        *(Path(path) for path in paths if os.path.isabs(path)),
-        *(Path.home() / name for name in _HOME_SOCKETS),
-    ]
+    sockets = [Path(path) for path in paths if os.path.isabs(path)]
+    return sockets + [Path.home() / name for name in _HOME_SOCKETS]

@@ -12,19 +12,19 @@ _COPIED_BYTES = 1 << 20
 
 
 def prefix(command: Command, access: Access, rules: Rules) -> list[str]:
-    """The words to put before the command."""
+    """Return the arguments to put before the command."""
     argv = ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
     if access.offline:
         argv.append("--unshare-net")
     if access.nests and os.geteuid() == 0:
-        # Root needs this to map itself into an inner namespace. Here it holds in a namespace of its own only.
+        # Root needs this capability to map itself into an inner namespace. It applies only inside this one.
         argv += ["--unshare-user", "--cap-add", "CAP_SETFCAP"]
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     visible: frozenset[Path] = frozenset()
     if access.temp:
         visible = _visible_in_temp_space(access.temp, command, access, rules)
         for path in visible:
-            _clear_the_way(access.temp, path)
+            _clear_mount_point(access.temp, path)
     return [*argv, *_mounts(tuple(rules.items()), access.temp, visible), "--"]
 
 
@@ -34,9 +34,10 @@ def _mounts(
 ) -> list[str]:
     argv: list[str] = []
     mounted: Rules = {Path("/"): "read"}
-    for folder in temp_space.FOLDERS if temp else ():
-        argv += ["--bind", str(temp), str(folder)]
-        mounted[folder] = "hide"
+    if temp:
+        for folder in temp_space.FOLDERS:
+            argv += ["--bind", str(temp), str(folder)]
+            mounted[folder] = "hide"
     for path in visible:
         argv += ["--ro-bind-try", str(path), str(path)]
         mounted[path] = "read"
@@ -47,11 +48,14 @@ def _mounts(
             continue
         if mounted[above] == "write" and above != path:
             # A folder above a guarded one could be renamed, taking it along. A mount point cannot.
-            for parent in reversed(path.parents[: len(path.parts) - len(above.parts) - 1]):
+            folders_between = path.parents[: len(path.parts) - len(above.parts) - 1]
+            for parent in reversed(folders_between):
                 argv += ["--bind", str(parent), str(parent)]
                 mounted[parent] = "write"
-        if not is_concealed:
-            argv += ["--bind" if rule == "write" else "--ro-bind", str(path), str(path)]
+        if rule == "write":
+            argv += ["--bind", str(path), str(path)]
+        elif rule == "read":
+            argv += ["--ro-bind", str(path), str(path)]
         elif path.is_dir():
             argv += ["--tmpfs", str(path)]
         else:
@@ -69,11 +73,13 @@ def _visible_in_temp_space(temp: Path, command: Command, access: Access, rules: 
             disk.copy_in(named.resolve(), temp, named.name)  # the command may mean to write it
         elif not temp_space.is_privileged(named):
             entries.add(named)
-    sockets = set() if access.offline else temp_space.sockets()
-    return frozenset(entries | {path for path in sockets if temp_space.entry_above(path) not in entries})
+    if access.offline:
+        return frozenset(entries)
+    sockets = {path for path in temp_space.sockets() if temp_space.entry_above(path) not in entries}
+    return frozenset(entries | sockets)
 
 
-def _clear_the_way(temp: Path, path: Path) -> None:
+def _clear_mount_point(temp: Path, path: Path) -> None:
     """bubblewrap makes the mount point, and would follow a link that an earlier child left there."""
     entry = temp_space.entry_above(path) or path
     real, place = entry.parent, temp

@@ -13,7 +13,7 @@ MIN_FREE_BYTES = 200 << 20
 
 def remove(path: Path) -> None:
     """Remove a file or a whole folder. A link is removed, never followed."""
-    if path.is_symlink() or not path.is_dir():
+    if not is_real_folder(path):
         path.unlink(missing_ok=True)
         return
     try:
@@ -34,7 +34,7 @@ def open_folders(root: Path) -> None:
 
 
 def remove_empty_parents(root: Path, relative: str) -> None:
-    """As git does, it leaves the current folder, since the user's shell is in it."""
+    """Remove the empty folders above a path. Like git, keep the folder that the user's shell is in."""
     with suppress(OSError):
         for parent in Path(relative).parents[:-1]:
             if (root / parent).samefile("."):
@@ -43,7 +43,7 @@ def remove_empty_parents(root: Path, relative: str) -> None:
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """After a crash or a power cut, the file is whole or missing."""
+    """Write a file so that it is whole or missing after a crash or a power cut."""
     draft = path.with_suffix(".tmp")
     with draft.open("wb") as file:
         file.write(content)
@@ -53,7 +53,7 @@ def write_durably(path: Path, content: bytes) -> None:
 
 
 def now(folder: Path) -> int:
-    """The time by this disk's own clock, which runs a little behind the system's."""
+    """Return the time by this disk's clock, which runs a little behind the system's."""
     marker = folder / "clock"
     marker.touch()
     return marker.stat().st_ctime_ns
@@ -73,20 +73,23 @@ def ignores_case(path: Path) -> bool:
 
 
 def inside(root: Path, relative: str) -> Path | None:
-    """The path, unless a link on the way leads elsewhere."""
+    """Return `root / relative`, or None if a symlink on the way leads elsewhere."""
     path = root / relative
-    return path if path.parent.resolve() == root.resolve() / os.path.dirname(relative) else None
+    if path.parent.resolve() != root.resolve() / os.path.dirname(relative):
+        return None
+    return path
 
 
 def copy_in(source: Path, root: Path, relative: str) -> None:
-    if target := inside(root, relative):
+    target = inside(root, relative)
+    if target:
         remove(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(source, target, follow_symlinks=False)
 
 
 def read_regular(path: Path, limit: int = -1, offset: int = 0) -> bytes:
-    """The bytes of an ordinary file. Nothing for a link, a pipe or a missing file."""
+    """Read a regular file. A symlink, a pipe or a missing file gives no bytes."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:
@@ -95,16 +98,32 @@ def read_regular(path: Path, limit: int = -1, offset: int = 0) -> bytes:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode) or status.st_size <= offset:
             return b""
-        return os.pread(
-            descriptor, min(status.st_size - offset, limit if limit >= 0 else status.st_size), offset
-        )
+        size = status.st_size - offset
+        if limit >= 0:
+            size = min(size, limit)
+        return os.pread(descriptor, size, offset)
     finally:
         os.close(descriptor)
 
 
+def read_paths(record: Path) -> list[Path]:
+    """Read a file of paths that each end in a NUL. A last path that was cut short is dropped."""
+    names = read_regular(record).split(b"\0")[:-1]
+    return [Path(os.fsdecode(name)) for name in names]
+
+
+def is_real_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+def is_file_or_link(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
+
+
 def require_space(*folders: Path) -> None:
     for folder in folders:
-        if (free := shutil.disk_usage(folder).free) < MIN_FREE_BYTES:
+        free = shutil.disk_usage(folder).free
+        if free < MIN_FREE_BYTES:
             cause = f"The disk of {folder} has only {free >> 20} MB free."
             raise MachineError(
                 cause, f"Make at least {MIN_FREE_BYTES >> 20} MB free, then run the loop again."

@@ -13,14 +13,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from orbit_loop.core.errors import MachineError
-from orbit_loop.process import orders
+from orbit_loop.process import orders, survivors
 from orbit_loop.process.logs import Log
 
 Order = Literal["terminate", "kill"]
+_ORDER_BYTES = {"terminate": orders.TERMINATE, "kill": orders.KILL}
 
 # How long a cap can go unnoticed when an engine reports its spend in a file.
 _TICK_SECONDS = 0.01
-# After the child has ended. A process that got away from the guardian could hold the pipes open for ever.
+# How long output is still read after the child has ended. An escaped process could keep the pipes open.
 _DRAIN_TICKS = 100
 
 
@@ -41,8 +42,8 @@ class Exit(NamedTuple):
 class Guardian:
     def __init__(self, folder: Path) -> None:
         self._pid_file = folder / "child.pid"
-        self.paused_seconds = 0.0  # for which children have stood still, because Orbit did
-        _end_survivor(self._pid_file)
+        self.paused_seconds = 0.0  # how long children were paused because Orbit was suspended
+        survivors.end(self._pid_file)
         self._socket, theirs = socket.socketpair()
         with theirs:
             script = Path(__file__).with_name("guardian_main.py")
@@ -88,53 +89,56 @@ class Guardian:
                 logs[reader] = stack.enter_context(Log(path))
                 writers.append(writer)
             stdout = next(iter(logs))
+            # The guardian also gets the read end of stdout, to save what is unread if Orbit dies.
             self._send(command, log, receipt, [writers[0], writers[-1], stdout])
             for writer in writers:
                 os.close(writer)
 
-            code, ordered = None, None
-            beat, drains = time.monotonic(), 0
-            while code is None or (logs and drains < _DRAIN_TICKS):
-                for source in select.select([*logs, self._socket.fileno()], [], [], _TICK_SECONDS)[0]:
+            code = None
+            ordered = None
+            last_beat = time.monotonic()
+            drain_ticks = 0
+            while code is None or (logs and drain_ticks < _DRAIN_TICKS):
+                ready, _, _ = select.select([*logs, self._socket.fileno()], [], [], _TICK_SECONDS)
+                for source in ready:
                     if source not in logs:
                         code = self._receive_exit_code()
-                    elif chunk := os.read(source, 1 << 16):
-                        logs[source].write(chunk)
-                        if source == stdout:
-                            on_output(chunk)
-                    else:
+                        continue
+                    chunk = os.read(source, 1 << 16)
+                    if not chunk:
                         del logs[source]
+                        continue
+                    logs[source].write(chunk)
+                    if source == stdout:
+                        on_output(chunk)
                 if code is not None:
-                    drains += 1
-                if code is not None or ordered == "kill":
+                    drain_ticks += 1
                     continue
-                silence = time.monotonic() - beat
+                if ordered == "kill":
+                    continue
+                silence = time.monotonic() - last_beat
                 self.paused_seconds += max(silence - orders.SILENCE_SECONDS, 0)
                 order = watch()
                 if order and order != ordered:
-                    self._socket.sendall(orders.KILL if order == "kill" else orders.TERMINATE)
+                    self._socket.sendall(_ORDER_BYTES[order])
                     ordered = order
                 if silence >= orders.BEAT_SECONDS and ordered != "kill":
                     self._socket.sendall(orders.BEAT)
-                    beat = time.monotonic()
-        return Exit(None if ordered else code, time.monotonic() - started)
+                    last_beat = time.monotonic()
+        if ordered:
+            code = None
+        return Exit(code, time.monotonic() - started)
 
     def _send(self, command: Command, log: Path, receipt: Path | None, pipes: list[int]) -> None:
-        job = {**command._asdict(), "env": dict(command.env), "log": log, "receipt": receipt}
-        body = json.dumps({**job, "pid_file": self._pid_file}, default=str).encode()
+        job = command._asdict()
+        job.update(env=dict(command.env), log=log, receipt=receipt, pid_file=self._pid_file)
+        body = json.dumps(job, default=str).encode()
         socket.send_fds(self._socket, [orders.RUN], pipes)
         self._socket.sendall(len(body).to_bytes(4) + body)
 
     def _receive_exit_code(self) -> int:
-        if reply := self._socket.recv(4, socket.MSG_WAITALL):
+        reply = self._socket.recv(4, socket.MSG_WAITALL)
+        if reply:
             return int.from_bytes(reply, signed=True)
-        _end_survivor(self._pid_file)
+        survivors.end(self._pid_file)
         raise MachineError("Orbit's guardian process was killed.", "Nothing is lost. Run the loop again.")
-
-
-def _end_survivor(pid_file: Path) -> None:
-    """End the children of a guardian that was itself killed."""
-    if pid_file.exists():
-        from orbit_loop.process import survivors  # psutil is slow to import
-
-        survivors.end(pid_file)

@@ -36,8 +36,8 @@ class GuardianProcess:
         self.seen: set[psutil.Process] = set()
         self.paused: set[psutil.Process] = set()
         # With no subreaper, a daemon is known only by a variable that it inherited, or by being seen in time.
-        self.mark = f"ORBIT_GUARDIAN_{os.urandom(6).hex()}"
-        self.census_seconds = 1 if is_subreaper else 0.2
+        self.marker = f"ORBIT_GUARDIAN_{os.urandom(6).hex()}"
+        self.scan_seconds = 1 if is_subreaper else 0.2
         self.wakeups, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -56,13 +56,15 @@ class GuardianProcess:
                 if self.output:
                     os.close(self.output[0])
                 self.output = (pipes[2], job["log"])
-                self.orbit.sendall(self.run(job, pipes[0], pipes[1]).to_bytes(4, signed=True))
+                exit_code = self.run(job, pipes[0], pipes[1])
+                self.orbit.sendall(exit_code.to_bytes(4, signed=True))
 
     def save_unread_output(self) -> None:
-        """What a dead Orbit left in the pipe may hold the result of a paid call."""
+        """Log what a dead Orbit left in the pipe, since it may hold the result of a paid call."""
         if not self.output or not select.select([self.output[0]], [], [], 0)[0]:
             return
-        if unread := os.read(self.output[0], 1 << 20):
+        unread = os.read(self.output[0], 1 << 20)
+        if unread:
             with open(self.output[1], "ab") as log:
                 log.write(unread)
 
@@ -77,15 +79,15 @@ class GuardianProcess:
             os.close(stderr)
         try:
             self.pid_file = job["pid_file"]
-            self.note([psutil.Process(child.pid)])
-            by_itself = self.watch(child)
+            self.save_pids([psutil.Process(child.pid)])
+            exited_by_itself = self.watch(child)
         finally:
             self.end_all(child)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(job["pid_file"])
         if job["undo_log"]:
             UndoLog(Path(job["undo_log"])).mark_end()
-        if job["receipt"] and by_itself:
+        if job["receipt"] and exited_by_itself:
             with open(job["receipt"], "w") as receipt:
                 receipt.write(str(child.returncode))
         return child.returncode
@@ -93,7 +95,7 @@ class GuardianProcess:
     def start(self, job: dict[str, Any], stdout: int, stderr: int) -> subprocess.Popen[bytes]:
         environment = job["env"]
         if not self.is_subreaper:
-            environment[self.mark] = "1"
+            environment[self.marker] = "1"
         with open(job["stdin"], "rb") as stdin:
 
             def spawn() -> subprocess.Popen[bytes]:
@@ -109,9 +111,9 @@ class GuardianProcess:
             return landlock.confine(spawn, job["landlock"], job["undo_log"])
 
     def watch(self, child: subprocess.Popen[bytes]) -> bool:
-        """Wait for the child. False if it had to be ended."""
+        """Wait for the child. Return False if it had to be ended."""
         deadline = None
-        heard = counted = time.monotonic()
+        last_order_at = last_scan_at = time.monotonic()
         while child.poll() is None:
             if deadline and time.monotonic() > deadline:
                 return False
@@ -119,20 +121,20 @@ class GuardianProcess:
                 order = self.next_order()
                 if order not in (orders.BEAT, orders.TERMINATE):
                     return child.poll() is not None and deadline is None
-                heard = time.monotonic()
+                last_order_at = time.monotonic()
                 if order == orders.TERMINATE:
-                    deadline = heard + GRACE_SECONDS
+                    deadline = last_order_at + GRACE_SECONDS
                     self.terminate()
                 self.resume()
-            elif not self.paused and time.monotonic() - heard > orders.SILENCE_SECONDS:
+            elif not self.paused and time.monotonic() - last_order_at > orders.SILENCE_SECONDS:
                 self.pause()
-            if not self.paused and time.monotonic() - counted > self.census_seconds:
-                self.note(self.descendants())
-                counted = time.monotonic()
+            if not self.paused and time.monotonic() - last_scan_at > self.scan_seconds:
+                self.save_pids(self.descendants())
+                last_scan_at = time.monotonic()
         return deadline is None
 
     def next_order(self) -> bytes:
-        """Empty when Orbit is gone."""
+        """Return Orbit's next order, or no bytes when Orbit is gone."""
         try:
             return self.orbit.recv(1)
         except ConnectionError:
@@ -141,16 +143,16 @@ class GuardianProcess:
     def terminate(self) -> None:
         for process in self.descendants():
             with contextlib.suppress(psutil.Error):
-                if process.name() != "bwrap":  # it would take the rest down at once
+                if process.name() != "bwrap":  # bwrap would kill the others with no grace period
                     process.terminate()
 
     def pause(self) -> None:
         self.find_daemons()
-        # One may fork between being listed and being stopped.
+        # A process may fork between being listed and being stopped.
         while running := self.descendants() - self.paused:
             send(signal.SIGSTOP, running)
             self.paused |= running
-        self.note(self.paused)
+        self.save_pids(self.paused)
 
     def resume(self) -> None:
         send(signal.SIGCONT, self.paused)
@@ -178,10 +180,10 @@ class GuardianProcess:
 
     def find_daemons(self) -> None:
         if not self.is_subreaper:
-            self.seen.update(survivors.marked(self.mark))
+            self.seen.update(survivors.marked(self.marker))
 
-    def note(self, processes: Iterable[psutil.Process]) -> None:
-        survivors.note(self.pid_file, self.mark, processes)
+    def save_pids(self, processes: Iterable[psutil.Process]) -> None:
+        survivors.save(self.pid_file, self.marker, processes)
 
     def has_children(self) -> bool:
         try:

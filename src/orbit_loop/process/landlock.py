@@ -47,7 +47,8 @@ def confine(spawn: Callable[[], Child], named_rules: Mapping[str, PathRule], und
     with _ruleset(rules) as ruleset, ThreadPoolExecutor(1) as thread:
         child, listener = thread.submit(_start, spawn, ruleset).result()
     if listener:
-        serve = supervisor.Supervisor(rules, UndoLog(Path(undo_log)) if undo_log else None).serve
+        log = UndoLog(Path(undo_log)) if undo_log else None
+        serve = supervisor.Supervisor(rules, log).serve
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
     return child
 
@@ -77,9 +78,11 @@ def _ruleset(rules: Rules) -> Ruleset:
 
 def _grant(ruleset: Ruleset, path: Path, rights: AccessFS, exceptions: Collection[Path]) -> None:
     below = [exception for exception in exceptions if path in exception.parents]
-    with suppress(OSError):  # gone, or closed to this user anyway
+    with suppress(OSError):  # the path is gone, or this user cannot open it anyway
         if not below:
-            ruleset.allow_path(path, rights if path.is_dir() else rights & _WRITE_FILE)
+            if not path.is_dir():
+                rights &= _WRITE_FILE
+            ruleset.allow_path(path, rights)
             return
         with os.scandir(path) as entries:
             children = [Path(entry.path) for entry in entries if not entry.is_symlink()]

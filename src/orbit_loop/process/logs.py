@@ -34,7 +34,8 @@ class Log:
         if self._size >= LOG_LIMIT:
             self._file.close()
             self._path.replace(_older(self._path))
-            self._file, self._size = self._path.open("wb", buffering=0), 0
+            self._file = self._path.open("wb", buffering=0)
+            self._size = 0
         self._size += self._file.write(chunk)
 
 
@@ -43,17 +44,19 @@ def seal(path: Path) -> None:
     if not path.exists():
         return
     stored = path.read_bytes()
-    earlier = (
-        b"[earlier output may be missing]\n" + _older(path).read_bytes() if _older(path).exists() else b""
-    )
-    sealed = mask((earlier + stored).decode(errors="replace")).encode(errors="replace")
+    output = stored
+    if _older(path).exists():
+        output = b"[earlier output may be missing]\n" + _older(path).read_bytes() + stored
+    sealed = mask(output.decode(errors="replace")).encode(errors="replace")
     if sealed != stored:
         _older(path).write_bytes(sealed)
         _older(path).replace(path)
 
 
 def read_log(path: Path) -> str:
-    return path.read_text(errors="replace") if path.exists() else ""
+    if not path.exists():
+        return ""
+    return path.read_text(errors="replace")
 
 
 class Lines:

@@ -12,22 +12,23 @@ _COPIED_BYTES = 32 << 10
 _IMMUTABLE = (".jar", ".pom", ".sha1", ".md5", ".zip", ".ziphash", ".mod", ".info", ".crate")
 
 
-def mirror(source: Path, target: Path, most_entries: float) -> list[Path]:
-    """Folders are made and small files copied. All else is linked, as is whatever lies beyond `most_entries`.
+def mirror(source: Path, target: Path, max_entries: float) -> list[Path]:
+    """Make the folders, copy the small files, and link to all else. Return the links.
 
-    What the target has already stays, unless the user's copy is newer. Returns the links.
+    A folder whose entries would pass `max_entries` in total is linked too. What the target already has
+    stays, unless the user's copy is newer.
     """
     links: list[Path] = []
     waiting = deque([(source, target)])
     while waiting:
         source, target = waiting.popleft()
-        with suppress(OSError):  # it cannot be read, or another loop is making the same mirror
+        with suppress(OSError):  # the source cannot be read, or another loop is making the same mirror
             status = source.stat()
             names = os.listdir(source) if stat.S_ISDIR(status.st_mode) else None
             if target.is_symlink():
                 links.append(target)
-            elif names is not None and len(names) <= most_entries:
-                most_entries -= len(names)
+            elif names is not None and len(names) <= max_entries:
+                max_entries -= len(names)
                 target.mkdir(exist_ok=True)
                 waiting.extend((source / name, target / name) for name in names)
             elif _is_copied(source, status):

@@ -1,4 +1,4 @@
-"""What Orbit says to its guardian: one byte each."""
+"""The orders that Orbit sends to its guardian, one byte each. Both processes import this module."""
 
 RUN = b"R"  # followed by a job, and sent with its pipes
 BEAT = b"B"  # Orbit has read all output so far, and no limit is reached
@@ -6,4 +6,4 @@ TERMINATE = b"T"
 KILL = b"K"
 
 BEAT_SECONDS = 0.1
-SILENCE_SECONDS = 0.5  # without a beat, after which the children are paused
+SILENCE_SECONDS = 0.5  # after this long without a beat, the guardian pauses the children

@@ -14,13 +14,13 @@ from pathlib import Path
 from orbit_loop.core.errors import MachineError
 from orbit_loop.core.text import one_line, some, tail
 from orbit_loop.process.access import Access, rule_at, rules_for
-from orbit_loop.process.guardian import Command, Guardian
+from orbit_loop.process.guardian import Command, Guardian, Order
 from orbit_loop.process.logs import read_log
 from orbit_loop.process.sandbox import BUBBLEWRAP, LANDLOCK, SEATBELT, Sandbox
 
 OWN_CODE = (Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1])
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _APPARMOR_RESTRICTS = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _APPARMOR_PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 
@@ -31,19 +31,19 @@ class NoSandbox(MachineError):
 
 @cache
 def find_sandbox() -> Sandbox:
-    """The first in which a write outside fails, one inside works, and a background process is ended."""
+    """Return the first sandbox that blocks a write outside, allows one inside, and ends a daemon."""
     problems = []
-    for tool in (SEATBELT,) if sys.platform == "darwin" else (BUBBLEWRAP, LANDLOCK):
+    tools = [SEATBELT] if sys.platform == "darwin" else [BUBBLEWRAP, LANDLOCK]
+    for tool in tools:
         try:
             _require_installed(tool)
             return _prove(Sandbox(tool))
         except NoSandbox as problem:
             problems.append(f"{tool} {problem.cause}")
-    fix = f"Get bubblewrap working: {bubblewrap_fix()}\n" if sys.platform == "linux" else ""
-    raise NoSandbox(
-        f"Nothing can confine the agent here: {'; '.join(problems)}.",
-        f"{fix}To run it with no confinement, as in a container of its own, add: --autonomy full",
-    )
+    fix = "To run it with no confinement, as in a container of its own, add: --autonomy full"
+    if sys.platform == "linux":
+        fix = f"Get bubblewrap working: {bubblewrap_fix()}\n{fix}"
+    raise NoSandbox(f"Nothing can confine the agent here: {'; '.join(problems)}.", fix)
 
 
 def bubblewrap_fix() -> str:
@@ -60,7 +60,10 @@ def bubblewrap_fix() -> str:
 
 
 def require_no_open_socket(sandbox: Sandbox, access: Access) -> None:
-    if sandbox.reaches_sockets and (sockets := list(_privileged_sockets(access))):
+    if not sandbox.reaches_sockets:
+        return
+    sockets = list(_privileged_sockets(access))
+    if sockets:
         raise NoSandbox(
             f"{sandbox.tool} cannot keep the agent from {some(sockets)} here, "
             "through which it could run a command unconfined.",
@@ -69,25 +72,39 @@ def require_no_open_socket(sandbox: Sandbox, access: Access) -> None:
 
 
 def problem_of(command: Command) -> str:
-    """Run a confined command that costs nothing. Empty if it succeeds."""
+    """Run a confined command that costs nothing. Return why it failed, or an empty string."""
     code, output = _run(command)
-    return "" if code == 0 else one_line(tail(output, 200)) or f"exit code {code}"
+    if code == 0:
+        return ""
+    return one_line(tail(output, 200)) or f"exit code {code}"
 
 
 def _run(command: Command) -> tuple[int | None, str]:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+
+    def watch() -> Order | None:
+        if time.monotonic() > deadline:
+            return "kill"
+        return None
+
     with tempfile.TemporaryDirectory(prefix="orbit-probe-") as name, Guardian(Path(name)) as guardian:
         log = Path(name, "log")
-        ended = guardian.run(command, log, lambda: "kill" if time.monotonic() > deadline else None)
+        ended = guardian.run(command, log, watch)
         return ended.code, read_log(log)
 
 
 def _require_installed(tool: str) -> None:
-    if tool != LANDLOCK:
-        if not shutil.which("bwrap" if tool == BUBBLEWRAP else tool):
-            raise NoSandbox("is not installed")
+    if tool == LANDLOCK:
+        _require_landlock()
         return
-    from landlockpy import abi_version  # installed on Linux only
+    program = "bwrap" if tool == BUBBLEWRAP else tool
+    if not shutil.which(program):
+        raise NoSandbox("is not installed")
+
+
+def _require_landlock() -> None:
+    # Both imports need packages that are installed on Linux only.
+    from landlockpy import abi_version
 
     from orbit_loop.process.landlock import OLDEST_ABI
 
@@ -126,8 +143,11 @@ def _prove(sandbox: Sandbox) -> Sandbox:
 def _listen(server: socket.socket, path: Path) -> bool:
     """A socket's path has at most 104 bytes, so on Linux it is given by way of the open folder."""
     folder = os.open(path.parent, os.O_RDONLY)
+    address = str(path)
+    if sys.platform == "linux":
+        address = f"/proc/self/fd/{folder}/{path.name}"
     try:
-        server.bind(f"/proc/self/fd/{folder}/{path.name}" if sys.platform == "linux" else str(path))
+        server.bind(address)
         server.listen()
     except OSError:
         return False
@@ -137,7 +157,7 @@ def _listen(server: socket.socket, path: Path) -> bool:
 
 
 def _is_closed(pipe: int) -> bool:
-    """A process that was killed can take a moment to go."""
+    """Wait briefly for the pipe to close, since a killed process can take a moment to exit."""
     for _ in range(100):
         with suppress(BlockingIOError):
             return not os.read(pipe, 1)
@@ -147,7 +167,8 @@ def _is_closed(pipe: int) -> bool:
 
 def _privileged_sockets(access: Access) -> Iterator[str]:
     rules = rules_for(access)
-    for blocked in (path for path, rule in rules.items() if rule == "block"):
+    blocked_paths = [path for path, rule in rules.items() if rule == "block"]
+    for blocked in blocked_paths:
         for path in (blocked, *blocked.glob("*"), *blocked.glob("*/*")):
             if os.access(path, os.W_OK) and path.is_socket() and rule_at(rules, path) == "block":
                 yield str(path)

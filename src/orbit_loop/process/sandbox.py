@@ -12,7 +12,7 @@ BUBBLEWRAP, LANDLOCK, SEATBELT = "bubblewrap", "Landlock", "sandbox-exec"
 
 class Sandbox(NamedTuple):
     tool: str = ""  # empty when nothing is confined
-    reaches_sockets: bool = False  # even those that its rules block
+    reaches_sockets: bool = False  # a child can connect even to sockets that the rules block
 
     @property
     def shares_temp_space(self) -> bool:
@@ -28,7 +28,7 @@ class Sandbox(NamedTuple):
             variables = dict.fromkeys(("TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR"), temp)
             command = command._replace(env={**command.env, **variables})
         if self.tool == LANDLOCK:
-            if not self.reaches_sockets:  # or else no supervisor keeps the undo log
+            if not self.reaches_sockets:  # otherwise there is no supervisor to keep the undo log
                 rules = _open_temp_space(command, rules) | rules
             named_rules = {str(path): rule for path, rule in rules.items()}
             return command._replace(landlock=named_rules, undo_log=access.undo_log)

@@ -29,7 +29,7 @@ _PRIVILEGED_IN_TEMP = '(regex #"^/private/tmp/(tmux-|ssh-|vscode-|com[.]apple[.]
 
 
 def prefix(access: Access, rules: Rules) -> list[str]:
-    """The words to put before a command."""
+    """Return the arguments to put before a command."""
     return ["sandbox-exec", "-p", "\n".join(_profile(access, rules))]
 
 

@@ -43,7 +43,7 @@ _TOKEN = re.compile(r"[\w+/=.:~-]+", re.ASCII)
 
 _QUOTED = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"""
 _NAME = r"(?<![\w.-])([\w.-]{1,100})"
-# Each finds a name and its value.
+# Each pattern finds a name and its value.
 _SETTINGS = tuple(
     re.compile(form, re.MULTILINE)
     for form in (
@@ -61,11 +61,15 @@ _CODE = re.compile(r"[\w.]+[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+){2,};?|[A-Z]+(?:_[A
 
 
 def in_variables(variables: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Pairs of a name and a secret. A password that is also the user's or the database's name is none."""
+    """Yield each secret with its name. A password equal to the user or database name is no secret."""
     variables = list(variables)
-    names = {value for name, value in variables if re.search(r"(?:USER|USERNAME|DB|DATABASE)$", name.upper())}
+    public_names = {
+        value for name, value in variables if re.search(r"(?:USER|USERNAME|DB|DATABASE)$", name.upper())
+    }
     for name, value in variables:
-        yield from (found for found in in_variable(name, value) if found[1] not in names)
+        for secret_name, secret in in_variable(name, value):
+            if secret not in public_names:
+                yield secret_name, secret
 
 
 def in_variable(name: str, value: str) -> Iterator[tuple[str, str]]:
@@ -73,7 +77,8 @@ def in_variable(name: str, value: str) -> Iterator[tuple[str, str]]:
     if not SHORTEST <= len(value) <= _LONGEST:
         return
     if "\n" in value or value.startswith('{"'):
-        yield from ((name, secret) for _, secret in in_file(name, value))
+        for _, secret in in_file(name, value):
+            yield name, secret
         return
     for secret in _candidates(name, value):
         if len(secret) >= SHORTEST and not _PLACEHOLDER.fullmatch(secret):
@@ -98,7 +103,8 @@ def _settings(file_name: str, text: str) -> Iterator[tuple[str, str]]:
         if _TOKEN.fullmatch(line) and not re.search("[=:][^=]", line):  # a token alone, or a line of a key
             yield file_name, line
         elif not re.match(r"(export )?\w+=", line):
-            yield from ((file_name, url) for url in _URL.findall(line))
+            for url in _URL.findall(line):
+                yield file_name, url
 
 
 def _candidates(name: str, value: str) -> Iterator[str]:
@@ -110,17 +116,19 @@ def _candidates(name: str, value: str) -> Iterator[str]:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).upper()
     if urls or _is_path(value) or _DESCRIPTIVE.search(words):
         return
-    is_about_one = _ABOUT_A_CREDENTIAL.search(words) and not _PLAIN_WORDS.fullmatch(value)
-    if _CREDENTIAL.search(words) or is_about_one:
+    may_be_credential = _ABOUT_A_CREDENTIAL.search(words) and not _PLAIN_WORDS.fullmatch(value)
+    if _CREDENTIAL.search(words) or may_be_credential:
         yield value.removeprefix("Bearer ").removeprefix("Basic ")
         # A list of keys, or `user:password`.
-        yield from (piece for piece in re.split("[,:]", value) if not _PLAIN_WORDS.fullmatch(piece))
+        for piece in re.split("[,:]", value):
+            if not _PLAIN_WORDS.fullmatch(piece):
+                yield piece
     else:
         yield from filter(looks_random, value.split(","))
 
 
 def _in_url(url: str) -> Iterator[str]:
-    """The password, and the token of a webhook or a DSN. The address itself is no secret."""
+    """Yield the password of a URL, and the token of a webhook or a DSN. The address is no secret."""
     parts = _URL_PARTS.match(url)
     if not parts:
         return
@@ -143,16 +151,18 @@ def _is_path(value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """Letters, capitals and digits take turns more often than they do in words, dates and versions."""
+    """Whether lower case, upper case and digits alternate more than in words, dates and versions."""
     if not _TOKEN.fullmatch(value):
         return False
     runs = [run for run in re.findall("[A-Za-z0-9]+", value) if len(run) >= SHORTEST]
     if re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}", value):
         return not value.isdigit()
-    return any(_turns(run) >= max(5, len(run) // 4) for run in runs)
+    return any(_alternations(run) >= max(5, len(run) // 4) for run in runs)
 
 
-def _turns(run: str) -> int:
-    kinds = re.sub("[a-z]", "a", re.sub("[A-Z]", "A", re.sub("[0-9]", "0", run)))
+def _alternations(run: str) -> int:
+    kinds = re.sub("[0-9]", "0", run)
+    kinds = re.sub("[A-Z]", "A", kinds)
+    kinds = re.sub("[a-z]", "a", kinds)
     kinds = kinds.replace("Aaa", "aaa")  # a capital that starts a word
     return sum(before != after for before, after in pairwise(kinds))

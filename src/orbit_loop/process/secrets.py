@@ -20,7 +20,7 @@ from orbit_loop.process import secret_values
 MASK = "[secret]"
 
 _START = 3  # characters that a fingerprint keeps, so that a search need not hash at every position
-# Also as JSON spells it, in an engine's output.
+# A terminal colour code, either raw or escaped as in an engine's JSON output.
 _COLOR = re.compile(r"(?:\x1b|\\u001b)\[[0-?]*[ -/]*[@-~]")
 # Masked wherever they come from. Each starts with a literal, which `re` finds much faster than a choice.
 _SHAPES = tuple(
@@ -56,7 +56,7 @@ class Secrets:
                 self.fingerprints.add(Fingerprint(name, form[:_START], len(form), _digest(form)))
 
     def find(self, text: str) -> dict[str, str]:
-        """Each secret in the text, with its name."""
+        """Return each secret in the text, mapped to its name."""
         found = {}
         for fingerprint in sorted(self.fingerprints):
             value = next(_occurrences(fingerprint, text), "")
@@ -65,21 +65,23 @@ class Secrets:
         return found
 
     def find_in_output(self, text: str) -> dict[str, str]:
-        """Also one that colours or a wide encoding have cut into pieces."""
+        """Like `find`, but also find a secret that colour codes or a wide encoding have split up."""
         plain = without_padding(text)
-        return self.find(plain) if plain == text else self.find(plain) | self.find(text)
+        found = self.find(plain)
+        if plain != text:
+            found |= self.find(text)
+        return found
 
 
 def without_padding(text: str) -> str:
-    """Without colours, and without the NULs that UTF-16 and UTF-32 put between ASCII characters."""
+    """Remove colour codes, and the NULs that UTF-16 and UTF-32 put between ASCII characters."""
     return _COLOR.sub("", text).replace("\0", "")
 
 
 def _spellings(value: str) -> set[str]:
     raw = os.fsencode(value)
-    in_base64 = base64.b64encode(
-        raw[: len(raw) // 3 * 3]
-    ).decode()  # without the end, which a newline changes
+    # The last, partial group of bytes is left out, since its encoding depends on what follows.
+    in_base64 = base64.b64encode(raw[: len(raw) // 3 * 3]).decode()
     return {value, json.dumps(value)[1:-1], quote(raw, safe=""), html.escape(value, quote=False), in_base64}
 
 
@@ -98,7 +100,7 @@ def _occurrences(fingerprint: Fingerprint, text: str) -> Iterator[str]:
 
 @cache
 def known() -> Secrets:
-    """Those of the environment, and whatever a loop has added since."""
+    """Return the secrets of the environment, and any that a loop has added since."""
     secrets = Secrets()
     secrets.learn(secret_values.in_variables(os.environ.items()))
     return secrets
@@ -107,8 +109,10 @@ def known() -> Secrets:
 def mask(text: str) -> str:
     masked = _mask_as_written(text)
     plain = without_padding(masked)
-    if plain != masked and (masked_plain := _mask_as_written(plain)) != plain:
-        return masked_plain
+    if plain != masked:
+        masked_plain = _mask_as_written(plain)
+        if masked_plain != plain:
+            return masked_plain
     return masked
 
 

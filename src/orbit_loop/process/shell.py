@@ -26,7 +26,9 @@ class Shell(NamedTuple):
         deadline = self._running_time() + self.timeout
 
         def watch() -> Order | None:
-            return "terminate" if self.must_stop() or self._running_time() > deadline else None
+            if self.must_stop() or self._running_time() > deadline:
+                return "terminate"
+            return None
 
         command = self.sandbox.confine(Command(["sh", "-c", script], cwd, self.env), self.access)
         ended = self.guardian.run(command, log, watch)
@@ -35,5 +37,5 @@ class Shell(NamedTuple):
         return ended
 
     def _running_time(self) -> float:
-        """A check that was paused with Orbit has not been slow."""
+        """Return a clock that stops while the children are paused, so a pause causes no timeout."""
         return time.monotonic() - self.guardian.paused_seconds

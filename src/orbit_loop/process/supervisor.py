@@ -1,7 +1,7 @@
-"""What Landlock leaves open. A seccomp filter refers those calls to a thread of the guardian.
+"""Enforce what Landlock cannot. A seccomp filter refers those system calls to a thread of the guardian.
 
-It holds connecting to a socket, and changing a file's mode, owner or times, to the same rules as writing. It
-also enters each change to the machine's temp space in an undo log, before the change is made.
+The supervisor applies the rules for writing to socket connections, and to changes of a file's mode, owner or
+times. It also records each change to the machine's temp space in an undo log, before the change is made.
 """
 
 import errno
@@ -17,7 +17,7 @@ from seccompy import Action, ArgCmp, CmpOp, Filter, FilterFlag, SeccompError, sy
 from seccompy.notify import Listener, Notification, RespFlag
 
 from orbit_loop.process import temp_space
-from orbit_loop.process.access import Rules, rule_at
+from orbit_loop.process.access import Rules, nearest_ruled, rule_at
 from orbit_loop.process.temp_undo import UndoLog
 
 _FCHMODAT2, _IO_URING_SETUP, _OPENAT2 = 452, 425, 437  # the same on every architecture
@@ -71,26 +71,28 @@ _CALLS: dict[str | int, tuple[_File, ...]] = {
 def _calls_by_number() -> dict[int, tuple[_File, ...]]:
     calls = {}
     for name, files in _CALLS.items():
-        with suppress(ValueError):  # Arm lacks the oldest
-            calls[syscall_nr(name) if isinstance(name, str) else name] = files
+        with suppress(ValueError):  # Arm lacks the oldest system calls
+            number = syscall_nr(name) if isinstance(name, str) else name
+            calls[number] = files
     return calls
 
 
 def install_filter() -> Listener | None:
-    """On this thread. None if there can be no such filter, which the probe then finds out."""
-    calls = Filter(default=Action.ALLOW, flags=FilterFlag.NEW_LISTENER | FilterFlag.WAIT_KILLABLE_RECV)
-    calls.notify("connect")
-    calls.notify("bind")
-    for number, (file, *_) in _calls_by_number().items():
+    """Install the filter on this thread. Return None if that fails, which the probe then detects."""
+    seccomp = Filter(default=Action.ALLOW, flags=FilterFlag.NEW_LISTENER | FilterFlag.WAIT_KILLABLE_RECV)
+    seccomp.notify("connect")
+    seccomp.notify("bind")
+    for number, files in _calls_by_number().items():
+        file = files[0]
         if file.effect == "write" and file.flags is not None:
             for flag in _WRITING_FLAGS:
-                calls.notify(number, args=[ArgCmp(file.flags, CmpOp.MASKED_EQ, flag, mask=flag)])
+                seccomp.notify(number, args=[ArgCmp(file.flags, CmpOp.MASKED_EQ, flag, mask=flag)])
         else:
-            calls.notify(number)
+            seccomp.notify(number)
     for unseen in (_IO_URING_SETUP, _OPENAT2):  # programs fall back without them
-        calls.errno(unseen, errno.ENOSYS)
+        seccomp.errno(unseen, errno.ENOSYS)
     try:
-        return calls.load()
+        return seccomp.load()
     except SeccompError:
         return None
 
@@ -100,36 +102,38 @@ class Supervisor:
         self._rules, self._undo_log = rules, undo_log
 
     def serve(self, listener: Listener) -> None:
-        """Until the last process under the filter is gone."""
+        """Answer system calls until the last process under the filter is gone."""
         poller = select.poll()
         poller.register(listener.fileno(), select.POLLIN)
         with listener:
             while poller.poll()[0][1] & select.POLLIN:
                 with suppress(SeccompError):  # the caller was killed meanwhile
-                    request = listener.recv()
-                    error = self._refusal(request)
+                    call = listener.recv()
+                    error = self._error_for(call)
                     if error:
-                        listener.respond(request.id, error=error)
+                        listener.respond(call.id, error=error)
                     else:
-                        listener.respond(request.id, flags=RespFlag.CONTINUE)
+                        listener.respond(call.id, flags=RespFlag.CONTINUE)
 
-    def _refusal(self, request: Notification) -> int:
-        """The error number to answer with, or 0."""
+    def _error_for(self, call: Notification) -> int:
+        """Return the error number to answer with, or 0 to allow the call."""
         try:
-            if request.nr == syscall_nr("connect"):
-                self._connect(request)
-            elif request.nr == syscall_nr("bind"):
-                self._bind(request)
+            if call.nr == syscall_nr("connect"):
+                self._connect(call)
+            elif call.nr == syscall_nr("bind"):
+                self._bind(call)
             else:
-                self._change(request, _calls_by_number()[request.nr])
+                self._change(call, _calls_by_number()[call.nr])
         except OSError as error:
-            return errno.EXDEV if error.errno == errno.EXDEV else errno.EACCES
+            if error.errno == errno.EXDEV:
+                return errno.EXDEV
+            return errno.EACCES
         except (OverflowError, ValueError):
             return errno.EACCES
         return 0
 
-    def _connect(self, request: Notification) -> None:
-        name = _socket_name(request)
+    def _connect(self, call: Notification) -> None:
+        name = _socket_name(call)
         if not name:
             return
         socket = Path(os.path.realpath(name))
@@ -138,22 +142,22 @@ class Supervisor:
         if rule in ("hide", "block") or (temp_space.is_privileged(socket) and not is_opened):
             raise PermissionError(name)
 
-    def _bind(self, request: Notification) -> None:
+    def _bind(self, call: Notification) -> None:
         try:
-            name = _socket_name(request)
+            name = _socket_name(call)
         except OSError:
-            return  # its memory cannot be read, and Landlock rules on it
+            return  # the caller's memory cannot be read, and Landlock still applies
         if name:
             self._record(os.path.realpath(name), "create")
 
-    def _change(self, request: Notification, files: tuple[_File, ...]) -> None:
+    def _change(self, call: Notification, files: tuple[_File, ...]) -> None:
         effect = files[0].effect
         try:
-            paths = [_path_of(request, file) for file in files]
-        except OSError:  # its memory cannot be read, or the descriptor is not open
+            paths = [_path_of(call, file) for file in files]
+        except OSError:  # the caller's memory cannot be read, or the descriptor is not open
             if effect == "metadata":
                 raise
-            return  # Landlock rules on the others
+            return  # Landlock still applies to the other effects
         if effect == "metadata" and os.path.lexists(paths[0]) and not self._is_writable(paths[0]):
             raise PermissionError(paths[0])
         for path, file in zip(paths, files, strict=True):
@@ -169,8 +173,8 @@ class Supervisor:
         if not self._undo_log or not name.startswith(_SHARED):
             return
         path = Path(name)
-        ruling = next((each for each in (path, *path.parents) if each in self._rules), None)
-        if ruling not in temp_space.SHARED_UNDER_LANDLOCK:  # as in the worktree, or a --writable folder
+        ruled = nearest_ruled(self._rules, path)
+        if ruled not in temp_space.SHARED_UNDER_LANDLOCK:  # as in the worktree, or a --writable folder
             if rule_at(self._rules, path) == "block":
                 raise PermissionError(name)
             return
@@ -182,7 +186,7 @@ class Supervisor:
 
 
 def _needs_record(path: Path, effect: Effect) -> bool:
-    """For what was in temp space before the child."""
+    """Whether this change to a path that was in temp space before the child must be recorded."""
     mode = path.lstat().st_mode
     if effect == "create":
         return False  # the call will fail by itself
@@ -193,16 +197,16 @@ def _needs_record(path: Path, effect: Effect) -> bool:
     return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
 
 
-def _path_of(request: Notification, file: _File) -> str:
-    """With every link resolved that the call itself would follow."""
+def _path_of(call: Notification, file: _File) -> str:
+    """Return the path of the file, resolving each symlink that the call itself would follow."""
     descriptor, name = _AT_FDCWD, b""
     if file.descriptor is not None:
-        descriptor = int.from_bytes((request.args[file.descriptor] & 0xFFFFFFFF).to_bytes(4), signed=True)
-    if file.path is not None and request.args[file.path]:
-        name = _memory(request, request.args[file.path], _PATH_MAX).partition(b"\0")[0]
-    path = _as_seen_here(request, descriptor, name)
+        descriptor = int.from_bytes((call.args[file.descriptor] & 0xFFFFFFFF).to_bytes(4), signed=True)
+    if file.path is not None and call.args[file.path]:
+        name = _memory(call, call.args[file.path], _PATH_MAX).partition(b"\0")[0]
+    path = _as_seen_here(call, descriptor, name)
     if file.effect == "metadata":
-        follows = file.flags is None or not request.args[file.flags] & _AT_SYMLINK_NOFOLLOW
+        follows = file.flags is None or not call.args[file.flags] & _AT_SYMLINK_NOFOLLOW
     else:
         follows = file.effect == "write"
     if follows or not os.path.islink(path):
@@ -210,19 +214,22 @@ def _path_of(request: Notification, file: _File) -> str:
     return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
 
 
-def _socket_name(request: Notification) -> str:
-    """Empty for an address that is no path."""
-    address = _memory(request, request.args[1], min(request.args[2] & 0xFFFFFFFF, 128))
+def _socket_name(call: Notification) -> str:
+    """Return the socket's path, or an empty string for another kind of address."""
+    address = _memory(call, call.args[1], min(call.args[2] & 0xFFFFFFFF, 128))
     name = address[2:].partition(b"\0")[0]
     if address[:2] != b"\x01\0" or not name:  # 1 is AF_UNIX
         return ""
-    return _as_seen_here(request, _AT_FDCWD, name)
+    return _as_seen_here(call, _AT_FDCWD, name)
 
 
-def _as_seen_here(request: Notification, descriptor: int, name: bytes) -> str:
-    process, path = f"/proc/{request.pid}", os.fsdecode(name)
+def _as_seen_here(call: Notification, descriptor: int, name: bytes) -> str:
+    process, path = f"/proc/{call.pid}", os.fsdecode(name)
     if not path.startswith("/"):
-        start = os.readlink(f"{process}/cwd" if descriptor == _AT_FDCWD else f"{process}/fd/{descriptor}")
+        if descriptor == _AT_FDCWD:
+            start = os.readlink(f"{process}/cwd")
+        else:
+            start = os.readlink(f"{process}/fd/{descriptor}")
         return os.path.join(start, path)
     for own, theirs in (("/proc/self/", "/"), ("/proc/thread-self/", "/"), ("/dev/fd/", "/fd/")):
         if path.startswith(own):
@@ -230,8 +237,8 @@ def _as_seen_here(request: Notification, descriptor: int, name: bytes) -> str:
     return path
 
 
-def _memory(request: Notification, address: int, size: int) -> bytes:
-    descriptor = os.open(f"/proc/{request.pid}/mem", os.O_RDONLY)
+def _memory(call: Notification, address: int, size: int) -> bytes:
+    descriptor = os.open(f"/proc/{call.pid}/mem", os.O_RDONLY)
     try:
         return os.pread(descriptor, size, address)
     finally:

@@ -8,7 +8,7 @@ import psutil
 
 
 def marked(variable: str) -> Iterator[psutil.Process]:
-    """Those that have inherited this variable."""
+    """Yield the processes that have inherited this environment variable."""
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
@@ -16,15 +16,20 @@ def marked(variable: str) -> Iterator[psutil.Process]:
                 yield process
 
 
-def note(record: str, variable: str, processes: Iterable[psutil.Process]) -> None:
-    """For the next run to end them, should the guardian itself be killed."""
+def save(record: str, variable: str, processes: Iterable[psutil.Process]) -> None:
+    """Record the processes, so that the next run can end them if the guardian itself is killed."""
     with suppress(OSError, psutil.Error), open(record, "w") as file:
         file.write("".join(f"{process.pid} {process.create_time()}\n" for process in processes))
         file.write(f"{variable}\n")
 
 
 def end(record: Path) -> None:
-    """The start time tells each process from another that has since been given its id."""
+    """Kill the recorded children of a guardian that was itself killed.
+
+    The start time tells a recorded process from another that has since been given its id.
+    """
+    if not record.exists():
+        return
     survivors: list[psutil.Process] = []
     for line in record.read_text().splitlines():
         if line.isidentifier():

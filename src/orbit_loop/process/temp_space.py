@@ -10,7 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 
 # On macOS, Java and the system's own tools ask the system for the user's temp folder.
-_NAMES = ("/tmp", "/var/tmp", tempfile.gettempdir()) if sys.platform == "darwin" else ("/tmp", "/var/tmp")
+_NAMES = ["/tmp", "/var/tmp"]
+if sys.platform == "darwin":
+    _NAMES.append(tempfile.gettempdir())
 FOLDERS = tuple(dict.fromkeys(Path(name).resolve() for name in _NAMES if os.path.isdir(name)))
 
 # Landlock opens only these. The children's own temp folders are in /var/tmp.
@@ -29,8 +31,11 @@ def is_privileged(socket: Path) -> bool:
 
 @lru_cache(maxsize=256)
 def entry_above(path: Path) -> Path | None:
-    """The entry of a temp folder that is, or holds, this path."""
-    return next((each for each in (path, *path.parents) if each.parent in FOLDERS), None)
+    """Return the entry of a temp folder that is, or holds, this path."""
+    for candidate in (path, *path.parents):
+        if candidate.parent in FOLDERS:
+            return candidate
+    return None
 
 
 def named_in(texts: Iterable[str]) -> set[Path]:
@@ -39,13 +44,13 @@ def named_in(texts: Iterable[str]) -> set[Path]:
 
 
 def sockets() -> set[Path]:
-    """Such as a local database's."""
+    """Return the sockets in temp space that a child may use, such as a local database's."""
     candidates = {*listening(), *_special_files()}
     return {path for path in candidates if _is_socket(path) and not is_privileged(path)}
 
 
 def listening() -> Iterator[Path]:
-    """The sockets in use, at any depth, but only those of this network namespace."""
+    """Yield the sockets in temp space that are in use in this network namespace."""
     prefixes = tuple(f"{folder}/" for folder in FOLDERS)
     with suppress(OSError):
         for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines():

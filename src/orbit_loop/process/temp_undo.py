@@ -22,7 +22,8 @@ class UndoLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._index = folder / "paths"
-        self._recorded = {path: os.path.lexists(self._copy_of(path)) for path in self._paths()}
+        # For each recorded path, whether it existed before the child changed it.
+        self._recorded = {path: os.path.lexists(self._copy_of(path)) for path in disk.read_paths(self._index)}
 
     def is_new(self, path: Path) -> bool:
         """Whether a child made this path or a folder above it."""
@@ -32,7 +33,7 @@ class UndoLog:
         return self._recorded.get(path, False)
 
     def record(self, path: Path) -> None:
-        """Raises OSError if the path could not be put back, so that the change is refused."""
+        """Save the path as it is. Raise OSError if it could not be restored, so the change is refused."""
         if path in self._recorded or self.is_new(path) or not path.parent.is_dir():
             return
         self.folder.mkdir(mode=0o700, exist_ok=True)
@@ -45,12 +46,12 @@ class UndoLog:
         self._recorded[path] = exists
 
     def mark_end(self) -> None:
-        """What changes after this is not a child's doing."""
+        """Note the time at which the child ended. A later change is not the child's."""
         with suppress(FileNotFoundError):
             os.utime(self._index)
 
     def undo(self) -> None:
-        """A path that has changed since the last child ended stays: after a crash, the user may reuse it."""
+        """Restore the recorded paths. One that changed after the child ended may be the user's, and stays."""
         paths = [path for path in sorted(self._recorded) if not self._changed_later(path)]
         for path in paths:
             with suppress(OSError):
@@ -67,24 +68,17 @@ class UndoLog:
         if not os.path.lexists(original):
             disk.remove(path)
             return
-        if not (_is_folder(original) and _is_folder(path)):
+        if not (disk.is_real_folder(original) and disk.is_real_folder(path)):
             disk.remove(path)
         _copy(original, path)
-
-    def _paths(self) -> list[Path]:
-        return [Path(os.fsdecode(name)) for name in disk.read_regular(self._index).split(b"\0")[:-1]]
 
     def _copy_of(self, path: Path) -> Path:
         return self.folder / sha256(os.fsencode(path)).hexdigest()
 
 
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
-
-
 def _copy(source: Path, target: Path) -> None:
     """A folder is copied without its entries, each of which has its own record."""
-    if _is_folder(source):
+    if disk.is_real_folder(source):
         target.mkdir(exist_ok=True)
         shutil.copystat(source, target)
     else:

@@ -35,10 +35,14 @@ def staying_awake() -> Iterator[None]:
     """Hold off idle sleep where the system allows it. `cat` ends with Orbit, however Orbit ends."""
     with ExitStack() as stack:
         for argv in _KEEP_AWAKE:
-            if shutil.which(argv[0]):
-                with suppress(OSError):
-                    quiet = subprocess.DEVNULL
-                    stack.enter_context(
-                        subprocess.Popen([*argv, "cat"], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
-                    )
+            if not shutil.which(argv[0]):
+                continue
+            with suppress(OSError):
+                process = subprocess.Popen(
+                    [*argv, "cat"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                )
+                stack.enter_context(process)
         yield
