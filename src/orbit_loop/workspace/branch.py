@@ -48,7 +48,7 @@ class Branch(NamedTuple):
             )
 
     def move(self, commit: str, expected: str) -> bool:
-        """False if the branch is no longer at `expected`."""
+        """Move the branch to `commit`. Return False if it is no longer at `expected`."""
         self.require_free()
         try:
             self.repository.set_ref(self.ref, commit, expected)
@@ -59,17 +59,16 @@ class Branch(NamedTuple):
         return True
 
     def is_reachable_elsewhere(self, commit: str) -> bool:
-        """From a ref that is not Orbit's, or from a HEAD that no bisect is about to move."""
+        """Whether a ref that is not Orbit's reaches the commit, or HEAD does outside a bisect."""
         repository = self.repository
-        refs = (
-            repository.git.attempt("for-each-ref", "--format=%(refname)", "--contains", commit) or ""
-        ).split()
-        if any(ref != self.ref and not ref.startswith(("refs/orbit/", "refs/bisect/")) for ref in refs):
-            return True
+        refs = repository.git.attempt("for-each-ref", "--format=%(refname)", "--contains", commit) or ""
+        for ref in refs.split():
+            if ref != self.ref and not ref.startswith(("refs/orbit/", "refs/bisect/")):
+                return True
         return not repository.is_bisecting and repository.is_ancestor(commit, "HEAD")
 
     def landed(self, key: str, since: str) -> str:
-        """The commit after `since` that carries this idempotency key, if there is one."""
+        """Return the commit after `since` that carries this idempotency key, or an empty string."""
         query = ("rev-list", "-1", "--fixed-strings", f"--grep={KEY_TRAILER}: {key}", f"{since}..{self.ref}")
         return self.repository.git.attempt(*query) or ""
 
@@ -79,19 +78,18 @@ class Branch(NamedTuple):
         return f"{self.private_refs}/{label}"
 
     def keep(self, label: str, commit: str) -> str:
-        """Keep failed or rejected work for inspection. Returns where it is."""
+        """Keep failed or rejected work for inspection. Return where it is."""
         ref = self.hold(f"kept/{label}", commit)
         kept = Worktree(self.repository, self.home / "kept" / label, self.name, {})
         kept.remove()
         kept.reset(commit)
-        for old in sorted(kept.folder.parent.iterdir(), key=lambda path: path.stat().st_mtime_ns)[
-            :-KEPT_WORKTREES
-        ]:
-            disk.remove(old)
+        oldest_first = sorted(kept.folder.parent.iterdir(), key=lambda path: path.stat().st_mtime_ns)
+        for folder in oldest_first[:-KEPT_WORKTREES]:
+            disk.remove(folder)
         return f"{ref} and {kept.path}"
 
     def clear_stale_locks(self) -> None:
-        """Only for the holder of the loop's lock: these are left by a git that was killed."""
+        """Remove the lock files that a killed git left. The caller must hold the loop's lock."""
         common = self.repository.common_dir
         locks = [common / f"{self.ref}.lock", *(common / self.private_refs).rglob("*.lock")]
         for lock in (*locks, *self.home.glob("*/*index.lock")):
@@ -99,7 +97,7 @@ class Branch(NamedTuple):
 
     def delete(self) -> None:
         self.require_free()
-        refs = self.repository.git(
-            "for-each-ref", "--format=delete %(refname)", self.ref, f"{self.private_refs}/"
-        )
-        self.repository.git("update-ref", "--stdin", stdin=refs and refs + "\n")
+        git = self.repository.git
+        commands = git("for-each-ref", "--format=delete %(refname)", self.ref, f"{self.private_refs}/")
+        if commands:
+            git("update-ref", "--stdin", stdin=commands + "\n")

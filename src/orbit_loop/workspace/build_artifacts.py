@@ -10,12 +10,12 @@ from pathlib import Path
 
 from orbit_loop.artifacts import files
 
-# Only tools write these, so they are passed over whether or not the repository ignores them.
+# Only tools write these, so they are skipped whether or not the repository ignores them.
 CACHES = (
     "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .coverage .coverage.*.*"
     " .nyc_output .pnpm-store .DS_Store"
 ).split()
-# A test fixture can have one of these names too, so `installed_folder` looks closer.
+# A test fixture can have one of these names too, so `holds_installed_packages` looks closer.
 INSTALLS = ("node_modules", ".venv", "*.egg-info")
 
 _INSTALL = re.compile(r"(?:^|/)(node_modules|\.venv|[^/]*\.egg-info)/")
@@ -26,9 +26,11 @@ def is_made_by_a_tool(path: str) -> bool:
 
 
 def install_prefix(path: str) -> str:
-    """The folder above this path that is named like one of installed packages, with its slash, or nothing."""
+    """Return the path up to and including a folder such as `node_modules/`, or an empty string."""
     match = _INSTALL.search(path)
-    return path[: match.end()] if match else ""
+    if not match:
+        return ""
+    return path[: match.end()]
 
 
 def holds_installed_packages(root: Path, prefix: str) -> bool:
@@ -56,9 +58,12 @@ class Artifacts:
         return [path for path in self._signatures if path in self]
 
     def add(self, paths: Iterable[str]) -> None:
-        if made := {path: self._signature(path) for path in paths}:
-            self._signatures = {path: self._signatures[path] for path in self.paths()} | made
-            files.replace(self._record, json.dumps(self._signatures))
+        made = {path: self._signature(path) for path in paths}
+        if not made:
+            return
+        untouched = {path: self._signatures[path] for path in self.paths()}
+        self._signatures = untouched | made
+        files.replace(self._record, json.dumps(self._signatures))
 
     def _signature(self, path: str) -> str:
         try:
@@ -66,6 +71,6 @@ class Artifacts:
         except OSError:
             return "gone"
         if path == install_prefix(path):
-            return "installed"  # whoever installs more there
-        # Unlike the time of modification, that of the last change cannot be set back.
+            return "installed"  # it stays an artifact when more is installed there
+        # Unlike the mtime, the ctime cannot be set back.
         return f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"

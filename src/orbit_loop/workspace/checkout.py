@@ -28,7 +28,7 @@ class Start(NamedTuple):
 
 @contextmanager
 def mirror(repository: Repository) -> Iterator[Tree]:
-    """The checkout through a copy of its index."""
+    """Yield a view of the checkout that uses a copy of its index."""
     with tempfile.TemporaryDirectory(prefix="orbit-index-") as folder:
         tree = Tree(repository, repository.root, Path(folder) / "index")
         tree.copy_index(repository.git_dir / "index")
@@ -40,7 +40,7 @@ def contract_paths(loop: Loop) -> set[str]:
 
 
 def loop_files(loop: Loop) -> Callable[[str], bool]:
-    """Whether a path of the checkout belongs to any loop, including one that is only just starting."""
+    """Return a test of whether a path belongs to any loop, including one that is just starting."""
     own, root = contract_paths(loop), loop.repository.root
 
     def is_loop_file(path: str) -> bool:
@@ -57,7 +57,7 @@ def loop_files(loop: Loop) -> Callable[[str], bool]:
 
 
 def working_tree(view: Tree, loop: Loop) -> tuple[str, dict[str, str]]:
-    """Every file that git does not ignore, except those of loop folders."""
+    """Write a tree of every file that git does not ignore, except the files of loops."""
     view.is_private = loop_files(loop)
     tree, kept_out, _ = view.snapshot(forgiving=True)
     return tree or view.git("write-tree"), kept_out
@@ -66,7 +66,8 @@ def working_tree(view: Tree, loop: Loop) -> tuple[str, dict[str, str]]:
 def find_start(loop: Loop, revision: str) -> Start:
     repository = loop.repository
     if revision:
-        if not (commit := repository.commit_at(revision)):
+        commit = repository.commit_at(revision)
+        if not commit:
             raise Refusal(f"--from {revision} names no commit.", "Give a branch, a tag or a commit id.")
         return Start(commit, commit, repository.tree_of(commit), [], {})
     repository.require_settled()

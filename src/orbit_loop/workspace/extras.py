@@ -26,19 +26,20 @@ def _include_patterns(repository: Repository) -> list[str]:
 
 
 def ignored_includes(repository: Repository) -> dict[str, Path]:
-    """Worktree path to source: the files that `.worktreeinclude` names and git ignores."""
-    patterns = [f"--exclude={pattern}" for pattern in _include_patterns(repository) if pattern[:1] not in "#"]
+    """Map worktree path to source for each file that `.worktreeinclude` names and git ignores."""
+    lines = _include_patterns(repository)
+    patterns = [f"--exclude={line}" for line in lines if line and not line.startswith("#")]
     if not patterns:
         return {}
     matching = repository.git.start("ls-files", "-z", "--others", "--ignored", *patterns).fields()
     paths = []
-    with suppress(GitError):  # which says that it ignores none of them
+    with suppress(GitError):  # check-ignore fails when it ignores none of them
         paths = repository.git.start("check-ignore", "-z", "--stdin").fields("\0".join(matching))
     return {path: repository.root / path for path in paths if not path.endswith("/")}
 
 
 def included_files(loop: Loop) -> dict[str, Path]:
-    """Those, and the files beside a goal.md that no commit can hold."""
+    """Return the ignored includes, and the files beside a goal.md that no commit can hold."""
     repository = loop.repository
     included = ignored_includes(repository)
     inner, folder = loop.goal_folder_in_tree, loop.goal_file.parent
@@ -48,23 +49,22 @@ def included_files(loop: Loop) -> dict[str, Path]:
 
 
 def files_beside_goal(loop: Loop) -> list[Path]:
-    """The user's own, such as verify.sh."""
+    """Return the user's own files in the goal's folder, such as verify.sh."""
     folder = loop.goal_file.parent
     is_own_folder = folder == loop.folder and folder != loop.repository.root
-    return [
-        path
-        for path in (folder.rglob("*") if is_own_folder else folder.glob("verify.sh"))
-        if path.is_file()
-        and path.name not in files.ALL
-        and not path.relative_to(folder).parts[0].startswith(".")
-    ]
+    pattern = "**/*" if is_own_folder else "verify.sh"
+    found = []
+    for path in folder.glob(pattern):
+        is_hidden = path.relative_to(folder).parts[0].startswith(".")
+        if path.is_file() and path.name not in files.ALL and not is_hidden:
+            found.append(path)
+    return found
 
 
 def left_behind(repository: Repository, worktree: Path) -> list[str]:
-    """Ignored files of the checkout that the worktree lacks, and that `.worktreeinclude` says nothing of."""
-    mentioned = GitIgnoreSpec.from_lines(
-        [*(line.lstrip("!") for line in _include_patterns(repository)), *CACHES, *INSTALLS, "*.pyc"]
-    )
+    """Return the ignored files that the worktree lacks and `.worktreeinclude` does not mention."""
+    patterns = [line.lstrip("!") for line in _include_patterns(repository)]
+    mentioned = GitIgnoreSpec.from_lines([*patterns, *CACHES, *INSTALLS, "*.pyc"])
     listing = repository.git.start(
         "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
@@ -78,13 +78,14 @@ def left_behind(repository: Repository, worktree: Path) -> list[str]:
 
 
 def needed_by(candidates: list[str], root: Path, command: str, output: str) -> Iterator[str]:
-    """Those of the files left behind that a failed check seems to have missed."""
-    complaints = "\n".join(line for line in output.splitlines() if _MISSING.search(line))
+    """Yield each of the files left behind that a failed check seems to have needed."""
+    errors = "\n".join(line for line in output.splitlines() if _MISSING.search(line))
     for path in candidates:
         name = os.path.basename(path)
         is_folder = (root / path).is_dir()
-        mention = re.compile(rf"(?<![\w.-]){re.escape(name)}" + ("/" if is_folder else r"(?![\w-]|\.\w)"))
-        if mention.search(complaints) or (not is_folder and mention.search(command)):
+        ending = "/" if is_folder else r"(?![\w-]|\.\w)"
+        mention = re.compile(rf"(?<![\w.-]){re.escape(name)}{ending}")
+        if mention.search(errors) or (not is_folder and mention.search(command)):
             yield path
         elif name.endswith((".py", ".so")):  # such as the _version.py or the extension that a build makes
             module = re.escape(name.partition(".")[0])

@@ -15,14 +15,14 @@ from typing import NamedTuple
 from orbit_loop.core.errors import MachineError, RepositoryError
 from orbit_loop.core.text import duration
 
-LONGEST_SECONDS = 1800  # of one command
-_GRACE_SECONDS = 5  # to finish in, once the loop must stop: its last save is still to be made
+LONGEST_SECONDS = 1800  # the time limit for one command
+_GRACE_SECONDS = 5  # how long a command may still run once the loop must stop, for the last save
 _TICK_SECONDS = 0.1
 _SLOW_SECONDS = 1
 
 _must_stop: ContextVar[Callable[[], bool]] = ContextVar("must_stop", default=lambda: False)
 
-# These say how to reach a remote or read the user's own config. The rest could point git at other files.
+# These variables say how to reach a remote or read the user's own config. Others could redirect git.
 _KEPT = (
     "GIT_SSH",
     "GIT_SSL",
@@ -105,7 +105,7 @@ class Running:
         return output
 
     def close(self) -> None:
-        """End it and its filters, if it still runs. It gets a moment to remove its lock files."""
+        """End git and its filters if they still run. Git gets a moment to remove its lock files."""
         with self.process, suppress(ProcessLookupError):
             if self.process.poll() is None:
                 os.killpg(self.process.pid, signal.SIGTERM)
@@ -125,12 +125,14 @@ class Running:
             selector.register(process.stderr, selectors.EVENT_READ, errors)
             while selector.get_map():
                 for key, _ in selector.select(_TICK_SECONDS):
-                    if key.data is None:
+                    if key.fileobj is process.stdin:
                         unsent = _write_some(key.fd, unsent)
                         if not unsent:
                             selector.unregister(key.fd)
                             process.stdin.close()
-                    elif chunk := os.read(key.fd, 1 << 16):
+                        continue
+                    chunk = os.read(key.fd, 1 << 16)
+                    if chunk:
                         key.data.extend(chunk)
                     else:
                         selector.unregister(key.fd)
@@ -157,15 +159,15 @@ class Running:
         return os.fsdecode(self.output(os.fsencode(stdin))).removesuffix("\n")
 
     def fields(self, stdin: str = "") -> list[str]:
-        """NUL-separated output."""
+        """Return the output, split at each NUL."""
         return self.text(stdin).split("\0")[:-1]
 
 
 def _write_some(descriptor: int, data: memoryview) -> memoryview:
-    """Returns the rest."""
+    """Write as much as the pipe takes, and return the rest."""
     try:
         return data[os.write(descriptor, data) :]
-    except BrokenPipeError:  # its exit code will say why
+    except BrokenPipeError:  # git's exit code will say why
         return data[:0]
 
 
@@ -179,17 +181,20 @@ class Git(NamedTuple):
         return self.start(*arguments).text(stdin)
 
     def attempt(self, *arguments: str) -> str | None:
-        """For questions that git answers with a failure."""
+        """Return None if the command fails, for questions that git answers with its exit code."""
         try:
             return self(*arguments)
         except GitError:
             return None
 
     def using(self, **variables: str | Path) -> "Git":
-        return self._replace(env={**self.env, **{name: str(value) for name, value in variables.items()}})
+        added = {name: str(value) for name, value in variables.items()}
+        return self._replace(env={**self.env, **added})
 
     def start(self, *arguments: str) -> Running:
-        options = [word for setting in self.config for word in ("-c", setting)]
+        options = []
+        for setting in self.config:
+            options += ["-c", setting]
         try:
             process = subprocess.Popen(
                 ["git", "-C", self.cwd, *options, *arguments],
@@ -206,8 +211,10 @@ class Git(NamedTuple):
 
 
 def require_git() -> str:
-    """Its version."""
+    """Return git's version, or raise if it is too old."""
     version = Git(Path("/"), scrubbed_environment())("version").removeprefix("git version ")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < (2, 38):  # for `merge-tree --write-tree`
+    # `packaging` cannot parse git's versions, such as "2.39.5 (Apple Git-154)".
+    numbers = tuple(int(number) for number in re.findall(r"\d+", version))
+    if numbers < (2, 38):  # for `merge-tree --write-tree`
         raise MachineError(f"git {version} is too old.", "Install git 2.38 or later.")
     return version

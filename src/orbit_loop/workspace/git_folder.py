@@ -14,7 +14,10 @@ from orbit_loop.workspace.repository import Repository
 def borrowing_files(
     repository: Repository, settings: Iterable[tuple[str, str]], *refs: str
 ) -> dict[str, str]:
-    """All but HEAD and the index. `refs` are patterns of the refs to copy; without any, all are copied."""
+    """Return the files of such a git directory by name, except HEAD and the index.
+
+    `refs` are patterns of the refs to copy. Without any, all refs are copied.
+    """
     common = repository.common_dir
     object_format = dict(repository.config).get("extensions.objectformat", "sha1")
     own = [("core.repositoryformatversion", "1"), ("extensions.objectformat", object_format)]
@@ -22,7 +25,8 @@ def borrowing_files(
         "config": "".join(_config_entry(name, value) for name, value in (*settings, *own)),
         "objects/info/alternates": f"{common / 'objects'}\n",
     }
-    if listing := repository.git("for-each-ref", "--format=%(objectname) %(refname)", *refs):
+    listing = repository.git("for-each-ref", "--format=%(objectname) %(refname)", *refs)
+    if listing:
         contents["packed-refs"] = listing + "\n"
     for name in ("shallow", "info/attributes", "info/exclude"):
         if (common / name).is_file():
@@ -39,14 +43,17 @@ def write_git_folder(path: Path, contents: Mapping[str, str]) -> None:
 
 
 def with_objects_of(git: Git, git_dir: Path) -> Git:
-    """To read what was committed there, without running git under that folder's config."""
+    """Return a git that can read the objects of `git_dir` without using that folder's config."""
     return git.using(
         GIT_ALTERNATE_OBJECT_DIRECTORIES=json.dumps(str(git_dir / "objects"), ensure_ascii=False)
     )
 
 
 def signature_of(path: Path) -> set[tuple[str, int, int]]:
-    """It changes when anything in a git directory does, except the index, which `git status` rewrites."""
+    """Return a value that changes with any file of a git directory.
+
+    The index is left out, because `git status` rewrites it.
+    """
     signature, folders = set(), [str(path)]
     while folders and not path.is_symlink():
         with suppress(OSError), os.scandir(folders.pop()) as entries:
@@ -63,7 +70,9 @@ def signature_of(path: Path) -> set[tuple[str, int, int]]:
 def _config_entry(name: str, value: str) -> str:
     section, _, rest = name.partition(".")
     subsection, _, key = rest.rpartition(".")
-    header = f"{section} {_quoted(subsection)}" if subsection else section
+    header = section
+    if subsection:
+        header += f" {_quoted(subsection)}"
     return f"[{header}]\n{key} = {_quoted(value)}\n"
 
 

@@ -12,7 +12,7 @@ _FILE_LIMIT = 10 << 20  # bytes; the copy is made at each run
 
 
 def keep_goal(loop: Loop) -> None:
-    """Not one that git tracks: that is missing only because another branch is checked out."""
+    """Save a copy of the goal, unless git tracks it: a tracked goal is missing only on another branch."""
     is_tracked = loop.repository.git.attempt("ls-files", "--error-unmatch", "--", str(loop.goal_file))
     if is_tracked or not loop.goal_file.is_relative_to(loop.repository.root):
         forget_goal(loop)
@@ -26,7 +26,7 @@ def keep_goal(loop: Loop) -> None:
 
 
 def restore_goal(loop: Loop) -> bool:
-    """False if there was nothing to do."""
+    """Restore a deleted goal from its copy. Return False if there was nothing to do."""
     if loop.goal_file.exists() or not _copy_of(loop).exists():
         return False
     folder = loop.goal_file.parent
@@ -34,9 +34,8 @@ def restore_goal(loop: Loop) -> bool:
         if loop.goal_file.name not in archive.getnames():
             return False
         loop.make_folder()
-        archive.extractall(
-            folder, [each for each in archive if not (folder / each.name).exists()], filter="data"
-        )
+        missing = [member for member in archive if not (folder / member.name).exists()]
+        archive.extractall(folder, missing, filter="data")
     return True
 
 

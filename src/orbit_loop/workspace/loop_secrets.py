@@ -1,4 +1,4 @@
-"""Teach this process the secrets of a loop: those of its included files, and those of its earlier runs."""
+"""Load and save the secrets of a loop: those in its included files, and those of its earlier runs."""
 
 import json
 from functools import cache
@@ -37,6 +37,6 @@ def learn_secrets(loop: Loop) -> None:
 
 
 def remember_secrets(loop: Loop) -> None:
-    """For a later run, which may have to save this one's work without its environment."""
+    """Save the fingerprints for a later run, which may commit this run's work from another shell."""
     lines = (json.dumps(fingerprint) + "\n" for fingerprint in sorted(secrets.known().fingerprints))
     files.replace(loop.records / _FINGERPRINTS, "".join(lines), mode=0o600)

@@ -48,22 +48,24 @@ def plan_merge(loop: Loop, state: State, view: Tree) -> Merge:
     head = repository.commit_at("HEAD")
     origin, start = _last_in_common(repository, state, head)
     head_tree, base, tip = map(repository.tree_of, (head, start, state.tip))
-    committed, entangled = _commit_tree(repository, repository.tree_of(origin), base, head_tree, tip)
+    committed, left_uncommitted = _commit_tree(repository, repository.tree_of(origin), base, head_tree, tip)
 
     staged = view.git("write-tree")
     _reveal_edits(view, [change.path for change in repository.changes(base, tip) if change.old])
     seen, _ = working_tree(view, loop)
     files = _merged(repository, base, seen, tip, "Your uncommitted changes to {} conflict with the loop's.")
     before = Trees(head_tree, seen, staged)
-    merge = Merge(head, before, Trees(committed, files, _index_for(repository, before, committed)), entangled)
+    merge = Merge(
+        head, before, Trees(committed, files, _index_for(repository, before, committed)), left_uncommitted
+    )
     require_room(merge, view)
     return merge
 
 
 def with_commit_tree(repository: Repository, merge: Merge, tree: str) -> Merge:
-    """After a hook has rewritten what is committed."""
-    complaint = "A hook rewrote {}, which you have also changed."
-    files = _merged(repository, merge.after.commit, merge.after.files, tree, complaint)
+    """Update the merge after a hook has rewritten the tree to commit."""
+    conflict_message = "A hook rewrote {}, which you have also changed."
+    files = _merged(repository, merge.after.commit, merge.after.files, tree, conflict_message)
     return merge._replace(after=Trees(tree, files, _index_for(repository, merge.before, tree)))
 
 
@@ -71,26 +73,34 @@ def require_room(merge: Merge, view: Tree) -> None:
     """A file may be replaced only if what it holds is in `merge.before`."""
     repository = view.repository
     changes = repository.changes(merge.before.files, merge.after.files)
-    if edited := sorted({change.path for change in changes}.intersection(view.edited_files())):
+    edited = sorted({change.path for change in changes}.intersection(view.edited_files()))
+    if edited:
         raise MergeFailed(
             f"The merge changes {some(edited)}, where you have an edit that it could not take in.",
             "Commit or stash yours, and merge again.",
         )
-    spelling = str.casefold if disk.ignores_case(repository.root) else str
-    removed = {spelling(change.path) for change in changes if not change.new}
+    normalize = str.casefold if disk.ignores_case(repository.root) else str
+    removed = {normalize(change.path) for change in changes if not change.new}
     submodules = [change.path for change in changes if change.old and change.old.mode == GITLINK]
-    for added in (change.path for change in changes if not change.old):
+    added_paths = [change.path for change in changes if not change.old]
+    for added in added_paths:
         displaced = _displaced_by(repository.root, added)
-        if in_the_way := sorted(path for path in displaced if spelling(path) not in removed):
-            for submodule in (path for path in submodules if in_the_way[0].startswith(f"{path}/")):
-                raise MergeFailed(
-                    f"The loop puts files in place of the submodule {submodule}.",
-                    f"Empty your copy, and merge again: git submodule deinit {shlex.quote(submodule)}",
-                )
-            raise MergeFailed(
-                f"The loop adds {added}, which would replace an ignored file of yours: {some(in_the_way)}.",
-                "Move yours, and merge again.",
+        in_the_way = sorted(path for path in displaced if normalize(path) not in removed)
+        if in_the_way:
+            raise _no_room(added, in_the_way, submodules)
+
+
+def _no_room(added: str, in_the_way: Sequence[str], submodules: Sequence[str]) -> MergeFailed:
+    for submodule in submodules:
+        if in_the_way[0].startswith(f"{submodule}/"):
+            return MergeFailed(
+                f"The loop puts files in place of the submodule {submodule}.",
+                f"Empty your copy, and merge again: git submodule deinit {shlex.quote(submodule)}",
             )
+    return MergeFailed(
+        f"The loop adds {added}, which would replace an ignored file of yours: {some(in_the_way)}.",
+        "Move yours, and merge again.",
+    )
 
 
 def _reveal_edits(view: Tree, paths: Sequence[str]) -> None:
@@ -103,12 +113,12 @@ def _reveal_edits(view: Tree, paths: Sequence[str]) -> None:
 
 
 def _index_for(repository: Repository, before: Trees, committed: str) -> str:
-    complaint = "Your staged changes to {} conflict with the loop's."
-    return _merged(repository, before.commit, before.staged, committed, complaint)
+    conflict_message = "Your staged changes to {} conflict with the loop's."
+    return _merged(repository, before.commit, before.staged, committed, conflict_message)
 
 
 def _last_in_common(repository: Repository, state: State, head: str) -> tuple[str, str]:
-    """The user's commit and the loop's at which the two last agreed: the start, or an earlier merge."""
+    """Return the user's commit and the loop's where they last agreed: the start or an earlier merge."""
     earlier = state.merged
     if earlier and (not earlier.commit or repository.is_ancestor(earlier.commit, head)):
         return earlier.commit or state.loop.origin, earlier.tip
@@ -118,37 +128,40 @@ def _last_in_common(repository: Repository, state: State, head: str) -> tuple[st
 def _commit_tree(
     repository: Repository, origin: str, base: str, head: str, tip: str
 ) -> tuple[str, Sequence[str]]:
-    """HEAD plus the agent's diff, less the files where it builds on what the user has not committed."""
+    """Return HEAD plus the agent's diff, and the files left out because they build on uncommitted work."""
     tree, conflicts = repository.merge_trees(base, head, tip)
     if not conflicts:
         return tree, ()
     uncommitted = {change.path for change in repository.changes(origin, base)}
     committed_since = {change.path for change in repository.changes(origin, head)}
     renames = [*repository.renames(base, tip), *repository.renames(base, head)]
-    entangled: set[str] = set()
+    left_uncommitted: set[str] = set()
     for path in conflicts:
-        names = {path}.union(*(pair for pair in renames if path in pair))
+        names = {path}
+        for rename in renames:
+            if path in rename:
+                names.update(rename)
         if names & uncommitted and not names & committed_since:
-            entangled |= names
+            left_uncommitted |= names
     at_start = repository.files(base)
-    tip = repository.overlay(tip, {path: at_start.get(path) for path in entangled})
-    complaint = "Your commits and the loop's both change {}."
-    return _merged(repository, base, head, tip, complaint), sorted(entangled)
+    tip = repository.overlay(tip, {path: at_start.get(path) for path in left_uncommitted})
+    conflict_message = "Your commits and the loop's both change {}."
+    return _merged(repository, base, head, tip, conflict_message), sorted(left_uncommitted)
 
 
 def _displaced_by(root: Path, added: str) -> Iterator[str]:
-    """The file at this path or where one of its folders must go, or else the files of a folder there."""
+    """Yield what a new file would replace: a file at or above its path, or the files below it."""
     for path in (*reversed(Path(added).parents), Path(added)):
-        if (root / path).is_symlink() or (root / path).is_file():
+        if disk.is_file_or_link(root / path):
             yield str(path)
             return
     for inner in (root / added).rglob("*"):
-        if inner.is_symlink() or inner.is_file():
+        if disk.is_file_or_link(inner):
             yield str(inner.relative_to(root))
 
 
-def _merged(repository: Repository, base: str, ours: str, theirs: str, complaint: str) -> str:
+def _merged(repository: Repository, base: str, ours: str, theirs: str, conflict_message: str) -> str:
     tree, conflicts = repository.merge_trees(base, ours, theirs)
     if conflicts:
-        raise MergeFailed(complaint.format(some(conflicts)))
+        raise MergeFailed(conflict_message.format(some(conflicts)))
     return tree

@@ -33,7 +33,7 @@ _NOT_COPIED = (
     " core.splitindex core.fsmonitor core.hookspath"
 ).split()
 
-# Runs a command in a folder, of which it may write the second. Returns the exit code and what it printed.
+# Takes a command, its working folder and the folder that it may write. Returns the exit code and output.
 Run = Callable[[Sequence[str], Path, Path | None], tuple[int | None, str]]
 
 
@@ -43,7 +43,7 @@ class CommitDraft(NamedTuple):
 
 
 def run_attended(argv: Sequence[str], cwd: Path, _writable: Path | None = None) -> tuple[int | None, str]:
-    """Unconfined and on the terminal, if there is one, since a person has asked for it."""
+    """Run a command unconfined, and on the terminal if there is one, since a person asked for it."""
     if sys.stdin.isatty():
         return subprocess.run(argv, cwd=cwd, env=scrubbed_environment()).returncode, ""
     ended = subprocess.run(
@@ -53,7 +53,7 @@ def run_attended(argv: Sequence[str], cwd: Path, _writable: Path | None = None) 
 
 
 def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: bool) -> CommitDraft:
-    """The tree and the message as the hooks and the editor leave them."""
+    """Return the tree and the message as the hooks and the editor leave them."""
     repository, hooks = loop.repository, _hooks_folder(loop.repository)
     if not edit and not any(os.access(hooks / name, os.X_OK) for name in _BEFORE_THE_COMMIT):
         return CommitDraft(merge.after.commit, repository.git("stripspace", stdin=message) + "\n")
@@ -62,10 +62,10 @@ def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: boo
     try:
         proposed = repository.commit(merge.after.commit, merge.head, "For the hooks")
         scratch.reset(proposed)
-        head_file = _pose_as_checkout(scratch, merge.head, hooks)
+        head_file = _imitate_checkout(scratch, merge.head, hooks)
         (scratch.path / ".git/MESSAGE").write_bytes(os.fsencode(message))
-        options = ["--edit"] if edit else ["--cleanup=whitespace"]
-        argv = ["git", "commit", "--quiet", "--no-gpg-sign", "--file=.git/MESSAGE", *options]
+        option = "--edit" if edit else "--cleanup=whitespace"
+        argv = ["git", "commit", "--quiet", "--no-gpg-sign", "--file=.git/MESSAGE", option]
         code, output = run(argv, scratch.path, scratch.path)
         if code != 0 and run(["git", "diff", "--quiet"], scratch.path, scratch.path)[0] == 1:
             # A formatter fixes the files and fails, and a person would add them and commit again.
@@ -83,13 +83,15 @@ def make_commit(repository: Repository, head: str, draft: CommitDraft, *, attend
     git = repository.git
     if not repository.committer:
         git = git.using(**repository.identity)
-    arguments = ["commit-tree", draft.tree, *(["-p", head] if head else [])]
+    arguments = ["commit-tree", draft.tree]
+    if head:
+        arguments += ["-p", head]
     if git.attempt("config", "--type=bool", "commit.gpgSign") != "true":
         return git(*arguments, stdin=draft.message)
     try:
         if not attended:
             return git(*arguments, "-S", stdin=draft.message)
-        # In this terminal's session, where the signer can ask for a passphrase.
+        # Git runs in this terminal's session, where the signer can ask for a passphrase.
         argv = ["git", *arguments, "-S", "-m", draft.message]
         signed = subprocess.run(argv, cwd=git.cwd, env=git.env, capture_output=True)
         if signed.returncode:
@@ -103,7 +105,7 @@ def make_commit(repository: Repository, head: str, draft: CommitDraft, *, attend
 
 
 def after_commit(repository: Repository, run: Run) -> None:
-    """As for git, its result makes no difference."""
+    """Run the post-commit hook. As in git, its exit code is ignored."""
     if os.access(_hooks_folder(repository) / "post-commit", os.X_OK):
         run(["git", "hook", "run", "post-commit"], repository.root, None)
 
@@ -113,36 +115,43 @@ def _hooks_folder(repository: Repository) -> Path:
     return Path(as_user("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
 
 
-def _pose_as_checkout(scratch: Worktree, head: str, hooks: Path) -> Path:
-    """Returns the file in which a commit will be recorded."""
+def _imitate_checkout(scratch: Worktree, head: str, hooks: Path) -> Path:
+    """Give the scratch copy the user's config and hooks. Return the file that will name its commit."""
     repository, git_dir = scratch.repository, scratch.path / ".git"
-    settings = [
-        ("user.name", repository.identity["GIT_AUTHOR_NAME"]),
-        ("user.email", repository.identity["GIT_AUTHOR_EMAIL"]),
-        *((name, value) for name, value in repository.config if not name.startswith(tuple(_NOT_COPIED))),
-        *filter_settings(repository).items(),
-        ("core.hookspath", str(git_dir / "hooks")),
-        ("gc.auto", "0"),
-        ("maintenance.auto", "false"),
+    settings = repository.user_settings()
+    settings += [
+        (name, value) for name, value in repository.config if not name.startswith(tuple(_NOT_COPIED))
     ]
-    contents, branch = borrowing_files(repository, settings), repository.current_branch()
-    contents["HEAD"] = f"ref: refs/heads/{branch}\n" if branch else f"{head}\n"
-    excluded = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in _link_untracked_files(scratch))
-    contents["info/exclude"] = "\n".join(
-        [contents.get("info/exclude", ""), *(f"/{path}" for path in excluded)]
-    )
+    settings += filter_settings(repository).items()
+    settings += [("core.hookspath", str(git_dir / "hooks")), ("gc.auto", "0"), ("maintenance.auto", "false")]
+    contents = borrowing_files(repository, settings)
+    branch = repository.current_branch()
+    if branch:
+        contents["HEAD"] = f"ref: refs/heads/{branch}\n"
+        head_file = git_dir / "refs/heads" / branch
+    else:
+        contents["HEAD"] = f"{head}\n"
+        head_file = git_dir / "HEAD"
+    excluded = [contents.get("info/exclude", "")]
+    for path in _link_untracked_files(scratch):
+        excluded.append("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path))
+    contents["info/exclude"] = "\n".join(excluded)
     write_git_folder(git_dir, contents)
     shutil.copy2(scratch.tree.index, git_dir / "index")
-    (git_dir / "hooks").mkdir()
+    _link_hooks(hooks, git_dir / "hooks")
+    return head_file
+
+
+def _link_hooks(hooks: Path, target: Path) -> None:
+    target.mkdir()
     for hook in hooks.glob("*"):
-        own = git_dir / "hooks" / hook.name
+        own = target / hook.name
         if hook.name in _BEFORE_THE_COMMIT and os.access(hook, os.X_OK):
             # Not a link, because a hook finds its helpers by its own path.
             own.write_text(f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n')
             own.chmod(0o755)
-        elif not hook.name.startswith(("post-", "reference-")):  # those are for when the merge has landed
+        elif not hook.name.startswith(("post-", "reference-")):  # those hooks are for the real commit
             own.symlink_to(hook)
-    return git_dir / "refs/heads" / branch if branch else git_dir / "HEAD"
 
 
 def _link_untracked_files(scratch: Worktree) -> list[str]:
@@ -150,7 +159,9 @@ def _link_untracked_files(scratch: Worktree) -> list[str]:
     repository, linked = scratch.repository, []
     listing = ("ls-files", "-z", "--others", "--exclude-standard")
     ignored = repository.git.start(*listing, "--ignored", "--directory").fields()
-    for path in (entry.rstrip("/") for entry in (*ignored, *repository.git.start(*listing).fields())):
+    untracked = repository.git.start(*listing).fields()
+    for entry in ignored + untracked:
+        path = entry.rstrip("/")
         link = disk.inside(scratch.path, path)
         is_wanted = os.path.basename(path) not in CACHES and not path.startswith(LOOPS_FOLDER)
         if link and is_wanted and not os.path.lexists(link):

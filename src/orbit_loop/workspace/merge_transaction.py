@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -36,14 +37,21 @@ class MergeRecord(msgspec.Struct):
     commit: str  # empty when there is nothing to commit
     before: Trees
     after: Trees
-    paths: list[bytes]  # those that are deleted first
-    signatures: list[str]  # of the new file for each; empty for one that is deleted
+    paths: list[bytes]  # the deleted paths, then the written ones
+    signatures: list[str]  # for each path, that of its new file; empty for a deleted path
     new_folders: list[bytes]
     index_digest: str
 
     @property
     def backup(self) -> str:
         return f"refs/orbit/{self.loop}/before-merge/{self.before.files[:12]}"
+
+
+class _Swap(NamedTuple):
+    file: Path  # in the user's checkout
+    old: Path  # where its old version is kept
+    new: Path  # where its new version waits
+    signature: str  # of the new version; empty if the file is deleted
 
 
 class Transaction:
@@ -56,11 +64,12 @@ class Transaction:
         self._begun, self._landed = self._folder / "begun", self._folder / "landed"
         self._old_index, self._new_index = self._folder / "index.old", self._folder / "index.new"
         # A rename cannot cross from one disk to another.
-        is_one_disk = repository.git_dir.stat().st_dev == self._root.stat().st_dev
-        self._files = (self._folder if is_one_disk else self._root / LOOPS_FOLDER) / ".files"
+        self._files = self._folder / ".files"
+        if repository.git_dir.stat().st_dev != self._root.stat().st_dev:
+            self._files = self._root / LOOPS_FOLDER / ".files"
 
     def land(self, loop: str, tip: str, merge: Merge, commit: str) -> None:
-        with self._alone():
+        with self._locked():
             self._recover()
             try:
                 record = self._prepare(loop, tip, merge, commit)
@@ -73,24 +82,30 @@ class Transaction:
                 self._recover()
 
     def recover(self) -> str:
-        """Returns what was done about a merge that was interrupted, if there was one."""
-        with self._alone():
+        """Complete or undo an interrupted merge, if there is one. Return a message that says which."""
+        with self._locked():
             return self._recover()
 
     def _recover_after(self, error: OSError | GitError) -> None:
-        if self._begun.exists() and self._has_landed(self._read(self._begun)):
+        if self._begun.exists() and self._is_committed(self._read(self._begun)):
             return
-        cause = error.errors if isinstance(error, GitError) else f"{error.strerror}: {self._culprit(error)}"
-        if shutil.disk_usage(self._root).free < _NEARLY_FULL:  # which git does not always say
+        if isinstance(error, GitError):
+            cause = error.errors
+        else:
+            cause = f"{error.strerror}: {self._failed_path(error)}"
+        if shutil.disk_usage(self._root).free < _NEARLY_FULL:  # git does not always report a full disk
             raise MergeFailed(f"The disk is full. {cause}", "Make room, and merge again.") from error
         raise MergeFailed(f"The merge could not be written. {cause}") from error
 
-    def _culprit(self, error: OSError) -> str:
-        names = [str(name) for name in (error.filename, error.filename2) if name]
-        return next((name for name in names if not name.startswith(str(self._files))), str(self._root))
+    def _failed_path(self, error: OSError) -> str:
+        """Return the path to name in the error: one of the user's, and never a staging file."""
+        for name in (error.filename, error.filename2):
+            if name and not str(name).startswith(str(self._files)):
+                return str(name)
+        return str(self._root)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         self._folder.parent.mkdir(exist_ok=True)
         descriptor = os.open(self._folder.parent, os.O_RDONLY)
         try:
@@ -120,9 +135,8 @@ class Transaction:
         if self._index.exists():
             shutil.copy2(self._index, self._old_index)
             shutil.copy2(self._old_index, self._new_index)
-        repository.git.using(GIT_INDEX_FILE=self._new_index)(
-            "read-tree", "-m", "-i", merge.before.staged, merge.after.staged
-        )
+        git = repository.git.using(GIT_INDEX_FILE=self._new_index)
+        git("read-tree", "-m", "-i", merge.before.staged, merge.after.staged)
         folders = {str(parent) for path in written for parent in Path(path).parents}
         record = MergeRecord(
             loop,
@@ -143,17 +157,18 @@ class Transaction:
         repository.set_ref(record.backup, backup)
         return record
 
-    def _swaps(self, record: MergeRecord) -> list[tuple[Path, Path, Path, str]]:
-        """For each path: the user's file, where its old and its new version are kept, and the signature."""
-        paths = enumerate(map(os.fsdecode, record.paths))
-        return [
-            (self._root / path, self._files / "old" / str(number), self._files / "new" / path, signature)
-            for (number, path), signature in zip(paths, record.signatures, strict=True)
-        ]
+    def _swaps(self, record: MergeRecord) -> list[_Swap]:
+        swaps = []
+        for number, (name, signature) in enumerate(zip(record.paths, record.signatures, strict=True)):
+            path = os.fsdecode(name)
+            old = self._files / "old" / str(number)
+            new = self._files / "new" / path
+            swaps.append(_Swap(self._root / path, old, new, signature))
+        return swaps
 
     def _swap_files(self, record: MergeRecord) -> None:
         for file, old, new, signature in self._swaps(record):
-            if file.is_symlink() or file.is_file():
+            if disk.is_file_or_link(file):
                 file.rename(old)
             if signature:
                 _make_room(file)
@@ -172,7 +187,7 @@ class Transaction:
 
     @contextmanager
     def _index_locked(self) -> Iterator[None]:
-        """With a link, which takes no space and shows whose lock it is."""
+        """Hold git's index lock. It is a symlink, which takes no disk space and shows who owns it."""
         lock = self._index.with_name("index.lock")
         try:
             lock.symlink_to(_LOCK_OWNER)
@@ -187,7 +202,7 @@ class Transaction:
         lock, outcome = self._index.with_name("index.lock"), ""
         if lock.is_symlink() and os.readlink(lock) == _LOCK_OWNER:
             lock.unlink()
-        if self._begun.exists() and self._has_landed(self._read(self._begun)):
+        if self._begun.exists() and self._is_committed(self._read(self._begun)):
             self._begun.rename(self._landed)
         if self._begun.exists():
             outcome = self._undo(self._read(self._begun))
@@ -201,7 +216,7 @@ class Transaction:
     def _read(self, path: Path) -> MergeRecord:
         return msgspec.json.decode(path.read_bytes(), type=MergeRecord)
 
-    def _has_landed(self, record: MergeRecord) -> bool:
+    def _is_committed(self, record: MergeRecord) -> bool:
         if not record.commit:
             return not self._new_index.exists()
         target = f"refs/heads/{record.branch}" if record.branch else "HEAD"
@@ -219,10 +234,10 @@ class Transaction:
     def _undo(self, record: MergeRecord) -> str:
         repository = self._repository
         head = repository.commit_at("HEAD")
-        since = (
-            repository.changes(record.before.commit, repository.tree_of(head)) if head != record.head else []
-        )
-        committed = {self._root / change.path for change in since}
+        committed: set[Path] = set()  # by the user, since the merge was interrupted
+        if head != record.head:
+            changes = repository.changes(record.before.commit, repository.tree_of(head))
+            committed = {self._root / change.path for change in changes}
         self._restore_index(record, head)
         kept = []
         for file, old, new, signature in reversed(self._swaps(record)):
@@ -280,15 +295,15 @@ def _busy() -> MergeFailed:
 
 
 def _make_room(file: Path) -> None:
-    """A folder in its place has only empty folders left in it."""
-    if file.is_dir() and not file.is_symlink():
+    """Make the file's parent folders, and remove any tree of empty folders that is in its place."""
+    if disk.is_real_folder(file):
         for folder, _, _ in os.walk(file, topdown=False):
             os.rmdir(folder)
     file.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _put_back(old: Path, file: Path) -> bool:
-    """False if the user has since put something there."""
+    """Restore the old file. Return False if the user has since put something there."""
     try:
         _make_room(file)
     except OSError as error:
@@ -302,7 +317,7 @@ def _put_back(old: Path, file: Path) -> bool:
 
 
 def _signature(file: Path) -> str:
-    """It survives a rename."""
+    """Return a value that changes when the file is edited, but not when it is renamed."""
     if not os.path.lexists(file):
         return "missing"
     status = file.lstat()

@@ -75,14 +75,17 @@ class Repository:
             )
 
     def commit_at(self, revision: str) -> str:
-        """Empty if there is none."""
+        """Return the id of the commit that a revision names, or an empty string."""
         return (
             self.git.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
             or ""
         )
 
     def tree_of(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}") if commit else self.git("mktree")
+        """Return the commit's tree, or the empty tree if there is no commit."""
+        if not commit:
+            return self.git("mktree")
+        return self.git("rev-parse", f"{commit}^{{tree}}")
 
     def current_branch(self) -> str:
         return (self.git.attempt("symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/")
@@ -98,38 +101,58 @@ class Repository:
     def config(self) -> list[tuple[str, str]]:
         """Every setting that holds here, in order. Sections and keys are in lower case."""
         entries = self.git._replace(config=()).start("config", "--list", "-z").fields()
-        parts = (entry.partition("\n") for entry in entries)
-        return [(name, value if has_value else "true") for name, has_value, value in parts]
+        settings = []
+        for entry in entries:
+            name, separator, value = entry.partition("\n")
+            if not separator:  # a key with no value
+                value = "true"
+            settings.append((name, value))
+        return settings
 
     @cached_property
     def committer(self) -> tuple[str, str] | None:
         """The user's name and address, if git knows them."""
         known = self.git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT") or ""
         match = re.match("(.*) <(.*)>", known)
-        return (match[1], match[2]) if match else None
+        if not match:
+            return None
+        return match[1], match[2]
 
     @cached_property
     def identity(self) -> dict[str, str]:
         name, email = self.committer or ("Orbit", "orbit@localhost")
-        roles = ("AUTHOR", "COMMITTER")
         return {
-            f"GIT_{role}_{part}": value
-            for role in roles
-            for part, value in (("NAME", name), ("EMAIL", email))
+            "GIT_AUTHOR_NAME": name,
+            "GIT_AUTHOR_EMAIL": email,
+            "GIT_COMMITTER_NAME": name,
+            "GIT_COMMITTER_EMAIL": email,
         }
+
+    def user_settings(self) -> list[tuple[str, str]]:
+        """Return the identity as config settings, for a git directory that Orbit writes."""
+        return [
+            ("user.name", self.identity["GIT_AUTHOR_NAME"]),
+            ("user.email", self.identity["GIT_AUTHOR_EMAIL"]),
+        ]
 
     def commit(self, tree: str, parent: str, message: str) -> str:
         return self.start_commit(tree, parent, message).text()
 
     def start_commit(self, tree: str, parent: str, message: str) -> Running:
-        parents = ("-p", parent) if parent else ()
-        return self.git.using(**self.identity).start(
-            "commit-tree", "--no-gpg-sign", *parents, "-m", message, tree
-        )
+        arguments = ["commit-tree", "--no-gpg-sign"]
+        if parent:
+            arguments += ["-p", parent]
+        return self.git.using(**self.identity).start(*arguments, "-m", message, tree)
 
     def set_ref(self, ref: str, commit: str, expected: str | None = None) -> None:
-        """With `expected`, only if the ref is there now; empty means that it must not exist."""
-        self.git.using(**self.identity)("update-ref", ref, commit, *([] if expected is None else [expected]))
+        """Point a ref at a commit. With `expected`, the ref must be there now, or be absent if it is
+        empty.
+        """
+        arguments = ["update-ref", ref, commit]
+        if expected is not None:
+            arguments.append(expected)
+        git = self.git.using(**self.identity)
+        git(*arguments)
 
     def changes(self, old: str, new: str) -> list[Change]:
         fields = self.git.start(
@@ -139,21 +162,26 @@ class Repository:
         for header, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, status = header[1:].split()
             before = None if status == "A" else Blob(old_mode, old_id)
-            changes.append(Change(path, before, None if status == "D" else Blob(new_mode, new_id)))
+            after = None if status == "D" else Blob(new_mode, new_id)
+            changes.append(Change(path, before, after))
         return changes
 
     def renames(self, old: str, new: str) -> list[tuple[str, str]]:
-        """Pairs of the old path and the new."""
+        """Return the old and the new path of each renamed file."""
         options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status")
         fields = self.git.start("diff-tree", *options, old, new).fields()
         return list(zip(fields[1::3], fields[2::3], strict=True))
 
     def files(self, commit: str) -> dict[str, Blob]:
-        entries = (entry.split("\t", 1) for entry in self.git.start("ls-tree", "-r", "-z", commit).fields())
-        return {path: Blob(header[:6], header.rpartition(" ")[2]) for header, path in entries}
+        blobs = {}
+        for entry in self.git.start("ls-tree", "-r", "-z", commit).fields():
+            header, _, path = entry.partition("\t")
+            mode, _type, blob_id = header.split()
+            blobs[path] = Blob(mode, blob_id)
+        return blobs
 
     def texts(self, blobs: Iterable[Blob | None], limit: int) -> dict[str, str]:
-        """The contents of files by blob id, without those over `limit` bytes."""
+        """Return the contents of files by blob id, without those over `limit` bytes."""
         ids = "".join({f"{blob.id}\n" for blob in blobs if blob and blob.is_file})
         sizes = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=ids).split()
         wanted = {
@@ -171,25 +199,30 @@ class Repository:
 
     @contextmanager
     def scratch_index(self) -> Iterator[Git]:
-        import tempfile  # slow to import, and `orbit status` needs none
+        import tempfile  # at the top, this would add about 4 ms to every `orbit status`
 
         with tempfile.TemporaryDirectory(prefix="orbit-index-") as folder:
             yield self.git.using(GIT_INDEX_FILE=Path(folder) / "index")
 
     def overlay(self, tree: str, blobs: Mapping[str, Blob | None]) -> str:
-        """`tree` with these paths replaced or, for None, removed."""
+        """Return `tree` with these paths replaced or, for None, removed."""
         absent = Blob("0", "0" * len(tree))
-        entries = sorted(blobs.items(), key=lambda entry: entry[1] is not None)
+        removals_first = sorted(blobs.items(), key=lambda entry: entry[1] is not None)
+        lines = []
+        for path, blob in removals_first:
+            mode, blob_id = blob or absent
+            lines.append(f"{mode} {blob_id}\t{path}\0")
         with self.scratch_index() as git:
             git("read-tree", tree)
-            lines = "".join("{} {}\t{}\0".format(*(blob or absent), path) for path, blob in entries)
-            git("update-index", "-z", "--replace", "--index-info", stdin=lines)
+            git("update-index", "-z", "--replace", "--index-info", stdin="".join(lines))
             return git("write-tree")
 
     def merge_trees(self, base: str, ours: str, theirs: str) -> tuple[str, Sequence[str]]:
-        """A three-way merge that touches no file. Returns the tree and the paths in conflict."""
-        if base in (ours, theirs) or ours == theirs:
-            return (theirs if base == ours else ours), ()
+        """Do a three-way merge that touches no file. Return the tree and the paths in conflict."""
+        if base == ours:
+            return theirs, ()
+        if theirs in (base, ours):
+            return ours, ()
         root = self.commit(base, "", "base")  # `merge-tree` learnt to take trees only in git 2.45
         sides = [self.commit(tree, root, "side") for tree in (ours, theirs)]
         try:
@@ -202,19 +235,9 @@ class Repository:
         return tree, conflicts
 
     def diff(self, old: str, new: str, *options: str, paths: Sequence[str] = (), limit: int = -1) -> str:
-        """A patch, cut after `limit` bytes. No driver of the user's runs."""
-        command = (
-            "diff",
-            "--no-color",
-            "--no-ext-diff",
-            "--no-textconv",
-            "-M",
-            *options,
-            old,
-            new,
-            "--",
-            *paths,
-        )
+        """Return a patch, cut after `limit` bytes. None of the user's diff drivers run."""
+        command = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "-M", *options]
+        command += [old, new, "--", *paths]
         with self.git.using(GIT_LITERAL_PATHSPECS="1").start(*command).process as process:
             assert process.stdout
             patch = process.stdout.read(limit)

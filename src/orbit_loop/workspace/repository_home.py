@@ -45,14 +45,17 @@ def _folder(name: str) -> Path:
 
 
 def _project(common: Path) -> str:
-    return slug((common.parent if common.name == ".git" else common).name)
+    if common.name == ".git":
+        return slug(common.parent.name)
+    return slug(common.name)
 
 
 def _format_1_name(common: Path) -> str:
     """Loops that were stored before repositories had an id are in a folder named for the path."""
     name = f"{_project(common)}-{sha256(os.fsencode(common)).hexdigest()[:8]}"
-    has_loops = any(common.glob("orbit/*/journal.db")) and _folder(name).is_dir()
-    return name if has_loops else ""
+    if any(common.glob("orbit/*/journal.db")) and _folder(name).is_dir():
+        return name
+    return ""
 
 
 def _belongs_to_another(name: str, common: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Why a file may not enter a commit."""
+"""Decide whether a file may be committed."""
 
 import os
 import re
@@ -16,8 +16,11 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?
 _FORBIDDEN_NAME = re.compile(r"(?i)(^|/)(\.git[. ]*|git~1)(/|$)")
 
 
-def objection(git: Git, path: str) -> str:
-    """Empty if there is none. What the file was like before, as with a test key, it may be like again."""
+def reason_to_exclude(git: Git, path: str) -> str:
+    """Return why the file may not be committed, or an empty string if it may.
+
+    A file that already held a key or was already large, as a test fixture may be, can stay so.
+    """
     if path.endswith("/"):
         return "it is a git repository of its own"
     if _FORBIDDEN_NAME.search(path):
@@ -26,19 +29,19 @@ def objection(git: Git, path: str) -> str:
         return "it is the run log of a Charter, which Orbit writes"
     file = git.cwd / path
     if file.is_symlink():
-        return _about_content(git, path, os.readlink(file))
+        return _reason_in_content(git, path, os.readlink(file))
     if not os.access(file, os.R_OK):
         return "it cannot be read"
     if file.stat().st_size > MAX_FILE_BYTES and not _may_be_large(git, path):
         return f"it is over {MAX_FILE_BYTES >> 20} MB"
-    return _about_content(git, path, _text_of(file))
+    return _reason_in_content(git, path, _text_of(file))
 
 
 def _text_of(file: Path) -> str:
     return os.fsdecode(disk.read_regular(file, MAX_FILE_BYTES))
 
 
-def _about_content(git: Git, path: str, text: str) -> str:
+def _reason_in_content(git: Git, path: str, text: str) -> str:
     found = secrets.known().find_in_output(f"{path}\n{text}")
     has_key = _PRIVATE_KEY.search(secrets.without_padding(text))
     if not found and not has_key:
@@ -46,7 +49,8 @@ def _about_content(git: Git, path: str, text: str) -> str:
     before = ""
     with suppress(GitError):  # a new file
         before = path + secrets.without_padding(git("cat-file", "--filters", f":0:{path}"))
-    if names := sorted({name for value, name in found.items() if value not in before}):
+    names = sorted({name for value, name in found.items() if value not in before})
+    if names:
         return f"it holds a secret, the value of {some(names)}"
     if has_key and not _PRIVATE_KEY.search(before):
         return "it holds a private key"

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Iterable
-from itertools import count
 from pathlib import Path
 
 from orbit_loop.process import disk
@@ -15,7 +14,8 @@ def folder_of(loop: Loop) -> Path:
 
 
 def move_aside(loop: Loop, worktree: Path, paths: Iterable[str]) -> None:
-    for path in (path.rstrip("/") for path in paths):
+    for listed in paths:
+        path = listed.rstrip("/")
         source = disk.inside(worktree, path)
         if not source or not os.path.lexists(source):
             continue
@@ -32,14 +32,23 @@ def keep(loop: Loop, name: str, content: bytes) -> None:
 
 
 def _free_place(folder: Path, path: str) -> Path:
-    """Whatever was set aside under this name before gets a number, and stays."""
+    """Return a free path for a file. Whatever was set aside under that name gets a number."""
     folder.mkdir(exist_ok=True)
     target = folder / path
     for name in Path(path).parts:
         folder /= name
-        is_in_the_way = folder == target or folder.is_symlink() or not folder.is_dir()
+        is_in_the_way = folder == target or not disk.is_real_folder(folder)
         if os.path.lexists(folder) and is_in_the_way:
-            numbered = (folder.with_name(f"{name[:200]}.~{number}~") for number in count(1))
-            folder.rename(next(place for place in numbered if not os.path.lexists(place)))
+            folder.rename(_numbered(folder))
     target.parent.mkdir(parents=True, exist_ok=True)
     return target
+
+
+def _numbered(path: Path) -> Path:
+    """Return the first unused backup name, in the style of `cp --backup=numbered`."""
+    number = 1
+    while True:
+        backup = path.with_name(f"{path.name[:200]}.~{number}~")
+        if not os.path.lexists(backup):
+            return backup
+        number += 1

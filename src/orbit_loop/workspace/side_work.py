@@ -1,4 +1,4 @@
-"""Work that an agent left in a stash or on another branch. It would go with the worktree's `.git`.
+"""Work that an agent left in a stash or on another branch. It would be lost with the worktree's `.git`.
 
 That folder is only read as files here, since its config may name commands.
 """
@@ -15,18 +15,18 @@ from orbit_loop.workspace.git_folder import with_objects_of
 from orbit_loop.workspace.names import safe_name
 from orbit_loop.workspace.tree import Tree
 
-_MOST_REFS = 20
+_MAX_REFS = 20
 
 
 def side_patches(tree: Tree, tip: str) -> dict[str, bytes]:
-    """A file name and a patch for each piece of such work that the files lack."""
+    """Return a patch, by file name, for each stash or branch whose work the files lack."""
     git_dir = tree.path / ".git"
     if git_dir.is_symlink():
         return {}
     git, patches = with_objects_of(tree.git, git_dir), {}
-    for name, commit in _unmerged(git, git_dir, tip)[:_MOST_REFS]:
+    for name, commit in _unmerged(git, git_dir, tip)[:_MAX_REFS]:
         with suppress(GitError):  # the agent has pruned it
-            patch = _stashed(git, commit) if name == "stash" else _patch(git, f"{tip}...{commit}")
+            patch = _patch_of(git, name, commit, tip)
             if patch and not _is_applied(git, patch):
                 patches[f"{safe_name(name)}-{commit[:7]}.patch"] = patch
     return patches
@@ -40,14 +40,11 @@ def _unmerged(git: Git, git_dir: Path, tip: str) -> list[tuple[str, str]]:
     if not re.fullmatch("[0-9a-f]+", head):
         head = tip
     stashes = re.findall(r"(?m)^[0-9a-f]+ ([0-9a-f]+) ", _text(git_dir / "logs/refs/stash"))
-    return [
-        *(("stash", commit) for commit in stashes),
-        *(
-            (f"branch-{name}", commit)
-            for name, commit in others
-            if git.attempt("merge-base", "--is-ancestor", commit, head) is None
-        ),
-    ]
+    unmerged = [("stash", commit) for commit in stashes]
+    for name, commit in others:
+        if git.attempt("merge-base", "--is-ancestor", commit, head) is None:
+            unmerged.append((f"branch-{name}", commit))
+    return unmerged
 
 
 def _branches(git_dir: Path) -> Iterator[tuple[str, str]]:
@@ -55,13 +52,16 @@ def _branches(git_dir: Path) -> Iterator[tuple[str, str]]:
         yield name, commit
     heads = git_dir / "refs/heads"
     for file in heads.rglob("*"):
-        if re.fullmatch("[0-9a-f]+", commit := _text(file).strip()):
+        commit = _text(file).strip()
+        if re.fullmatch("[0-9a-f]+", commit):
             yield str(file.relative_to(heads)), commit
 
 
-def _stashed(git: Git, commit: str) -> bytes:
+def _patch_of(git: Git, name: str, commit: str, tip: str) -> bytes:
+    if name != "stash":
+        return _patch(git, f"{tip}...{commit}")
     patch = _patch(git, f"{commit}^1", commit)
-    if git.attempt("rev-parse", "--verify", "-q", f"{commit}^3"):  # its untracked files
+    if git.attempt("rev-parse", "--verify", "-q", f"{commit}^3"):  # a stash's untracked files
         patch += _patch(git, git("mktree"), f"{commit}^3")
     return patch
 

@@ -19,7 +19,7 @@ class Submodule(NamedTuple):
     is_fetched: bool
 
     def changed_files(self) -> list[str]:
-        if not self.tree.index.exists() or not self.tree.path.is_dir() or self.tree.path.is_symlink():
+        if not self.tree.index.exists() or not disk.is_real_folder(self.tree.path):
             return []
         return [f"{self.path}/{path}" for path in self.tree.changed_files()]
 
@@ -32,7 +32,7 @@ def registered_paths(gitmodules: bytes) -> set[str]:
 def submodules_of(
     repository: Repository, commit: str, root: Path, indexes: Path, above: str = ""
 ) -> Iterator[Submodule]:
-    """At every depth, outermost first. `indexes` is the folder for their indexes."""
+    """Yield the submodules at every depth, outermost first. `indexes` is the folder for their indexes."""
     if repository.git.attempt("cat-file", "-e", f"{commit}:.gitmodules") is None:
         return
     for name, blob in repository.files(commit).items():
@@ -42,7 +42,9 @@ def submodules_of(
         index = indexes / f"{sha256(os.fsencode(path)).hexdigest()[:12]}-index"
         module = Repository(checkout) if (checkout / ".git").exists() else None
         if module and module.commit_at(blob.id):
-            yield Submodule(path, Tree(module, root / path, index), blob.id, True)
+            yield Submodule(path, Tree(module, root / path, index), blob.id, is_fetched=True)
             yield from submodules_of(module, blob.id, root, indexes, path)
         else:
-            yield Submodule(path, Tree(repository, root / path, index), repository.tree_of(""), False)
+            yield Submodule(
+                path, Tree(repository, root / path, index), repository.tree_of(""), is_fetched=False
+            )

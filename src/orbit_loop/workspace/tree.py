@@ -38,7 +38,7 @@ class Scan(NamedTuple):
 
 class Snapshot(NamedTuple):
     tree: str | None  # None if no file was touched
-    set_aside: dict[str, str]  # the paths that were kept out of it, with why
+    set_aside: dict[str, str]  # the paths that were kept out of it, each with the reason
     installed: list[str]
 
 
@@ -59,15 +59,19 @@ class Tree:
             )
 
     def scan(self) -> Scan:
-        suspects = self.watcher.suspects() if self.watcher else None
-        if suspects == []:
-            return Scan([], [], [])
-        if self.watcher and suspects is None:
-            self._watch(self.watcher)
-        touched, untracked, errors = self._list(suspects or ())
+        only: list[str] = []  # with no paths, git looks at all files
+        if self.watcher:
+            suspects = self.watcher.suspects()
+            if suspects is None:
+                self._watch(self.watcher)
+            elif not suspects:
+                return Scan([], [], [])
+            else:
+                only = suspects
+        touched, untracked, errors = self._list(only)
         if b"Permission denied" in errors and not self._is_checkout:
             disk.open_folders(self.path)  # git only warns of a folder that it cannot enter
-            touched, untracked, _ = self._list(suspects or ())
+            touched, untracked, _ = self._list(only)
         is_installed = cache(self._is_installed)
         new, installed = [], set()
         for path in untracked:
@@ -80,17 +84,19 @@ class Tree:
         return Scan(touched, new, sorted(prefix for prefix in installed if prefix not in self.artifacts))
 
     def changed_files(self) -> list[str]:
-        """By their content. A scan goes by their times, which a build may have changed."""
+        """Return the files whose content changed. A scan goes by times, which a build may have changed."""
         scan = self.scan()
-        edited = set(self.edited_files()) if scan.touched else set()
-        return [*(path for path in scan.touched if path in edited), *scan.new]
+        if not scan.touched:
+            return scan.new
+        edited = set(self.edited_files())
+        return [path for path in scan.touched if path in edited] + scan.new
 
     def edited_files(self) -> list[str]:
-        """Tracked files whose content or mode differs from the index. It needs no disk space."""
+        """Return the tracked files whose content or mode differs from the index. This writes nothing."""
         return self.git.start("ls-files", "-z", "--modified").fields()
 
     def distrust_watcher(self) -> None:
-        """Make the next scan a whole one."""
+        """Make the next scan look at every file."""
         if self.watcher:
             self.watcher.close()
 
@@ -98,13 +104,18 @@ class Tree:
         """`withheld` paths are set aside, each for its reason. With `forgiving`, so is what git refuses."""
         scan = self.scan()
         if withheld:
-            touched, new = ([path for path in paths if not _is_under(path, withheld)] for paths in scan[:2])
+            touched = [path for path in scan.touched if not _is_under(path, withheld)]
+            new = [path for path in scan.new if not _is_under(path, withheld)]
             scan = Scan(touched, new, scan.installed)
         gone = {path for path in scan.touched if not self._is_file(path)}
         changed = [path for path in (*scan.touched, *scan.new) if path not in gone]
         if self._filters:
             self._smudge_stored_forms(set(scan.touched) - gone)
-        set_aside = {path: why for path in changed if (why := screening.objection(self.git, path))}
+        set_aside = {}
+        for path in changed:
+            reason = screening.reason_to_exclude(self.git, path)
+            if reason:
+                set_aside[path] = reason
         set_aside |= withheld
         wanted = [path for path in changed if path not in set_aside]
         if not wanted and not gone:
@@ -143,13 +154,13 @@ class Tree:
             self.git("update-index", "-z", *options, "--stdin", stdin=_joined(paths))
 
     def copy_index(self, source: Path) -> None:
-        """With its time, by which git knows the entries that it must not trust."""
+        """Copy an index with its mtime, by which git knows the entries that it must not trust."""
         self.index.unlink(missing_ok=True)
         if source.exists():
             shutil.copy2(source, self.index)
 
     def _own_settings(self) -> list[str]:
-        """What the repository's config says of its disk need not hold for this one."""
+        """Return the settings for this folder's disk, which may differ from the repository's."""
         return [
             f"core.ignoreCase={disk.ignores_case(self.path)}",
             "core.fileMode=true",
@@ -167,11 +178,14 @@ class Tree:
             return touched.fields(), untracked.fields(), touched.errors + untracked.errors
 
     def _is_installed(self, prefix: str) -> bool:
-        """Not if the repository tracks files there, or asks for them with a `!` line in .gitignore."""
+        """Whether a folder holds installed packages that git neither tracks nor un-ignores with `!`."""
         if not build_artifacts.holds_installed_packages(self.path, prefix):
             return False
         rule = self.git.attempt("check-ignore", "--verbose", "--no-index", "--", prefix.rstrip("/"))
-        return not rule and not self.git.using(GIT_LITERAL_PATHSPECS="1")("ls-files", "--", prefix)
+        if rule:
+            return False
+        git = self.git.using(GIT_LITERAL_PATHSPECS="1")
+        return not git("ls-files", "--", prefix)
 
     def _watch(self, watcher: Watcher) -> None:
         with closing(self.git.start(*_LIST_UNTRACKED, "--directory")) as untracked:
@@ -181,7 +195,7 @@ class Tree:
         watcher.watch(self.path, folders, new_folders)
 
     def _add(self, paths: Sequence[str], *, forgiving: bool) -> dict[str, str]:
-        """Returns those that git refuses, which are found by halving."""
+        """Add paths to the index. Return those that git refuses, which are found by bisection."""
         try:
             self.update_index(paths, "--add", "--replace")
         except GitError as error:
@@ -216,9 +230,10 @@ class Tree:
                     (self.path / path).write_bytes(smudged)
 
     def _remove_pipes(self) -> None:
-        """git waits for ever on a named pipe that it takes for a file of rules. A pipe holds no data."""
+        """Remove named pipes that git would block on, such as a `.gitignore`. A pipe holds no data."""
         for folder, _, names in os.walk(self.path):
-            for pipe in (Path(folder, name) for name in names if name in _READ_BY_GIT):
+            for name in set(names).intersection(_READ_BY_GIT):
+                pipe = Path(folder, name)
                 if pipe.is_fifo() and not pipe.is_symlink():
                     with suppress(OSError):
                         descriptor = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
@@ -229,14 +244,18 @@ class Tree:
         """Python trusts its cache if a file has the same size and the same second, as after a quick edit."""
         if self._is_checkout:
             return
-        for folder, name in (os.path.split(path) for path in changed if path.endswith(".py")):
-            if bytecode := disk.inside(self.path, os.path.join(folder, "__pycache__", name)):
+        for path in changed:
+            if not path.endswith(".py"):
+                continue
+            folder, name = os.path.split(path)
+            bytecode = disk.inside(self.path, os.path.join(folder, "__pycache__", name))
+            if bytecode:
                 for stale in bytecode.parent.glob(f"{glob.escape(bytecode.stem)}.*.pyc"):
                     disk.remove(stale)
 
     def _is_file(self, path: str) -> bool:
         target = disk.inside(self.path, path)
-        return target is not None and (target.is_symlink() or target.is_file())
+        return target is not None and disk.is_file_or_link(target)
 
 
 def _is_under(path: str, folders: Collection[str]) -> bool:

@@ -60,12 +60,16 @@ class Worktree:
     def snapshot(self, tip: str, *, forgiving: bool = False) -> Snapshot:
         """`tip` is the commit that the files were last made equal to."""
         listed = registered_paths(disk.read_regular(self.path / ".gitmodules"))
-        earlier = self._registered_at(tip) if listed or self._submodules_at(tip) else set()
+        earlier: set[str] = set()
+        if listed or self._submodules_at(tip):
+            earlier = self._registered_at(tip)
+        added = listed - earlier
+        removed = earlier - listed
         withheld: dict[str, str] = {}
-        if added := listed - earlier:
+        if added:
             why = "a submodule cannot be added or moved here, since Orbit fills them from the user's checkout"
             withheld = dict.fromkeys([".gitmodules", *sorted(added)], why)
-        elif removed := earlier - listed:
+        elif removed:
             self._drop_submodules(removed)
         for module in self._submodules_at(tip):
             why = f"it is part of the submodule {module.path}, which is another repository"
@@ -73,12 +77,13 @@ class Worktree:
         return self.tree.snapshot(withheld, forgiving=forgiving)
 
     def side_work(self, tip: str) -> dict[str, bytes]:
-        """What the agent left in a stash or on another branch, as patches."""
-        is_untouched = signature_of(self.path / ".git") == self._git_signature
-        return {} if is_untouched else side_patches(self.tree, tip)
+        """Return what the agent left in a stash or on another branch, as patches."""
+        if signature_of(self.path / ".git") == self._git_signature:
+            return {}
+        return side_patches(self.tree, tip)
 
     def unsaved_files(self, tip: str) -> list[str]:
-        """Those that differ from the last snapshot, as after an edit by hand."""
+        """Return the files that differ from the last snapshot, as after a manual edit."""
         if not self.tree.index.exists():
             self.tree.repair(tip)
         in_submodules = [path for module in self._submodules_at(tip) for path in module.changed_files()]
@@ -107,21 +112,24 @@ class Worktree:
 
     @contextmanager
     def running_checks(self, commit: str) -> Iterator[None]:
-        """Afterwards, undo their edits, and note what they created as artifacts."""
+        """Wrap a run of the checks: afterwards, undo their edits and record their new files as artifacts."""
         started = disk.now(self.folder)
         try:
             yield
         finally:
-            trees = [self.tree, *(module.tree for module in self._submodules_at(commit))]
-            undone = [self._tidy(tree, started) for tree in trees if tree.path.is_dir()]
+            trees = [self.tree] + [module.tree for module in self._submodules_at(commit)]
+            undone = [self._undo_checks(tree, started) for tree in trees if tree.path.is_dir()]
             if any(undone):
                 self.show(commit)
 
     def remove(self) -> None:
         disk.remove(self.folder)
 
-    def _tidy(self, tree: Tree, started: int) -> bool:
-        """An older change is the agent's, which the watcher missed. It stays for the next whole scan."""
+    def _undo_checks(self, tree: Tree, started: int) -> bool:
+        """Clean up what changed since `started`. Return whether any tracked file was restored.
+
+        An older change is the agent's, which the watcher missed. It stays for the next full scan.
+        """
         scan = tree.scan()
         made = [path for path in scan.new if not disk.changed_before(tree.path / path, started)]
         tree.artifacts.add([*made, *scan.installed])
@@ -145,19 +153,18 @@ class Worktree:
         modules = self._submodules or []
         self.tree.update_index([module.path for module in modules if module.path in paths], "--force-remove")
         self.tree.distrust_watcher()
-        self._submodules = [each for each in modules if not any(map(Path(each.path).is_relative_to, paths))]
+        self._submodules = []
+        for module in modules:
+            if not any(Path(module.path).is_relative_to(path) for path in paths):
+                self._submodules.append(module)
 
     @cached_property
     def _fixed_files(self) -> dict[str, str]:
         repository = self.repository
-        settings = [
-            *((name, value) for name, value in repository.config if name.startswith(_CONVERSIONS)),
-            *filter_settings(repository).items(),
-            ("user.name", repository.identity["GIT_AUTHOR_NAME"]),
-            ("user.email", repository.identity["GIT_AUTHOR_EMAIL"]),
-            ("commit.gpgsign", "false"),
-            ("gc.auto", "0"),
-        ]
+        settings = [(name, value) for name, value in repository.config if name.startswith(_CONVERSIONS)]
+        settings += filter_settings(repository).items()
+        settings += repository.user_settings()
+        settings += [("commit.gpgsign", "false"), ("gc.auto", "0")]
         # Builds that take their version from `git describe` need the tags.
         contents = borrowing_files(repository, settings, "refs/tags")
         contents["HEAD"] = f"ref: refs/heads/{self.branch}\n"
