@@ -16,15 +16,15 @@ from orbit_loop.process import disk
 from orbit_loop.process.mirror import mirror
 from orbit_loop.workspace.repository import Repository
 
-_MOST_ENTRIES = 200  # of one tool's cache, where Orbit does not know its layout
+_MAX_ENTRIES = 200  # mirrored from one tool's cache, where Orbit does not know the layout
 _MAVEN = "maven.repo.local"
 
 
 class Cache(NamedTuple):
     variable: str
-    default: str = ""  # where the user has it, from their home
-    mirrored: tuple[str, ...] = ()  # paths in it
-    manifest: str = ""  # they are mirrored whole, and only for a repository that has such a file
+    default: str = ""  # the user's cache, relative to their home
+    mirrored: tuple[str, ...] = ()  # the paths in it that are mirrored
+    manifest: str = ""  # if set, they are mirrored whole, and only for a repository that has such a file
 
 
 _CACHES = (
@@ -89,13 +89,13 @@ def with_fresh_cache(environment: Mapping[str, str], folder: Path) -> dict[str, 
 def prepare_caches(
     folder: Path, repository: Repository, environment: Mapping[str, str], *, mirrors: bool
 ) -> dict[str, str]:
-    """Returns the environment, with every cache variable pointing into `folder`."""
+    """Return the environment, with every cache variable pointing into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     manifests = _manifests(repository) if mirrors else set()
-    caches = [
-        *_CACHES,
-        *(Cache(name, "", (".",)) for name in _IF_SET if os.path.isabs(environment.get(name, ""))),
-    ]
+    caches = list(_CACHES)
+    for variable in _IF_SET:
+        if os.path.isabs(environment.get(variable, "")):
+            caches.append(Cache(variable, mirrored=(".",)))
     places = {cache.variable: str(_own_folder(folder, cache.variable.lower())) for cache in caches}
     places["XDG_CACHE_HOME"] = str(_own_folder(folder, "xdg"))
 
@@ -116,14 +116,17 @@ def prepare_caches(
 
 
 def _manifests(repository: Repository) -> set[str]:
-    names = {"pnpm-lock.yaml", *(cache.manifest for cache in _CACHES if cache.manifest)}
-    tracked = repository.git.start("ls-files", "-z", "--", *(f"*{name}" for name in names)).fields()
-    return {*map(os.path.basename, tracked), *(name for name in names if (repository.root / name).exists())}
+    """Return the names of the manifests that the repository has, at its root or tracked at any depth."""
+    names = {cache.manifest for cache in _CACHES if cache.manifest} | {"pnpm-lock.yaml"}
+    patterns = [f"*{name}" for name in names]
+    tracked = repository.git.start("ls-files", "-z", "--", *patterns).fields()
+    at_root = {name for name in names if (repository.root / name).exists()}
+    return at_root | {os.path.basename(path) for path in tracked}
 
 
 def _own_folder(folder: Path, name: str) -> Path:
     path = folder / name
-    if path.is_symlink() or path.is_file():  # an agent's doing
+    if path.is_symlink() or path.is_file():  # an agent put it there
         disk.remove(path)
     path.mkdir(exist_ok=True)
     return path
@@ -134,16 +137,17 @@ def _mirror_xdg(target: Path, environment: Mapping[str, str]) -> list[Path]:
     links = []
     for entry in source.glob("*"):
         if entry.name not in _NOT_MIRRORED and not target.is_relative_to(entry):
-            links += mirror(entry, target / entry.name, _MOST_ENTRIES)
+            links += mirror(entry, target / entry.name, _MAX_ENTRIES)
     return links
 
 
 def _mirror_cache(cache: Cache, target: Path, environment: Mapping[str, str]) -> Iterator[Path]:
     source = Path(environment.get(cache.variable) or Path.home() / cache.default)
+    max_entries = math.inf if cache.manifest else _MAX_ENTRIES
     for name in cache.mirrored:
         if (source / name).exists() and (name == "." or disk.inside(target, name)):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
-            yield from mirror(source / name, target / name, math.inf if cache.manifest else _MOST_ENTRIES)
+            yield from mirror(source / name, target / name, max_entries)
 
 
 def _drop_stale_links(folder: Path, links: list[Path]) -> None:

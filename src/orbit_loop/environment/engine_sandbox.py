@@ -22,19 +22,23 @@ from orbit_loop.process.sandbox import LANDLOCK, Sandbox
 def confined(
     engine: Engine, sandbox: Sandbox, command: Command, access: Access, folder: Path
 ) -> Iterator[Command]:
-    """`folder` is for its private homes. It stays on the network, and keeps its tools off it by itself."""
+    """Yield the engine's command, confined. Its private homes are built in `folder`.
+
+    With offline access, an engine that calls a service stays online and keeps its tools offline by itself.
+    """
     if not sandbox.tool:
         yield command
         return
     folder.mkdir(exist_ok=True)
-    homes, settings = engine.homes(), engine.settings_paths()
+    homes = engine.homes()
+    read_only = list(engine.settings_paths())
     if sandbox.tool == LANDLOCK:  # where one read-only file would stop new files in a --writable folder
-        settings = tuple(path for path in settings if not any(map(path.is_relative_to, access.writable)))
-    needs = Access(
-        writable=(folder, *engine.state_paths(), *(path for home in homes for path in home.writable())),
-        read_only=(*settings, *(home.path for home in homes)),
-        login_files=engine.keychain_files(),
-    )
+        read_only = [path for path in read_only if not any(map(path.is_relative_to, access.writable))]
+    writable = [folder, *engine.state_paths()]
+    for home in homes:
+        writable += home.writable()
+        read_only.append(home.path)
+    needs = Access(tuple(writable), tuple(read_only), login_files=engine.keychain_files())
     nests = access.offline and engine.calls_a_service
     access = access.plus(needs)._replace(offline=access.offline and not nests, nests=nests)
     environment = {**command.env, **engine.confined_environment(folder)}
@@ -49,17 +53,16 @@ def confined(
 
 
 def return_logins(engine: Engine, folder: Path) -> None:
-    """To be called often while the engine runs, since other sessions need a renewed login at once."""
+    """Copy renewed logins back. Call this often while the engine runs: other sessions need them at once."""
     for home in engine.homes():
         home.return_login(folder / home.variable)
 
 
 def require_engine_starts(engine: Engine, sandbox: Sandbox, writable: tuple[Path, ...] = ()) -> None:
-    if (
-        sandbox.tool
-        and engine.start_probe
-        and (problem := _try(engine, sandbox, engine.start_probe, Access(writable)))
-    ):
+    if not sandbox.tool or not engine.start_probe:
+        return
+    problem = _problem_running(engine, sandbox, engine.start_probe, Access(writable))
+    if problem:
         raise EngineError(
             f"{engine.name} does not start inside {sandbox.tool}: {problem}",
             "If it needs to write to a path, add: --writable PATH",
@@ -69,7 +72,7 @@ def require_engine_starts(engine: Engine, sandbox: Sandbox, writable: tuple[Path
 def require_engine_starts_once(
     engine: Engine, sandbox: Sandbox, writable: tuple[Path, ...], version: str
 ) -> None:
-    """For each machine, sandbox and version of the engine."""
+    """Check that the engine starts, once per machine, sandbox and version of the engine."""
     proved = user_state() / "proved"
     facts = repr((platform.uname().release, sandbox.tool, orbit_loop.__version__, engine.name, version))
     if engine.start_probe and facts not in files.read(proved).splitlines():
@@ -79,14 +82,15 @@ def require_engine_starts_once(
 
 def require_offline_tools(engine: Engine, sandbox: Sandbox) -> None:
     """Try the exact stack: an inner sandbox that cannot start fails every command, with exit code 0."""
-    if problem := _try(engine, sandbox, engine.offline_probe(), Access(offline=True)):
+    problem = _problem_running(engine, sandbox, engine.offline_probe(), Access(offline=True))
+    if problem:
         raise MachineError(
             f"{engine.name} cannot keep its tools off the network here: {problem}",
             "It needs Linux with nested user namespaces. Otherwise use --autonomy gated.",
         )
 
 
-def _try(engine: Engine, sandbox: Sandbox, argv: Sequence[str], access: Access) -> str:
+def _problem_running(engine: Engine, sandbox: Sandbox, argv: Sequence[str], access: Access) -> str:
     with tempfile.TemporaryDirectory(prefix="orbit-probe-") as name:
         folder, temp = Path(name).resolve(), Path(name, "temp").resolve()
         temp.mkdir()

@@ -11,28 +11,30 @@ from typing import NamedTuple
 
 from orbit_loop.process import disk
 
-# By ecosystem; within one, the first file that is found decides.
+# There is one table per ecosystem. Within a table, the first file that is found decides.
+_PYTHON_LOCK_FILES = {
+    "uv.lock": "uv sync --frozen --inexact",
+    "poetry.lock": "poetry install --no-interaction",
+    "pdm.lock": "pdm sync",
+    "Pipfile.lock": "pipenv sync --dev",
+}
+_NODE_LOCK_FILES = {
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install --frozen-lockfile",
+    "bun.lock": "bun install --frozen-lockfile",
+    "package-lock.json": "npm ci --no-audit --no-fund",
+    "npm-shrinkwrap.json": "npm ci --no-audit --no-fund",
+    "package.json": "npm install --no-package-lock --no-audit --no-fund",
+}
 _LOCK_FILES = (
-    {
-        "uv.lock": "uv sync --frozen --inexact",
-        "poetry.lock": "poetry install --no-interaction",
-        "pdm.lock": "pdm sync",
-        "Pipfile.lock": "pipenv sync --dev",
-    },
-    {
-        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-        "yarn.lock": "yarn install --frozen-lockfile",
-        "bun.lock": "bun install --frozen-lockfile",
-        "package-lock.json": "npm ci --no-audit --no-fund",
-        "npm-shrinkwrap.json": "npm ci --no-audit --no-fund",
-        "package.json": "npm install --no-package-lock --no-audit --no-fund",
-    },
+    _PYTHON_LOCK_FILES,
+    _NODE_LOCK_FILES,
     {"Gemfile.lock": "bundle install"},
     {"composer.lock": "composer install --no-interaction"},
 )
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt")
 _UNCONDITIONAL_REQUIREMENT = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*)(?=[\s\[<>=!~]|$)[^;\n]*$")
-PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", *_REQUIREMENTS, *_LOCK_FILES[0])
+PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", *_REQUIREMENTS, *_PYTHON_LOCK_FILES)
 
 
 class Install(NamedTuple):
@@ -52,19 +54,27 @@ def installs(
     at_start: Callable[[Path], bytes],
     user_has: Callable[[str], bool] = lambda _: True,
 ) -> list[Install]:
-    """`chosen` is --setup. `at_start` gives a file as it was before the agent's work.
+    """Return the commands that install the project's dependencies.
 
-    `user_has` says whether the user's Python has a package.
+    `chosen` is --setup. `at_start` reads a file as it was before the agent's work. `user_has` says whether
+    the user's Python has a package.
     """
+    if chosen.lower() == "none":
+        return []
     folders = folders_up(root, directory)
-    locked = [install for table in _LOCK_FILES if (install := _nearest(table, folders))]
+    found = []
+    for table in _LOCK_FILES:
+        install = _nearest(table, folders)
+        if install:
+            found.append(install)
+    lock_files = [install.inputs[0] for install in found]
     if chosen:
         manifests = [folder / name for folder in folders for name in (*PYTHON_MARKERS, "package.json")]
-        inputs = (*manifests, *(path for install in locked for path in install.inputs))
-        return [] if chosen.lower() == "none" else [Install(chosen, folders[0], inputs)]
-    if any(install.inputs[0].name in _LOCK_FILES[0] for install in locked):
-        return locked
-    return [*locked, *(each for folder in folders for each in _python_packages(folder, at_start, user_has))]
+        return [Install(chosen, folders[0], (*manifests, *lock_files))]
+    if not any(path.name in _PYTHON_LOCK_FILES for path in lock_files):
+        for folder in folders:
+            found += _python_packages(folder, at_start, user_has)
+    return found
 
 
 def _nearest(table: dict[str, str], folders: list[Path]) -> Install | None:
@@ -86,18 +96,27 @@ def _python_packages(
     folder: Path, at_start: Callable[[Path], bytes], user_has: Callable[[str], bool]
 ) -> Iterator[Install]:
     """With no lock file, the user's environment is the base. Add what the project needs beyond it."""
-    for path in (folder / name for name in _REQUIREMENTS if (folder / name).is_file()):
-        content, command = disk.read_regular(path), _pip(["-r", path.name])
+    for name in _REQUIREMENTS:
+        path = folder / name
+        if not path.is_file():
+            continue
+        content = disk.read_regular(path)
+        command = _pip(["-r", name])
         if content != at_start(path):
             yield Install(command, folder, (path,))
-        elif not all(
-            map(user_has, _UNCONDITIONAL_REQUIREMENT.findall(content.decode("utf-8-sig", "replace")))
-        ):
+        elif not all(user_has(package) for package in _unconditional_packages(content)):
             # The user gets by without that package, so the checks may as well.
             yield Install(f"{command} || true", folder, (path,))
-    path = folder / "pyproject.toml"
-    if path.is_file() and (added := _requirements(disk.read_regular(path)) - _requirements(at_start(path))):
-        yield Install(_pip(["--", *sorted(added)]), folder, ())
+    pyproject = folder / "pyproject.toml"
+    if pyproject.is_file():
+        added = _requirements(disk.read_regular(pyproject)) - _requirements(at_start(pyproject))
+        if added:
+            yield Install(_pip(["--", *sorted(added)]), folder, ())
+
+
+def _unconditional_packages(requirements: bytes) -> list[str]:
+    """Return the packages that a requirements file needs on every platform."""
+    return _UNCONDITIONAL_REQUIREMENT.findall(requirements.decode("utf-8-sig", "replace"))
 
 
 def _pip(arguments: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Keep the gate from what the agent left in temp space on macOS, where each cannot have a /tmp of its own.
+"""Hide from the gate what the agent left in temp space on macOS, where children cannot have a private /tmp.
 
 Nothing there says who wrote a file, so whatever appeared or changed while the agent ran is hidden.
 """
@@ -17,20 +17,24 @@ class TempLeftovers:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        before = {path for folder in temp_space.FOLDERS for path in folder.iterdir()}
+        before = _entries()
         start = disk.now(self._record.parent)
         try:
             yield
         finally:
-            changed = {path for folder in temp_space.FOLDERS for path in folder.iterdir()} - before
+            changed = _entries() - before
             for path in before:
                 changed.update(_changed_files(path, start))
             with self._record.open("ab") as record:
                 record.writelines(os.fsencode(path) + b"\0" for path in changed - set(self.paths()))
 
     def paths(self) -> tuple[Path, ...]:
-        paths = (Path(os.fsdecode(name)) for name in disk.read_regular(self._record).split(b"\0")[:-1])
+        paths = disk.read_paths(self._record)
         return tuple(path for path in paths if not path.is_socket() and not path.is_symlink())
+
+
+def _entries() -> set[Path]:
+    return {path for folder in temp_space.FOLDERS for path in folder.iterdir()}
 
 
 def _changed_files(entry: Path, since: int) -> Iterator[Path]:

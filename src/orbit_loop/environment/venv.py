@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ print(json.dumps([sys.executable, sys.prefix, sysconfig.get_path("scripts"), sit
 """
 _PYTHON_SHEBANG = re.compile(rb"#![^\n]*python[^\n]*\n|#!/bin/sh\n'''exec' [^\n]*python[^\n]*\n' '''\n")
 _SCRIPT_LIMIT = 1 << 16
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 class Python(NamedTuple):
@@ -33,30 +34,38 @@ class Python(NamedTuple):
     sites: list[str]
 
     def has(self, distribution: str) -> bool:
-        from importlib import metadata
-
         return any(metadata.distributions(name=distribution, path=self.sites))
 
 
 def users_python(checkout: Path, directory: str, environment: Mapping[str, str]) -> Python | None:
-    """The active environment, or the project's own, or whichever Python is first on PATH."""
-    own = [folder / name for folder in (checkout / directory, checkout) for name in (".venv", "venv")]
-    homes = [environment.get("VIRTUAL_ENV"), *own]
-    candidates = [f"{home}/bin/python" for home in homes if home] + ["python3", "python"]
-    found = (shutil.which(candidate, path=environment.get("PATH")) for candidate in candidates)
-    if not (python := next(filter(None, found), None)):
+    """Describe the active environment, or else the project's own, or else the first Python on PATH."""
+    executable = _find_python(checkout, directory, environment)
+    if not executable:
         return None
     # Run in the checkout, so that a version manager picks the project's Python, but import nothing from it.
     script = f"import sys; del sys.path[0]{_DESCRIBE}"
-    return Python(
-        *json.loads(_run([python, "-B", "-c", script], checkout / directory, environment).splitlines()[-1])
-    )
+    output = _run([executable, "-B", "-c", script], checkout / directory, environment)
+    return Python(*json.loads(output.splitlines()[-1]))
+
+
+def _find_python(checkout: Path, directory: str, environment: Mapping[str, str]) -> str | None:
+    candidates = []
+    if environment.get("VIRTUAL_ENV"):
+        candidates.append(f"{environment['VIRTUAL_ENV']}/bin/python")
+    for folder in (checkout / directory, checkout):
+        candidates += [f"{folder}/.venv/bin/python", f"{folder}/venv/bin/python"]
+    candidates += ["python3", "python"]
+    for candidate in candidates:
+        executable = shutil.which(candidate, path=environment.get("PATH"))
+        if executable:
+            return executable
+    return None
 
 
 def _run(argv: list[str], cwd: Path, environment: Mapping[str, str]) -> str:
     try:
         ended = subprocess.run(
-            argv, cwd=cwd, env=environment, capture_output=True, text=True, timeout=_PATIENCE_SECONDS
+            argv, cwd=cwd, env=environment, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS
         )
     except subprocess.TimeoutExpired as error:
         raise MachineError(f"{argv[0]} does not answer.", "Activate a working Python.") from error
@@ -78,17 +87,24 @@ def layer(python: Python, venv: Path, checkout: Path, worktree: Path, environmen
         for hook in (*source.glob("*.pth"), *source.glob("*editable*.py")):
             text = os.fsdecode(hook.read_bytes())
             if hook.suffix == ".pth":
-                lines = (
-                    line if line.startswith(("import", "#")) else str(source / line)
-                    for line in text.splitlines()
-                )
-                text = "\n".join(lines) + "\n"
-            (site / hook.name).write_bytes(os.fsencode(in_checkout.sub(lambda _: str(worktree), text)))
-    for folder in (
-        Path(python.scripts),
-        *(Path(path).parents[2] / "bin" for path in python.sites if "/.local/" in path),
-    ):
-        _copy_scripts(folder, venv / "bin", python)
+                text = _with_absolute_paths(text, source)
+            text = in_checkout.sub(lambda _: str(worktree), text)
+            (site / hook.name).write_bytes(os.fsencode(text))
+    _copy_scripts(Path(python.scripts), venv / "bin", python)
+    for path in python.sites:
+        if "/.local/" in path:  # from `pip install --user`
+            _copy_scripts(Path(path).parents[2] / "bin", venv / "bin", python)
+
+
+def _with_absolute_paths(pth_file: str, site: Path) -> str:
+    """The paths in a .pth file are relative to its folder, so a copy elsewhere needs them absolute."""
+    lines = []
+    for line in pth_file.splitlines():
+        if line.startswith(("import", "#")):
+            lines.append(line)
+        else:
+            lines.append(str(site / line))
+    return "\n".join(lines) + "\n"
 
 
 def _copy_scripts(source: Path, target: Path, python: Python) -> None:
@@ -100,12 +116,9 @@ def _copy_scripts(source: Path, target: Path, python: Python) -> None:
         if os.path.lexists(copy) or not script.is_file():
             continue
         body = disk.read_regular(script.resolve(), _SCRIPT_LIMIT)
-        match = _PYTHON_SHEBANG.match(body) if len(body) < _SCRIPT_LIMIT else None
-        if (
-            match
-            and os.fsencode(os.path.dirname(python.executable)) in match[0]
-            and b"from __future__" not in body
-        ):
+        match = _PYTHON_SHEBANG.match(body)
+        can_rewrite = len(body) < _SCRIPT_LIMIT and b"from __future__" not in body
+        if can_rewrite and match and os.fsencode(os.path.dirname(python.executable)) in match[0]:
             copy.write_bytes(shebang + body[match.end() :])
             copy.chmod(0o755)
         elif is_private:
