@@ -1,6 +1,7 @@
 """Which commands install a project's dependencies."""
 
 import json
+import os
 import re
 import shlex
 import tomllib
@@ -8,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from orbit_loop.process import disk
 
@@ -33,7 +36,8 @@ _LOCK_FILES = (
     {"composer.lock": "composer install --no-interaction"},
 )
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt")
-_UNCONDITIONAL_REQUIREMENT = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*)(?=[\s\[<>=!~]|$)[^;\n]*$")
+# What pip allows after a requirement on its line: a comment, an option such as --hash, or a continuation.
+_PIP_SUFFIX = re.compile(r"\s+(#|--).*|\\\s*$")
 PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", *_REQUIREMENTS, *_PYTHON_LOCK_FILES)
 
 
@@ -116,7 +120,21 @@ def _python_packages(
 
 def _unconditional_packages(requirements: bytes) -> list[str]:
     """Return the packages that a requirements file needs on every platform."""
-    return _UNCONDITIONAL_REQUIREMENT.findall(requirements.decode("utf-8-sig", "replace"))
+    packages = []
+    for line in requirements.decode("utf-8-sig", "replace").splitlines():
+        text = os.path.expandvars(_PIP_SUFFIX.sub("", line))  # pip expands ${NAME} too
+        requirement = _parse(text)
+        if requirement and not requirement.marker:
+            packages.append(requirement.name)
+    return packages
+
+
+def _parse(text: str) -> Requirement | None:
+    """Return None for text that is not a requirement, such as a comment, a path or an option of pip."""
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        return None
 
 
 def _pip(arguments: list[str]) -> str:
@@ -125,17 +143,18 @@ def _pip(arguments: list[str]) -> str:
     return f"if {has_pip}; then python -m pip install -q {words}; else uv pip install {words}; fi"
 
 
+def _is_own_extra(entry: str, project_name: str | None) -> bool:
+    """An entry such as `project[test]` only groups other extras, and must not be fetched from an index."""
+    requirement = _parse(entry)
+    return requirement is not None and requirement.name == project_name and bool(requirement.extras)
+
+
 def _requirements(pyproject: bytes) -> set[str]:
     with suppress(ValueError, AttributeError, TypeError):
         table = tomllib.loads(pyproject.decode("utf-8-sig"))
         project = table.get("project", {})
         groups = [project.get("dependencies", []), *project.get("optional-dependencies", {}).values()]
         groups += table.get("dependency-groups", {}).values()
-        itself = f"{project.get('name')}["
-        return {
-            each
-            for group in groups
-            for each in group
-            if isinstance(each, str) and not each.startswith(itself)
-        }
+        listed = {entry for group in groups for entry in group if isinstance(entry, str)}
+        return {entry for entry in listed if not _is_own_extra(entry, project.get("name"))}
     return set()
