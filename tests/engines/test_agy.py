@@ -94,7 +94,7 @@ def test_a_failure_is_classified_from_its_error(call_request, error, stderr, kin
 
 
 def test_a_critic_gets_no_permissions_and_its_structured_answer_is_taken(call_request):
-    review = call_request._replace(role="critic", schema={"type": "object"})
+    review = call_request._replace(role="critic", read_only=True, schema={"type": "object"})
 
     _, outcome = read(review, INIT, result(response="Prose", structured_output={"verdict": "reject"}))
 
