@@ -133,7 +133,9 @@ def test_a_full_context_ends_the_iteration_cleanly(project, serve):
 @pytest.mark.parametrize("during", ["its shell command", "the tenth request"])
 def test_killed_after_its_ninth_request_of_ten_it_pays_for_one_more(project, serve, during):
     steps = [Turn(shell=f"echo {n} >> steps.txt") for n in range(1, 9)]
-    ninth = 'touch done.txt; echo ran >> "$OUTSIDE/ninth"' + "; sleep 600" * (during == "its shell command")
+    ninth = 'touch done.txt; echo ran >> "$OUTSIDE/ninth"'
+    if during == "its shell command":
+        ninth += "; sleep 600"
     model = serve(
         *steps, Turn(shell=ninth), *[Turn(hang=True)] * (during == "the tenth request"), says("DONE")
     )

@@ -66,7 +66,10 @@ def test_after_kill_9_nothing_is_left_and_nothing_holds_the_lock(project, autono
             eventually(lambda: len(next(project.home.rglob("child.pid")).read_text().splitlines()) > 4)
             orbit.send_signal(signal.SIGSTOP)
             guardian.kill()
-        os.killpg(orbit.pid, signal.SIGKILL) if victims == "its process group" else orbit.kill()
+        if victims == "its process group":
+            os.killpg(orbit.pid, signal.SIGKILL)
+        else:
+            orbit.kill()
     # With neither a guardian nor a sandbox, nobody is left to end them until the resume.
     if victims != "Orbit and the guardian" or (autonomy == "gated" and sandbox_here() == "bubblewrap"):
         eventually(lambda: not project.processes())

@@ -210,7 +210,9 @@ def test_no_state_of_the_worktree_wedges_a_loop(project, work):
 @pytest.mark.parametrize("ending", [["--max-iterations", "2"], []], ids=["a limit", "the gate"])
 def test_a_write_through_a_hard_link_is_committed(project, ending):
     project.commit({".gitignore": "links/\n", "links/keep": ""})
-    check = "echo dirty >> .gitignore; grep linked readme.txt" + " && false" * bool(ending)
+    check = "echo dirty >> .gitignore; grep linked readme.txt"
+    if ending:
+        check += " && false"
     steps = ("mkdir -p links; touch one", "ln readme.txt links/x; echo linked >> links/x; touch two", "true")
 
     result = project.run(*steps, check=check, flags=ending)

@@ -96,9 +96,11 @@ class _AgyReader(JsonReader):
 
     def __init__(self, request: CallRequest) -> None:
         super().__init__(request)
-        self._conversation = self._model = ""
+        self._conversation = ""
+        self._model = ""
         self._tool_steps: set[int] = set()
-        self._has_usage = self._has_subagents = False
+        self._has_usage = False
+        self._has_subagents = False
         self._result: Record = {}
 
     def read(self, event: Record) -> Iterable[Signal]:
@@ -110,7 +112,8 @@ class _AgyReader(JsonReader):
             case "step_update":
                 yield from self._step(event["step_update"])
             case "result":
-                self._result, self.has_result = event["result"], True
+                self._result = event["result"]
+                self.has_result = True
                 # This total covers the whole conversation, so it is only a last resort.
                 if not (self._has_usage or self.task.session) and self._result["usage"]["total_tokens"]:
                     yield self._spent("total", self._result["usage"])

@@ -208,7 +208,8 @@ class _ClaudeReader(JsonReader):
         self._message: Record = {}
         self._spent: dict[str, Spent] = {}
         self._awaiting_model = True
-        self._error = self._answer = ""
+        self._error = ""
+        self._answer = ""
         self._resets_at = 0.0
         self._result: Record = {}
 
@@ -235,11 +236,13 @@ class _ClaudeReader(JsonReader):
             case "rate_limit_event" if event["rate_limit_info"].get("status") == "rejected":
                 self._resets_at = event["rate_limit_info"].get("resetsAt") or time.time() + 600
             case "result":
-                self._result, self.has_result = event, True
+                self._result = event
+                self.has_result = True
 
     def _streamed(self, event: Record) -> Iterator[Spent]:
         if event.get("type") == "message_start":
-            self._message, self._awaiting_model = event["message"], False
+            self._message = event["message"]
+            self._awaiting_model = False
         elif event.get("type") == "message_delta" and self._message:
             self._message["usage"] |= {
                 key: value for key, value in event["usage"].items() if value is not None

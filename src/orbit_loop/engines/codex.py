@@ -163,7 +163,8 @@ class CodexReader(JsonReader):
         self._retried = retried
         self.thread = request.session
         self._session: Session | None = None
-        self._message = self._failure = ""
+        self._message = ""
+        self._failure = ""
         self._total: Record = {}
 
     def read(self, event: Record) -> Iterable[Signal]:
@@ -181,9 +182,11 @@ class CodexReader(JsonReader):
             case "item.completed", "agent_message":
                 self._message = item["text"]
             case "turn.completed", _:
-                self._total, self.has_result = event.get("usage") or {}, True
+                self._total = event.get("usage") or {}
+                self.has_result = True
             case "turn.failed", _:  # `error` events may be mere warnings; only this one is final
-                self._failure, self.has_result = event["error"]["message"], True
+                self._failure = event["error"]["message"]
+                self.has_result = True
 
     def poll(self) -> Iterable[Signal]:
         if not self._session:

@@ -87,7 +87,8 @@ class Session:
     def __init__(self, thread: str, path: Path) -> None:
         self.root = Rollout(path)
         self.subagents: list[Rollout] = []
-        self._id, self._seen = thread.encode(), {path}
+        self._id = thread.encode()
+        self._seen = {path}
         self._sessions = path.parents[3]
         self._days = {
             day for day in _day_folders() if day >= path.parent and day.parents[2] == self._sessions

@@ -35,7 +35,8 @@ class CommandEngine(Engine):
 
     def __init__(self, command: str, checkout: Path) -> None:
         super().__init__()
-        self.command, self._checkout = command, checkout
+        self.command = command
+        self._checkout = checkout
 
     @property
     def label(self) -> str:

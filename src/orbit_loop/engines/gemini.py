@@ -203,7 +203,9 @@ class Gemini(Engine):
 class _GeminiReader(JsonReader):
     def __init__(self, request: CallRequest) -> None:
         super().__init__(request)
-        self._session = self._message = self._error = ""
+        self._session = ""
+        self._message = ""
+        self._error = ""
         self._chat: GrowingFile | None = None
         self._seen: set[str] = set()
         self._tokens: dict[str, int] = {}  # by request
@@ -223,7 +225,8 @@ class _GeminiReader(JsonReader):
             case "error" if event.get("severity") == "error":
                 self._error = event["message"]
             case "result":
-                self._result, self.has_result = event, True
+                self._result = event
+                self.has_result = True
 
     def poll(self) -> Iterable[Signal]:
         if not self._chat:

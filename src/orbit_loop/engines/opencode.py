@@ -174,7 +174,9 @@ class Opencode(Engine):
 class _OpencodeReader(JsonReader):
     def __init__(self, request: CallRequest) -> None:
         super().__init__(request)
-        self._session = self._model = self._message = ""
+        self._session = ""
+        self._model = ""
+        self._message = ""
         self._settled_row = 0
         self._unpriced: set[str] = set()  # requests that were begun, and whose cost has not come
         self._priced: set[str] = set()
@@ -188,7 +190,8 @@ class _OpencodeReader(JsonReader):
         part = event.get("part") or {}
         match event.get("type"):
             case "step_start":
-                self._message, self.has_result = "", False
+                self._message = ""
+                self.has_result = False
                 self._unpriced.add(part["messageID"])
             case "text":
                 self._message += part["text"]
@@ -199,7 +202,8 @@ class _OpencodeReader(JsonReader):
                 yield from self._spent(part["messageID"], part)
                 self.has_result = part.get("reason") == "stop" and bool(self._message)
             case "error":
-                self._error, self.has_result = event["error"], True
+                self._error = event["error"]
+                self.has_result = True
 
     def poll(self) -> Iterable[Signal]:
         for row, identifier, message in _messages(self._session or self.task.session, self._settled_row):

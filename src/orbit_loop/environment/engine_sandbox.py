@@ -92,7 +92,8 @@ def require_offline_tools(engine: Engine, sandbox: Sandbox) -> None:
 
 def _problem_running(engine: Engine, sandbox: Sandbox, argv: Sequence[str], access: Access) -> str:
     with tempfile.TemporaryDirectory(prefix="orbit-probe-") as name:
-        folder, temp = Path(name).resolve(), Path(name, "temp").resolve()
+        folder = Path(name).resolve()
+        temp = Path(name, "temp").resolve()
         temp.mkdir()
         environment = child_environment() | {"XDG_CACHE_HOME": str(folder / "cache")}
         access = access.plus(Access(read_only=probe.OWN_CODE, temp=temp))

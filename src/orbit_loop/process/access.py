@@ -37,9 +37,7 @@ class Access(NamedTuple):
     hidden: tuple[Path, ...] = ()
     temp: Path | None = None  # the child's own temp folder
     undo_log: Path | None = None  # under Landlock, the folder that records its changes to the machine's /tmp
-    commands: tuple[
-        str, ...
-    ] = ()  # the commands that it may run; a file in /tmp that one names stays visible
+    commands: tuple[str, ...] = ()  # what it may run; a file in /tmp that a command names stays visible
     login_files: tuple[Path, ...] = ()  # on macOS, what an engine writes to renew a login in the Keychain
     offline: bool = False  # loopback only
     nests: bool = False  # the child makes a sandbox of its own inside this one

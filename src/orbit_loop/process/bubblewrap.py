@@ -82,9 +82,11 @@ def _visible_in_temp_space(temp: Path, command: Command, access: Access, rules: 
 def _clear_mount_point(temp: Path, path: Path) -> None:
     """bubblewrap makes the mount point, and would follow a link that an earlier child left there."""
     entry = temp_space.entry_above(path) or path
-    real, place = entry.parent, temp
+    real = entry.parent
+    place = temp
     for name in path.relative_to(entry.parent).parts:
-        real, place = real / name, place / name
+        real = real / name
+        place = place / name
         if place.is_symlink() or place.is_dir() != real.is_dir():
             disk.remove(place)
             return

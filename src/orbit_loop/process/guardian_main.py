@@ -30,7 +30,8 @@ GRACE_SECONDS = 2
 
 class GuardianProcess:
     def __init__(self, orbit: socket.socket, *, is_subreaper: bool) -> None:
-        self.orbit, self.is_subreaper = orbit, is_subreaper
+        self.orbit = orbit
+        self.is_subreaper = is_subreaper
         self.output: tuple[int, str] | None = None  # the last child's stdout, and its log
         self.pid_file = ""
         self.seen: set[psutil.Process] = set()

@@ -116,7 +116,8 @@ def _require_landlock() -> None:
 
 def _prove(sandbox: Sandbox) -> Sandbox:
     with tempfile.TemporaryDirectory(prefix="orbit-probe-") as name, socket.socket(socket.AF_UNIX) as server:
-        outside, inside = Path(name).resolve(), Path(name, "inside").resolve()
+        outside = Path(name).resolve()
+        inside = Path(name, "inside").resolve()
         for folder in (inside / "temp", outside / "sockets"):
             folder.mkdir(parents=True)
         is_listening = _listen(server, outside / "sockets" / "probe")

@@ -7,7 +7,9 @@ from orbit_loop.process import bubblewrap, seatbelt, temp_space
 from orbit_loop.process.access import Access, Rules, rules_for
 from orbit_loop.process.guardian import Command
 
-BUBBLEWRAP, LANDLOCK, SEATBELT = "bubblewrap", "Landlock", "sandbox-exec"
+BUBBLEWRAP = "bubblewrap"
+LANDLOCK = "Landlock"
+SEATBELT = "sandbox-exec"
 
 
 class Sandbox(NamedTuple):

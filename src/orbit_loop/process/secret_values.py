@@ -132,7 +132,8 @@ def _in_url(url: str) -> Iterator[str]:
     parts = _URL_PARTS.match(url)
     if not parts:
         return
-    user, password = parts["user"] or "", parts["password"] or ""
+    user = parts["user"] or ""
+    password = parts["password"] or ""
     if password != user:
         yield password
         yield unquote(password)

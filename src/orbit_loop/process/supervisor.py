@@ -20,8 +20,13 @@ from orbit_loop.process import temp_space
 from orbit_loop.process.access import Rules, nearest_ruled, rule_at
 from orbit_loop.process.temp_undo import UndoLog
 
-_FCHMODAT2, _IO_URING_SETUP, _OPENAT2 = 452, 425, 437  # the same on every architecture
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
+# These system calls have the same number on every architecture.
+_FCHMODAT2 = 452
+_IO_URING_SETUP = 425
+_OPENAT2 = 437
+
+_AT_FDCWD = -100
+_AT_SYMLINK_NOFOLLOW = 0x100
 _PATH_MAX = 4096
 _WRITING_FLAGS = (os.O_CREAT, os.O_WRONLY, os.O_RDWR, os.O_TRUNC)
 _SHARED = tuple(f"{folder}/" for folder in temp_space.SHARED_UNDER_LANDLOCK)
@@ -99,7 +104,8 @@ def install_filter() -> Listener | None:
 
 class Supervisor:
     def __init__(self, rules: Rules, undo_log: UndoLog | None) -> None:
-        self._rules, self._undo_log = rules, undo_log
+        self._rules = rules
+        self._undo_log = undo_log
 
     def serve(self, listener: Listener) -> None:
         """Answer system calls until the last process under the filter is gone."""
@@ -199,7 +205,8 @@ def _needs_record(path: Path, effect: Effect) -> bool:
 
 def _path_of(call: Notification, file: _File) -> str:
     """Return the path of the file, resolving each symlink that the call itself would follow."""
-    descriptor, name = _AT_FDCWD, b""
+    descriptor = _AT_FDCWD
+    name = b""
     if file.descriptor is not None:
         descriptor = int.from_bytes((call.args[file.descriptor] & 0xFFFFFFFF).to_bytes(4), signed=True)
     if file.path is not None and call.args[file.path]:
@@ -224,7 +231,8 @@ def _socket_name(call: Notification) -> str:
 
 
 def _as_seen_here(call: Notification, descriptor: int, name: bytes) -> str:
-    process, path = f"/proc/{call.pid}", os.fsdecode(name)
+    process = f"/proc/{call.pid}"
+    path = os.fsdecode(name)
     if not path.startswith("/"):
         if descriptor == _AT_FDCWD:
             start = os.readlink(f"{process}/cwd")

@@ -43,7 +43,8 @@ class Artifacts:
     """What checks and set-up made. A file stops being an artifact when anyone else touches it."""
 
     def __init__(self, root: Path, record: Path) -> None:
-        self._root, self._record = root, record
+        self._root = root
+        self._record = record
 
     @cached_property
     def _signatures(self) -> dict[str, str]:

@@ -41,7 +41,8 @@ def contract_paths(loop: Loop) -> set[str]:
 
 def loop_files(loop: Loop) -> Callable[[str], bool]:
     """Return a test of whether a path belongs to any loop, including one that is just starting."""
-    own, root = contract_paths(loop), loop.repository.root
+    own = contract_paths(loop)
+    root = loop.repository.root
 
     def is_loop_file(path: str) -> bool:
         if path in own:

@@ -42,7 +42,8 @@ def included_files(loop: Loop) -> dict[str, Path]:
     """Return the ignored includes, and the files beside a goal.md that no commit can hold."""
     repository = loop.repository
     included = ignored_includes(repository)
-    inner, folder = loop.goal_folder_in_tree, loop.goal_file.parent
+    inner = loop.goal_folder_in_tree
+    folder = loop.goal_file.parent
     if inner.startswith(f"{LOOPS_FOLDER}/") or repository.git.attempt("check-ignore", f"{inner}/verify.sh"):
         included |= {f"{inner}/{path.relative_to(folder)}": path for path in files_beside_goal(loop)}
     return included

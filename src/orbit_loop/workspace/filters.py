@@ -9,7 +9,8 @@ _COMMANDS = (".clean", ".smudge", ".process")
 
 def filter_settings(repository: Repository) -> dict[str, str]:
     """Return settings that run each filter in the checkout, which has its keys and no agent's script."""
-    root, git_dir = shlex.quote(str(repository.root)), shlex.quote(str(repository.git_dir))
+    root = shlex.quote(str(repository.root))
+    git_dir = shlex.quote(str(repository.git_dir))
     enter = f"cd {root} && export GIT_DIR={git_dir} GIT_WORK_TREE={root} && unset GIT_INDEX_FILE && "
     settings = {}
     for name, value in repository.config:

@@ -66,7 +66,9 @@ def scrubbed_environment() -> dict[str, str]:
 
 class GitError(RepositoryError):
     def __init__(self, arguments: Sequence[str], code: int, output: bytes, errors: bytes) -> None:
-        self.code, self.output, self.errors = code, output, errors.decode(errors="replace").strip()
+        self.code = code
+        self.output = output
+        self.errors = errors.decode(errors="replace").strip()
         super().__init__(f"git {arguments[0]} failed: {self.errors}")
 
 
@@ -88,7 +90,9 @@ class Running:
     def __init__(
         self, arguments: Sequence[str], process: "subprocess.Popen[bytes]", when_slow: Callable[[], None]
     ) -> None:
-        self.arguments, self.process, self._when_slow = arguments, process, when_slow
+        self.arguments = arguments
+        self.process = process
+        self._when_slow = when_slow
         self.errors = b""
         self._started = self._last_allowed = time.monotonic()
         self._slow_at = self._started + _SLOW_SECONDS
@@ -115,9 +119,11 @@ class Running:
 
     def _communicate(self, stdin: bytes) -> tuple[bytes, bytes]:
         """`Popen.communicate` cannot be woken while it writes, and with a timeout it sleeps at the end."""
-        process, unsent = self.process, memoryview(stdin)
+        process = self.process
+        unsent = memoryview(stdin)
         assert process.stdin and process.stdout and process.stderr
-        output, errors = bytearray(), bytearray()
+        output = bytearray()
+        errors = bytearray()
         os.set_blocking(process.stdin.fileno(), False)
         with selectors.PollSelector() as selector, process.stdin, process.stdout, process.stderr:
             selector.register(process.stdin, selectors.EVENT_WRITE)

@@ -54,7 +54,8 @@ def signature_of(path: Path) -> set[tuple[str, int, int]]:
 
     The index is left out, because `git status` rewrites it.
     """
-    signature, folders = set(), [str(path)]
+    signature = set()
+    folders = [str(path)]
     while folders and not path.is_symlink():
         with suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in entries:

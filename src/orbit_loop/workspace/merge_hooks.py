@@ -54,7 +54,8 @@ def run_attended(argv: Sequence[str], cwd: Path, _writable: Path | None = None) 
 
 def through_hooks(loop: Loop, merge: Merge, message: str, run: Run, *, edit: bool) -> CommitDraft:
     """Return the tree and the message as the hooks and the editor leave them."""
-    repository, hooks = loop.repository, _hooks_folder(loop.repository)
+    repository = loop.repository
+    hooks = _hooks_folder(loop.repository)
     if not edit and not any(os.access(hooks / name, os.X_OK) for name in _BEFORE_THE_COMMIT):
         return CommitDraft(merge.after.commit, repository.git("stripspace", stdin=message) + "\n")
     disk.remove(loop.home / "merge")
@@ -117,7 +118,8 @@ def _hooks_folder(repository: Repository) -> Path:
 
 def _imitate_checkout(scratch: Worktree, head: str, hooks: Path) -> Path:
     """Give the scratch copy the user's config and hooks. Return the file that will name its commit."""
-    repository, git_dir = scratch.repository, scratch.path / ".git"
+    repository = scratch.repository
+    git_dir = scratch.path / ".git"
     settings = repository.user_settings()
     settings += [
         (name, value) for name, value in repository.config if not name.startswith(tuple(_NOT_COPIED))
@@ -156,7 +158,8 @@ def _link_hooks(hooks: Path, target: Path) -> None:
 
 def _link_untracked_files(scratch: Worktree) -> list[str]:
     """Hooks use what no commit has, such as node_modules or a config file."""
-    repository, linked = scratch.repository, []
+    repository = scratch.repository
+    linked = []
     listing = ("ls-files", "-z", "--others", "--exclude-standard")
     ignored = repository.git.start(*listing, "--ignored", "--directory").fields()
     untracked = repository.git.start(*listing).fields()

@@ -58,11 +58,15 @@ class Transaction:
     """`on_landed` records the merge. After a kill it may be called a second time."""
 
     def __init__(self, repository: Repository, on_landed: Callable[[MergeRecord], None]) -> None:
-        self._repository, self._on_landed = repository, on_landed
-        self._root, self._index = repository.root, repository.git_dir / "index"
+        self._repository = repository
+        self._on_landed = on_landed
+        self._root = repository.root
+        self._index = repository.git_dir / "index"
         self._folder = repository.merge_folder
-        self._begun, self._landed = self._folder / "begun", self._folder / "landed"
-        self._old_index, self._new_index = self._folder / "index.old", self._folder / "index.new"
+        self._begun = self._folder / "begun"
+        self._landed = self._folder / "landed"
+        self._old_index = self._folder / "index.old"
+        self._new_index = self._folder / "index.new"
         # A rename cannot cross from one disk to another.
         self._files = self._folder / ".files"
         if repository.git_dir.stat().st_dev != self._root.stat().st_dev:
@@ -199,7 +203,8 @@ class Transaction:
             lock.unlink()
 
     def _recover(self) -> str:
-        lock, outcome = self._index.with_name("index.lock"), ""
+        lock = self._index.with_name("index.lock")
+        outcome = ""
         if lock.is_symlink() and os.readlink(lock) == _LOCK_OWNER:
             lock.unlink()
         if self._begun.exists() and self._is_committed(self._read(self._begun)):
@@ -278,7 +283,8 @@ class Transaction:
         """Remove the merge's change from a file that the user has edited since. False if the two overlap."""
         if not all(path.is_file() and not path.is_symlink() for path in (file, old)):
             return False
-        git, merged = self._repository.git, self._folder / "merged"
+        git = self._repository.git
+        merged = self._folder / "merged"
         try:
             name = f"{record.after.files}:{file.relative_to(self._root)}"
             merged.write_bytes(git.start("cat-file", "--filters", name).output())

@@ -9,7 +9,10 @@ _NAME_LIMIT = 40
 
 
 def slug(text: str) -> str:
-    """Return a name that is safe as a branch, a folder and a shell word."""
+    """Return a name that is safe as a branch, a folder and a shell word.
+
+    A name that had to be cut, or that lost letters outside ASCII, ends in a hash to keep it distinct.
+    """
     latin = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
     name = "-".join(re.findall("[a-z0-9_]+", latin))
     if 0 < len(name) <= _NAME_LIMIT and latin.isascii():

@@ -55,7 +55,7 @@ class Repository:
 
     @property
     def merge_folder(self) -> Path:
-        """It exists while a merge is changing this checkout, and after one was killed."""
+        """This folder exists while a merge is changing the checkout, and after a merge was killed."""
         return self.git_dir / "orbit" / ".merge"
 
     @property
@@ -145,8 +145,10 @@ class Repository:
         return self.git.using(**self.identity).start(*arguments, "-m", message, tree)
 
     def set_ref(self, ref: str, commit: str, expected: str | None = None) -> None:
-        """Point a ref at a commit. With `expected`, the ref must be there now, or be absent if it is
-        empty.
+        """Point a ref at a commit.
+
+        With `expected`, the ref must be at that commit now. An empty string means that it must not
+        exist.
         """
         arguments = ["update-ref", ref, commit]
         if expected is not None:
@@ -188,7 +190,8 @@ class Repository:
             id: int(size) for id, size in zip(sizes[::2], sizes[1::2], strict=True) if int(size) <= limit
         }
         output = self.git.start("cat-file", "--batch=").output("".join(f"{id}\n" for id in wanted).encode())
-        texts, offset = {}, 0
+        texts = {}
+        offset = 0
         for id, size in wanted.items():
             texts[id] = output[offset + 1 : offset + 1 + size].decode("utf-8-sig", errors="replace")
             offset += size + 2

@@ -23,7 +23,8 @@ def side_patches(tree: Tree, tip: str) -> dict[str, bytes]:
     git_dir = tree.path / ".git"
     if git_dir.is_symlink():
         return {}
-    git, patches = with_objects_of(tree.git, git_dir), {}
+    git = with_objects_of(tree.git, git_dir)
+    patches = {}
     for name, commit in _unmerged(git, git_dir, tip)[:_MAX_REFS]:
         with suppress(GitError):  # the agent has pruned it
             patch = _patch_of(git, name, commit, tip)

@@ -36,7 +36,8 @@ def submodules_of(
     if repository.git.attempt("cat-file", "-e", f"{commit}:.gitmodules") is None:
         return
     for name, blob in repository.files(commit).items():
-        path, checkout = os.path.join(above, name), repository.root / name
+        path = os.path.join(above, name)
+        checkout = repository.root / name
         if blob.mode != GITLINK or not disk.inside(root, path):
             continue
         index = indexes / f"{sha256(os.fsencode(path)).hexdigest()[:12]}-index"

@@ -44,7 +44,9 @@ class Snapshot(NamedTuple):
 
 class Tree:
     def __init__(self, repository: Repository, path: Path, index: Path) -> None:
-        self.repository, self.path, self.index = repository, path, index
+        self.repository = repository
+        self.path = path
+        self.index = index
         self.watcher: Watcher | None = None  # only where every scan is acted on, and nobody else writes
         self.artifacts = build_artifacts.Artifacts(path, index.with_name(index.name + ".artifacts"))
         self.is_private: Callable[[str], bool] = lambda _: False  # such a path is never committed
@@ -73,7 +75,8 @@ class Tree:
             disk.open_folders(self.path)  # git only warns of a folder that it cannot enter
             touched, untracked, _ = self._list(only)
         is_installed = cache(self._is_installed)
-        new, installed = [], set()
+        new = []
+        installed = set()
         for path in untracked:
             prefix = build_artifacts.install_prefix(path)
             if prefix and is_installed(prefix):

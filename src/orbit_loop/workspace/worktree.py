@@ -22,12 +22,18 @@ _CONVERSIONS = ("core.autocrlf", "core.eol", "core.attributesfile", "core.exclud
 
 
 class Worktree:
-    """`folder` holds the files and their index. They keep the checkout's name, which some builds read."""
+    """`folder` holds the index and the files, which sit in a folder named like the checkout.
+
+    Some builds read that name.
+    """
 
     def __init__(
         self, repository: Repository, folder: Path, branch: str, included: Mapping[str, Path]
     ) -> None:
-        self.repository, self.folder, self.branch, self.included = repository, folder, branch, included
+        self.repository = repository
+        self.folder = folder
+        self.branch = branch
+        self.included = included
         # The files stay where they are when the checkout is renamed.
         self.path = next(folder.glob("files/*/"), folder / "files" / repository.root.name)
         self.tree = Tree(repository, self.path, folder / "index")

@@ -33,7 +33,8 @@ REPEAT_WARNING = (
 
 class Agent:
     def __init__(self, assignment: AgentInput, client: anthropic.Anthropic) -> None:
-        self._assignment, self._client = assignment, client
+        self._assignment = assignment
+        self._client = client
         self._journal = Path(assignment.session)
         self._dollars_left = assignment.allowance
         self._tools = tools_for(read_only=assignment.schema is not None)
@@ -104,7 +105,8 @@ class Agent:
         return None
 
     def _use_tool(self, call: ContentBlock) -> ToolEnded:
-        key, tool = call["id"], self._tools.get(call["name"])
+        key = call["id"]
+        tool = self._tools.get(call["name"])
         if not tool:
             return ToolEnded(key, f"FAILED: The tools are {', '.join(self._tools)}.", failed=True)
         if self._conversation.stop_reason in ("max_tokens", "server_timeout"):
@@ -114,9 +116,11 @@ class Agent:
         self._record(records.ToolStarted(key, call["name"], describe(call["input"])[:200]))
         try:
             output = msgspec.convert(call["input"], tool).use(self._tool_context)
-            text, failed = f"SUCCESS\n{output}", False
+            text = f"SUCCESS\n{output}"
+            failed = False
         except (ToolFailed, OSError, ValueError, msgspec.ValidationError) as error:
-            text, failed = f"FAILED: {error}", True
+            text = f"FAILED: {error}"
+            failed = True
         signature = self._signature(call, text)
         if signature in self._conversation.signatures:
             text += REPEAT_WARNING

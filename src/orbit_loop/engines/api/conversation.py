@@ -38,7 +38,8 @@ def _refusal(details: ContentBlock) -> str:
 
 class Conversation:
     def __init__(self, began: AgentInput, tools: list[ContentBlock]) -> None:
-        self._began, self._tools = began, tools
+        self._began = began
+        self._tools = tools
         self.messages: list[ContentBlock] = [
             {"role": "user", "content": [_text(began.goal), _text(began.message)]}
         ]
@@ -99,7 +100,8 @@ class Conversation:
     def request(self, max_tokens: int) -> dict[str, Any]:
         """Build the next request. Its parts go from stable to changing, each with a cache breakpoint."""
         began = self._began
-        tools, system = [dict(tool) for tool in self._tools], [_text(began.system)]
+        tools = [dict(tool) for tool in self._tools]
+        system = [_text(began.system)]
         messages = [
             {**message, "content": [dict(block) for block in message["content"]]} for message in self.messages
         ]

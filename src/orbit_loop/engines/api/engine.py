@@ -153,7 +153,8 @@ class _ApiReader(JsonReader):
             case records.ToolStarted():
                 yield Acted(entry.name, entry.detail)
             case records.Ended():
-                self._ended, self.has_result = entry, True
+                self._ended = entry
+                self.has_result = True
 
     def finish(self) -> Iterable[Signal]:
         answers: list[Spent] = []

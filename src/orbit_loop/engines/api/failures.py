@@ -25,7 +25,8 @@ def ending_for(error: anthropic.APIError) -> Ended:
         if error.__cause__:
             message += f" {error.__cause__}"
         return Ended("failed", fault=Fault("service", message))
-    status, message = error.status_code, error.message
+    status = error.status_code
+    message = error.message
     if status == 413 or (status == 400 and _CONTEXT_FULL.search(message)):
         return Ended("context_full")
     if status == 400 and _STALE_THINKING.search(message):

@@ -169,9 +169,12 @@ class EditTool(Tool):
     every: bool = False
 
     def use(self, context: ToolContext) -> str:
-        text, old, new = context.path(self.path).read_bytes().decode(), self.old, self.new
+        text = context.path(self.path).read_bytes().decode()
+        old = self.old
+        new = self.new
         if "\r\n" in text and "\r" not in old:
-            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
+            old = old.replace("\n", "\r\n")
+            new = new.replace("\n", "\r\n")
         found = text.count(old)
         if found == 0 or (found > 1 and not self.every):
             raise ToolFailed(
