@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from orbit_loop.environment.setup import installs
 from tests.support.project import DONE, Project, autonomy_levels, write
 
 FINISH = f"touch done.txt; {DONE}"
@@ -168,6 +169,18 @@ def test_a_requirement_that_the_user_lacks_is_installed_and_may_fail_to_be(proje
     result = project.run(FINISH, check="python -c 'import lacking' && test -f done.txt", env=offline)
 
     assert result["status"] == "DONE", result
+
+
+@pytest.mark.parametrize("own_name", ["my-pkg", "my_pkg", "My.Pkg"])
+def test_an_extra_of_the_project_itself_is_never_fetched_from_an_index(tmp_path, own_name):
+    extras = f'all = ["{own_name}[test]", "other"]'
+    (tmp_path / "pyproject.toml").write_text(
+        f'[project]\nname = "my-pkg"\n[project.optional-dependencies]\n{extras}\n'
+    )
+
+    [install] = installs(tmp_path, ".", "", at_start=lambda _: b"")
+
+    assert "other" in install.command and own_name not in install.command
 
 
 def test_set_up_runs_again_in_a_worktree_that_was_deleted(project):

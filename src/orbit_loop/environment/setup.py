@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from orbit_loop.process import disk
 
@@ -143,10 +144,12 @@ def _pip(arguments: list[str]) -> str:
     return f"if {has_pip}; then python -m pip install -q {words}; else uv pip install {words}; fi"
 
 
-def _is_own_extra(entry: str, project_name: str | None) -> bool:
+def _is_own_extra(entry: str, project_name: str) -> bool:
     """An entry such as `project[test]` only groups other extras, and must not be fetched from an index."""
     requirement = _parse(entry)
-    return requirement is not None and requirement.name == project_name and bool(requirement.extras)
+    if requirement is None or not requirement.extras:
+        return False
+    return canonicalize_name(requirement.name) == canonicalize_name(project_name)
 
 
 def _requirements(pyproject: bytes) -> set[str]:
@@ -156,5 +159,5 @@ def _requirements(pyproject: bytes) -> set[str]:
         groups = [project.get("dependencies", []), *project.get("optional-dependencies", {}).values()]
         groups += table.get("dependency-groups", {}).values()
         listed = {entry for group in groups for entry in group if isinstance(entry, str)}
-        return {entry for entry in listed if not _is_own_extra(entry, project.get("name"))}
+        return {entry for entry in listed if not _is_own_extra(entry, project.get("name", ""))}
     return set()
