@@ -12,9 +12,10 @@ from orbit_loop.core.state import State
 from orbit_loop.integrations import observers_for
 from orbit_loop.journal.lock import is_running
 from orbit_loop.recipes import recipe_for
-from orbit_loop.runner.job import state_of, write_goal
+from orbit_loop.runner.job import write_goal
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.start import run_loop
+from orbit_loop.views.loop_state import state_of
 from orbit_loop.workspace.loops import find_loop
 
 __all__ = ["CriterionResult", "Event", "Refusal", "Result", "events", "run", "status"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from orbit_loop.cli.main import orbit
+from orbit_loop.cli.main import SUMMARIES, load_command, orbit
 from orbit_loop.config.settings import DECLARED
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -49,8 +49,8 @@ def commands_page():
         "and can be left out where one loop is the obvious one.\n"
     ]
     root = click.Context(orbit, info_name="orbit")
-    for name in orbit.list_commands(root):
-        command = orbit.get_command(root, name)
+    for name in SUMMARIES:
+        command = load_command(name)
         context = click.Context(command, root, name)
         usage = " ".join(["orbit", name, *command.collect_usage_pieces(context)[1:]])
         page.append(f"## `{usage}`\n\n{' '.join(command.help.split())}\n")

@@ -1,1 +1,1 @@
-"""One file a command. Each imports what is heavy inside its function, so that `orbit` starts fast."""
+"""The command line. Each command has a module of its own, which `main.py` imports when it is used."""

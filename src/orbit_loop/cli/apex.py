@@ -4,22 +4,23 @@ from typing import Any
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.flags import run_flags, split_flags
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.cli.running import run_and_exit
+from orbit_loop.recipes.apex import require_runner
+from orbit_loop.runner.job import write_goal
 
 
 @click.command("apex")
 @options.loop_argument
 @options.goal_option("What to achieve, as for `run`.")
 @options.check_option()
-@options.run_flags
+@run_flags
 def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
-    """Run a loop on Codex with subagents, and on no other engine."""
-    from orbit_loop.recipes.apex import require_runner
-    from orbit_loop.runner.job import write_goal
 
-    switches, overrides = options.split_flags(flags)
+    switches, overrides = split_flags(flags)
     overrides |= {"recipe": ("apex",)}
-    loop = options.the_loop(name, statement)
+    loop = select_loop(name, statement)
 
     def prepare() -> None:
         if not loop.state().done:  # a result can be shown without Codex

@@ -3,31 +3,26 @@ import sys
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.core.errors import EXIT_BLOCKED
+from orbit_loop.operations.audit import audit
+from orbit_loop.views.summary import next_command
+from orbit_loop.views.terminal import print_json, say
 
 
 @click.command("audit")
 @options.loop_argument
 @options.json_option
 def command(name: str | None, as_json: bool) -> None:
-    """Judge a loop folder from its evidence, whichever runner wrote it.
-
-    Exits with 4 if it finds anything worse than low.
-    """
-    from orbit_loop.operations.audit import audit
-    from orbit_loop.views.summary import next_command
-    from orbit_loop.views.terminal import say
-
-    loop = options.the_loop(name)
+    """Exits with 4 if it finds anything worse than low."""
+    loop = select_loop(name)
     problems = [
         each._replace(repair=each.repair or next_command(loop.state(), loop.argument)) for each in audit(loop)
     ]
     is_sound = all(problem.severity == "low" for problem in problems)
     if as_json:
         keys = ("class", "severity", "evidence", "message", "repair")
-        options.print_json(
-            {"loop": loop.name, "findings": [dict(zip(keys, each, strict=True)) for each in problems]}
-        )
+        print_json({"loop": loop.name, "findings": [dict(zip(keys, each, strict=True)) for each in problems]})
     else:
         for problem in problems:
             tone = {"low": "quiet", "medium": "warning"}.get(problem.severity, "bad")

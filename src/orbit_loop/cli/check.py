@@ -4,26 +4,24 @@ import sys
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.flags import overrides_from, setting_flags
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.core.errors import EXIT_REFUSED
+from orbit_loop.core.text import one_line
+from orbit_loop.prompts.agent import place
+from orbit_loop.runner.job import load_job
+from orbit_loop.views.progress import limits_of
+from orbit_loop.views.terminal import print_json, say
 
 
 @click.command("check")
 @options.loop_argument
 @click.option("--strict", is_flag=True, help="Hold the goal to the whole contract.")
-@options.setting_flags(only=("budget", "timeout"))
+@setting_flags(only=("budget", "timeout"))
 @options.json_option
 def command(name: str | None, strict: bool, as_json: bool, **flags: tuple[str, ...]) -> None:
-    """Validate a goal.md and show what would run.
-
-    Nothing is run or spent.
-    """
-    from orbit_loop.core.text import one_line
-    from orbit_loop.prompts.agent import place
-    from orbit_loop.runner.job import load_job
-    from orbit_loop.views.progress import limits_of
-    from orbit_loop.views.terminal import say
-
-    job = load_job(options.the_loop(name), options.overrides_from(flags))
+    """Nothing is run or spent."""
+    job = load_job(select_loop(name), overrides_from(flags))
     findings = [
         {
             "line": line,
@@ -37,7 +35,7 @@ def command(name: str | None, strict: bool, as_json: bool, **flags: tuple[str, .
             {"id": each.id, "text": each.text, "commands": each.commands} for each in job.checks.criteria
         ]
         limits = {"USD_PER_RUN_CAP": job.settings.budget, "LOOP_TIMEOUT": job.settings.timeout}
-        options.print_json(
+        print_json(
             {"criteria": criteria, "commands": job.checks.commands, "limits": limits, "findings": findings}
         )
     else:

@@ -2,9 +2,9 @@
 
 import sys
 
-from orbit_loop.cli import options
 from orbit_loop.cli.errors import report
-from orbit_loop.cli.options import Switches
+from orbit_loop.cli.flags import Switches
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.cli.running import run_and_exit
 from orbit_loop.orchestration.child import receive_orders
 
@@ -12,7 +12,7 @@ from orbit_loop.orchestration.child import receive_orders
 def main() -> None:
     try:
         orders = receive_orders()
-        loop = options.the_loop(orders.goal_file)
+        loop = select_loop(orders.goal_file)
         run_and_exit(loop, orders.overrides, Switches(pull_request=orders.pull_request), parent=orders.parent)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -3,6 +3,9 @@ import os
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import select_loop
+from orbit_loop.operations.cleaning import clean_loop
+from orbit_loop.views.terminal import say
 
 
 @click.command("clean")
@@ -11,14 +14,8 @@ from orbit_loop.cli import options
     "--force", is_flag=True, help="Even if it has work that is not merged, or the only copy of a file."
 )
 def command(name: str | None, force: bool) -> None:
-    """Remove a loop's worktrees, branch and refs.
-
-    Its folder and its journal stay, as the record.
-    """
-    from orbit_loop.operations.cleaning import clean_loop
-    from orbit_loop.views.terminal import say
-
-    loop = options.the_loop(name, started=True)
+    """Its folder and its journal stay, as the record."""
+    loop = select_loop(name, started=True)
     if not (loop.goal_file.exists() or loop.journal_file.exists()):
         raise click.BadParameter(f"There is no loop {loop.name}.")
     has_run = loop.state().calls_started

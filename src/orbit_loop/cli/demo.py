@@ -1,23 +1,22 @@
 import os
+import shlex
+import tempfile
 from pathlib import Path
 
 import click
 
+from orbit_loop import demo
+from orbit_loop.cli.flags import Switches
+from orbit_loop.cli.running import run_and_exit
+from orbit_loop.process.access import Access
+from orbit_loop.process.probe import NoSandbox, find_sandbox, require_no_open_socket
+from orbit_loop.runner.job import write_goal
+from orbit_loop.views.terminal import say
+from orbit_loop.workspace.loops import find_loop
+
 
 @click.command("demo")
 def command() -> None:
-    """Run a bundled example with a scripted agent. No key is needed."""
-    import shlex
-    import tempfile
-
-    from orbit_loop import demo
-    from orbit_loop.cli.options import Switches
-    from orbit_loop.cli.running import run_and_exit
-    from orbit_loop.process.access import Access
-    from orbit_loop.process.probe import NoSandbox, find_sandbox, require_no_open_socket
-    from orbit_loop.runner.job import write_goal
-    from orbit_loop.views.terminal import say
-    from orbit_loop.workspace.loops import find_loop
 
     folder = Path(tempfile.mkdtemp(prefix="orbit-demo-")).resolve() / "csv"
     demo.make_repository(folder)

@@ -1,8 +1,13 @@
+import os
 import sys
 
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import select_loop
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import Saved
+from orbit_loop.core.text import plain
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -12,17 +17,9 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--stat", is_flag=True, help="Only list the files.")
 @click.option("--iteration", type=click.IntRange(1), metavar="N", help="Only what that iteration changed.")
 def command(name: str | None, stat: bool, iteration: int | None) -> None:
-    """Show what the agent has changed.
+    """Into a pipe or a file it writes the exact patch."""
 
-    Into a pipe or a file it writes the exact patch.
-    """
-    import os
-
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.core.events import Saved
-    from orbit_loop.core.text import plain
-
-    loop = options.the_loop(name, started=True)
+    loop = select_loop(name, started=True)
     with loop.open_journal() as journal:
         if not journal.state.calls_started:
             raise Refusal(f"{loop.name} has no work yet.", f"Run it: orbit run {loop.argument}")

@@ -4,19 +4,18 @@ import click
 
 from orbit_loop.cli import options
 from orbit_loop.core.errors import EXIT_REFUSED
+from orbit_loop.engines.registry import names
+from orbit_loop.operations.doctor import examine
+from orbit_loop.views.terminal import print_json, say
 
 
 @click.command("doctor")
 @options.json_option
 def command(as_json: bool) -> None:
-    """Check this machine and the engines. Nothing is spent."""
-    from orbit_loop.engines.registry import names
-    from orbit_loop.operations.doctor import examine
-    from orbit_loop.views.terminal import say
 
     items = list(examine())
     if as_json:
-        options.print_json({"checks": [item._asdict() for item in items]})
+        print_json({"checks": [item._asdict() for item in items]})
     else:
         tones = {"ok": "good", "absent": "quiet", "warning": "warning", "error": "bad"}
         for item in items:

@@ -1,37 +1,32 @@
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from orbit_loop.cli import options
+from orbit_loop.cli.flags import Switches, run_flags, split_flags
 from orbit_loop.cli.running import report_and_exit, run_and_exit
-from orbit_loop.core.errors import EXIT_LIMIT
-
-if TYPE_CHECKING:
-    from orbit_loop.recipes.enact.charter import Package
-    from orbit_loop.recipes.enact.run_log import RunLogEntry
-    from orbit_loop.workspace.loops import Loop
+from orbit_loop.core.errors import EXIT_LIMIT, Refusal
+from orbit_loop.journal import lock
+from orbit_loop.recipes.enact.charter import Package, Slice
+from orbit_loop.recipes.enact.goal import loop_of, write_goal
+from orbit_loop.recipes.enact.run_log import RunLog, RunLogEntry
+from orbit_loop.views.terminal import print_json, say
+from orbit_loop.workspace.loops import Loop
+from orbit_loop.workspace.repository import Repository
 
 
 @click.command("enact")
 @click.argument("charter", type=click.Path(path_type=Path, resolve_path=True))
 @click.option("--package", "package_id", metavar="ID", required=True, help="The package to build.")
 @click.option("--skip", metavar="REASON", help="Record the package as SKIPPED, and run nothing.")
-@options.run_flags
+@run_flags
 def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> None:
-    """Build one package of a Charter."""
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.journal import lock
-    from orbit_loop.recipes.enact.charter import Package, Slice
-    from orbit_loop.recipes.enact.goal import loop_of, write_goal
-    from orbit_loop.recipes.enact.run_log import RunLog
-    from orbit_loop.workspace.repository import Repository
 
     if skip is not None and not skip.strip():
         raise click.BadParameter("Say why the package is skipped.", param_hint="--skip")
-    switches, overrides = options.split_flags(flags)
+    switches, overrides = split_flags(flags)
     repository = Repository(Path.cwd())
     if not charter.is_relative_to(repository.root):
         raise Refusal(f"{charter} is not in this repository.", "Run the command in the Charter's own.")
@@ -45,15 +40,12 @@ def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> N
     run_and_exit(loop, overrides, switches, lambda: write_goal(loop, wanted, overrides))
 
 
-def _report_ending(
-    loop: "Loop", package: "Package", ending: "RunLogEntry", switches: options.Switches
-) -> NoReturn:
-    from orbit_loop.views.terminal import say
+def _report_ending(loop: Loop, package: Package, ending: RunLogEntry, switches: Switches) -> NoReturn:
 
     log, state = loop.stored(package.run_log), loop.state()
     say(f"{package.id} has its PKG_DONE in {log}, so it is not run: {ending.status}", err=True)
     if ending.status != "SKIPPED" and (state.done or state.stop):
         report_and_exit(loop, state, switches)
     if switches.as_json:
-        options.print_json({"loop": loop.name, "package": package.id, "status": ending.status})
+        print_json({"loop": loop.name, "package": package.id, "status": ending.status})
     sys.exit(0 if ending.status in ("SUCCESS", "SKIPPED") else EXIT_LIMIT)

@@ -2,7 +2,11 @@ import os
 
 import click
 
-from orbit_loop.cli import options
+from orbit_loop.cli import options, scaffold
+from orbit_loop.cli.flags import overrides_from, parse_dollars, setting_flags
+from orbit_loop.cli.loops import select_loop
+from orbit_loop.core.errors import Refusal
+from orbit_loop.views.terminal import say
 
 
 @click.command("init")
@@ -23,7 +27,7 @@ from orbit_loop.cli import options
 @click.option(
     "--skill", is_flag=True, help="Install the Agent Skill for Claude Code and Codex in this repository."
 )
-@options.setting_flags(only=("budget", "timeout", "engine", "model", "command"))
+@setting_flags(only=("budget", "timeout", "engine", "model", "command"))
 def command(
     name: str | None,
     statement: str,
@@ -35,14 +39,7 @@ def command(
     skill: bool,
     **flags: tuple[str, ...],
 ) -> None:
-    """Write a goal.md for you to edit.
-
-    Its checks are proposed from the project.
-    """
-    from orbit_loop.cli import scaffold
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.views.terminal import say
-
+    """Its checks are proposed from the project."""
     if skill:
         scaffold.install_skill()
         if not (name or statement or checks or issue or scripts):
@@ -53,13 +50,13 @@ def command(
         name, statement = name or f"issue-{issue}", scaffold.issue_text(issue)
     if not name and not statement:
         name = "goal"
-    loop = options.the_loop(name or None, statement)
-    overrides = options.overrides_from(flags)
+    loop = select_loop(name or None, statement)
+    overrides = overrides_from(flags)
     path = os.path.relpath(loop.goal_file)
     if draft and not statement:
         raise click.UsageError("--draft needs a goal to work from: -g TEXT")
     if not loop.goal_file.exists():
-        draft_cap = options.dollars(draft_budget, "--draft-budget") if draft else None
+        draft_cap = parse_dollars(draft_budget, "--draft-budget") if draft else None
         scaffold.write_goal(loop, statement, checks, overrides, draft_cap)
         say(f"Wrote {path}", "good")
     elif not scripts or checks or draft:

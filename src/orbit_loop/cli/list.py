@@ -2,27 +2,26 @@ from pathlib import Path
 
 import click
 
-from orbit_loop.cli import options
+from orbit_loop.artifacts import footer
+from orbit_loop.cli.loops import refresh
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.status import observed
+from orbit_loop.core.text import one_line
+from orbit_loop.journal.lock import is_running
+from orbit_loop.views.loop_state import state_of
+from orbit_loop.views.summary import headline
+from orbit_loop.views.terminal import print_json, say, table
+from orbit_loop.workspace.loops import all_loops
+from orbit_loop.workspace.repository import Repository
 
 
 @click.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array instead.")
 def command(as_json: bool) -> None:
-    """List this repository's loops."""
-    from orbit_loop.artifacts import footer
-    from orbit_loop.cli.status import state_of
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.core.status import observed
-    from orbit_loop.core.text import one_line
-    from orbit_loop.journal.lock import is_running
-    from orbit_loop.views.summary import headline
-    from orbit_loop.views.terminal import say, table
-    from orbit_loop.workspace.loops import all_loops
-    from orbit_loop.workspace.repository import Repository
 
     rows, objects = [], []
     for loop in all_loops(Repository(Path.cwd())):
-        options.catch_up(loop)
+        refresh(loop)
         try:
             running, state = is_running(loop.records), state_of(loop)
         except Refusal as refusal:
@@ -37,7 +36,7 @@ def command(as_json: bool) -> None:
             (loop.name, headline(state, observed(state, has_process=running)), *progress, footer.cost(state))
         )
     if as_json:
-        options.print_json(objects)
+        print_json(objects)
     elif rows:
         table(("LOOP", "STATUS", "PASSING", "ITERATIONS", "COST"), rows)
     else:

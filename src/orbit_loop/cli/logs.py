@@ -2,22 +2,22 @@ import time
 
 import click
 
+from orbit_loop.artifacts import files
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import refresh, select_loop
+from orbit_loop.core.errors import Refusal
+from orbit_loop.core.text import plain
+from orbit_loop.journal import outbox
+from orbit_loop.journal.lock import is_running
+from orbit_loop.process.disk import read_regular
 
 
 @click.command("logs")
 @options.loop_argument
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the loop stops.")
 def command(name: str | None, follow: bool) -> None:
-    """Print a loop's log."""
-    from orbit_loop.artifacts import files
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.core.text import plain
-    from orbit_loop.journal import outbox
-    from orbit_loop.journal.lock import is_running
-    from orbit_loop.process.disk import read_regular
 
-    loop = options.the_loop(name, started=True)
+    loop = select_loop(name, started=True)
     path, offset = loop.folder / files.LOG, 0
     if not path.exists() and not is_running(loop.records):
         raise Refusal(f"{loop.name} has no log yet.", f"Start it: orbit run {loop.argument}")
@@ -30,5 +30,5 @@ def command(name: str | None, follow: bool) -> None:
         click.echo(plain(chunk.decode(errors="replace")), nl=False)
         if not more_to_come:
             return
-        time.sleep(2 if outbox.marker(loop.records).exists() else 0.2)
-        options.catch_up(loop)
+        time.sleep(2 if outbox.is_remote(loop.records) else 0.2)
+        refresh(loop)

@@ -2,8 +2,16 @@ import sys
 
 import click
 
+from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.core.errors import EXIT_BLOCKED
+from orbit_loop.journal import lock
+from orbit_loop.operations.merging import MergeOptions, merge_loop
+from orbit_loop.runner.job import load_job
+from orbit_loop.views.progress import Progress
+from orbit_loop.views.terminal import say
+from orbit_loop.workspace.merge import MergeFailed
 
 
 @click.command("merge")
@@ -19,21 +27,10 @@ from orbit_loop.core.errors import EXIT_BLOCKED
 )
 @click.option("-e", "--edit", is_flag=True, help="Edit the commit message first.")
 def command(name: str | None, unfinished: bool, paragraphs: tuple[str, ...], edit: bool) -> None:
-    """Land a loop's work on the current branch as one commit.
-
-    What you have not committed stays uncommitted, and a failure changes nothing.
-    """
-    from orbit_loop.artifacts.folder import LoopFolder
-    from orbit_loop.journal import lock
-    from orbit_loop.operations.merging import MergeOptions, merge_loop
-    from orbit_loop.runner.job import load_job
-    from orbit_loop.views.progress import Progress
-    from orbit_loop.views.terminal import say
-    from orbit_loop.workspace.merge import MergeFailed
-
+    """What you have not committed stays uncommitted, and a failure changes nothing."""
     if paragraphs and not "".join(paragraphs).strip():
         raise click.BadParameter("It is empty.", param_hint="--message")
-    loop = options.the_loop(name, started=True)
+    loop = select_loop(name, started=True)
     with loop.open_journal() as journal, lock.hold(loop.records):
         journal.catch_up()
         job, was_merged = load_job(loop, {}), journal.state.is_merged

@@ -4,7 +4,14 @@ from typing import Any
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.flags import run_flags, split_flags
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.cli.running import run_and_exit
+from orbit_loop.core.errors import Refusal
+from orbit_loop.goal.proposals import propose_checks
+from orbit_loop.recipes.ralph.layout import find_layout, write_starter_set
+from orbit_loop.runner.job import write_goal
+from orbit_loop.views.terminal import say
 
 
 @click.command("ralph")
@@ -13,22 +20,16 @@ from orbit_loop.cli.running import run_and_exit
     "--init", is_flag=True, help="Write a starter PROMPT.md, fix_plan.md and AGENTS.md here, and stop."
 )
 @options.check_option("A command that must pass. By default those that the project suggests.")
-@options.run_flags
+@run_flags
 def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any) -> None:
-    """Run a Ralph loop from PROMPT.md, fix_plan.md or prd.json."""
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.goal.proposals import propose_checks
-    from orbit_loop.recipes.ralph.layout import find_layout, write_starter_set
-    from orbit_loop.runner.job import write_goal
-    from orbit_loop.views.terminal import say
 
-    loop, here = options.the_loop(name or "ralph"), Path.cwd().resolve()
+    loop, here = select_loop(name or "ralph"), Path.cwd().resolve()
     if init:
         written = [path.name for path in write_starter_set(here)]
         say(f"Wrote {', '.join(written)}" if written else "The starter files are here already.", "good")
         say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
         return
-    switches, overrides = options.split_flags(flags)
+    switches, overrides = split_flags(flags)
     layout = find_layout(loop.repository.root, loop.stored(here))
     overrides |= {"recipe": ("ralph",), "recipe_input": (layout.folder,)}
 

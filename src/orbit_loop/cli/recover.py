@@ -3,17 +3,17 @@ import os
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import select_loop
+from orbit_loop.operations.recover import recover
+from orbit_loop.views.terminal import say
 
 
 @click.command("recover")
 @options.loop_argument
 @click.option("--migrate", is_flag=True, help="Also take a folder of an older major version of the contract.")
 def command(name: str | None, migrate: bool) -> None:
-    """Repair a loop folder, or rebuild its journal. A copy is kept."""
-    from orbit_loop.operations.recover import recover
-    from orbit_loop.views.terminal import say
 
-    loop = options.the_loop(name)
+    loop = select_loop(name)
     recovery = recover(loop, migrate=migrate)
     say("\n".join(recovery.actions) or f"{loop.name} needs no repair.")
     if recovery.backup:

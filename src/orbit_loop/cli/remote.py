@@ -1,4 +1,4 @@
-"""`orbit run --temporal`, and keeping up with a loop that is away."""
+"""`orbit run --temporal`. This module needs the extra “temporal”."""
 
 import asyncio
 import sys
@@ -9,9 +9,12 @@ from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
+from orbit_loop.fleet import client
+from orbit_loop.fleet.client import Link
+from orbit_loop.fleet.connection import connect
+from orbit_loop.fleet.submission import submit
 from orbit_loop.journal import lock, outbox
 from orbit_loop.journal.store import Journal
-from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes import recipe_for
 from orbit_loop.runner.job import load_job
 from orbit_loop.runner.observer import Observer
@@ -21,20 +24,8 @@ from orbit_loop.views.terminal import say
 from orbit_loop.workspace.loops import Loop, remember_location
 
 
-def refresh(loop: Loop) -> None:
-    try:
-        require_extra("temporal", "temporalio", "A loop on Temporal")
-        from orbit_loop.fleet.client import Link
-
-        asyncio.run(Link(loop).refresh())
-    except FileNotFoundError:
-        pass  # another command has just brought it home
-    except Refusal as refusal:
-        say(
-            f"{loop.name} may have moved on, and what you tell it waits here. {refusal.cause}",
-            "warning",
-            err=True,
-        )
+def sync(loop: Loop) -> None:
+    asyncio.run(Link(loop).refresh())
 
 
 def run_remotely(
@@ -46,10 +37,8 @@ def run_remotely(
     *,
     detach: bool,
 ) -> State:
-    require_extra("temporal", "temporalio", "--temporal")
-    from orbit_loop.fleet.client import Link
 
-    if not outbox.marker(loop.records).exists():
+    if not outbox.is_remote(loop.records):
         asyncio.run(_hand_over(loop, overrides, address, observers, prepare))
     elif overrides:
         say(
@@ -57,7 +46,7 @@ def run_remotely(
             "warning",
             err=True,
         )
-    if outbox.marker(loop.records).exists():
+    if outbox.is_remote(loop.records):
         if detach:
             say(f"{loop.name} goes on on a worker.\nNext: orbit logs {loop.name} -f", err=True)
             sys.exit(0)
@@ -92,9 +81,6 @@ async def _hand_over(
     observers: Sequence[Observer],
     prepare: Callable[[], None],
 ) -> None:
-    from orbit_loop.fleet import client
-    from orbit_loop.fleet.connection import connect
-    from orbit_loop.fleet.submission import submit
 
     with lock.hold(loop.records):
         prepare()

@@ -3,6 +3,11 @@ from pathlib import Path
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.loops import select_loop
+from orbit_loop.core.errors import Refusal
+from orbit_loop.process.optional import require_extra
+from orbit_loop.views.terminal import say
+from orbit_loop.workspace.loop_secrets import learn_secrets
 
 
 @click.command("report")
@@ -15,17 +20,11 @@ from orbit_loop.cli import options
     help="The file to write. By default NAME.html.",
 )
 def command(name: str | None, output: Path | None) -> None:
-    """Write a loop's dashboard page as one HTML file."""
-    from orbit_loop.process.optional import require_extra
 
     require_extra("ui", "jinja2", "The report")
+    from orbit_loop.views.web.report import report  # needs the extra
 
-    from orbit_loop.core.errors import Refusal
-    from orbit_loop.views.terminal import say
-    from orbit_loop.views.web.report import report
-    from orbit_loop.workspace.loop_secrets import learn_secrets
-
-    loop = options.the_loop(name, started=True)
+    loop = select_loop(name, started=True)
     learn_secrets(loop)
     page, output = report(loop), output or Path(f"{loop.name}.html")
     try:

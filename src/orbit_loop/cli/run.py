@@ -4,6 +4,8 @@ from typing import Any
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.flags import run_flags, split_flags
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.cli.running import run_and_exit
 from orbit_loop.cli.several import run_several_and_exit
 from orbit_loop.runner.job import write_goal
@@ -19,21 +21,19 @@ from orbit_loop.runner.job import write_goal
     metavar="N",
     help="With several loops, how many run at once. By default all.",
 )
-@options.run_flags
+@run_flags
 def command(
     names: tuple[str, ...], statement: str, checks: tuple[str, ...], jobs: int | None, **flags: Any
 ) -> None:
-    """Start a loop, or resume it.
-
-    LOOP is a name, a folder or a goal.md. The same command typed again resumes. With several loops, --budget
-    is one cap over all of them.
+    """LOOP is a name, a folder or a goal.md. The same command typed again resumes. With several loops,
+    --budget is one cap over all of them.
     """
-    switches, overrides = options.split_flags(flags)
+    switches, overrides = split_flags(flags)
     if len(names) > 1:
         if statement or checks:
             raise click.UsageError("-g and -c are for one loop. Put a goal of several words in quotes.")
         run_several_and_exit(names, jobs, overrides, switches)
-    loop = options.the_loop(next(iter(names), None), statement)
+    loop = select_loop(next(iter(names), None), statement)
 
     def prepare() -> None:
         if statement or checks:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from orbit_loop.artifacts import footer
 from orbit_loop.cli.detach import Detached
-from orbit_loop.cli.options import Switches, print_json
+from orbit_loop.cli.flags import Switches
 from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import EXIT_BLOCKED, EXIT_LIMIT, EXIT_SIGNAL
 from orbit_loop.core.reasons import Status
@@ -15,11 +15,13 @@ from orbit_loop.core.state import State
 from orbit_loop.core.status import observed
 from orbit_loop.integrations import observers_for
 from orbit_loop.orchestration.child import ParentLink
+from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes import recipe_for
 from orbit_loop.runner.start import run_loop
+from orbit_loop.views.live import LiveView
 from orbit_loop.views.progress import Progress
 from orbit_loop.views.summary import summary
-from orbit_loop.views.terminal import say
+from orbit_loop.views.terminal import print_json, say
 from orbit_loop.workspace.loops import Loop
 
 
@@ -33,7 +35,8 @@ def run_and_exit(
     view = _progress_view(switches)
     observers = [view, *observers_for(view.event, merge=switches.merge, pull_request=switches.pull_request)]
     if switches.temporal:
-        from orbit_loop.cli.remote import run_remotely  # asyncio is slow to import
+        require_extra("temporal", "temporalio", "--temporal")
+        from orbit_loop.cli.remote import run_remotely  # needs the extra
 
         state = run_remotely(loop, overrides, switches.temporal, observers, prepare, detach=switches.detach)
     else:
@@ -62,7 +65,6 @@ def _progress_view(switches: Switches) -> Progress:
     is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     if switches.detach or switches.temporal or not is_terminal:
         return Progress()
-    from orbit_loop.views.live import LiveView  # rich is slow to import
 
     return LiveView()
 

@@ -12,6 +12,8 @@ from orbit_loop.core.text import one_line, usd
 from orbit_loop.goal.proposals import propose_checks
 from orbit_loop.goal.reader import read_goal
 from orbit_loop.goal.template import render_goal
+from orbit_loop.integrations.github import read_issue
+from orbit_loop.operations.drafting import draft
 from orbit_loop.prompts import read
 from orbit_loop.runner.inline_goal import commands_of
 from orbit_loop.runner.job import CONFIG_FILE, goal_settings
@@ -30,8 +32,6 @@ def write_goal(
     criteria = [("", check) for check in checks]
     why, out_of_scope = "<describe why it matters>", ["<describe what must not be touched>"]
     if draft_cap:
-        from orbit_loop.operations.drafting import draft
-
         settings = resolve(
             overrides, {}, os.environ, [], read_toml(loop.repository.root / CONFIG_FILE)
         ).settings
@@ -66,8 +66,6 @@ def write_scripts(loop: Loop) -> None:
 
 def issue_text(number: int) -> str:
     """Anyone may have written it, so it goes into goal.md as a quote, where nothing takes effect."""
-    from orbit_loop.integrations.github import read_issue
-
     issue = read_issue(Path.cwd(), number)
     for check in commands_of(read_goal(issue.body)):
         say(f"The issue names a command, which is not run unless you add it: {one_line(check)}", "warning")

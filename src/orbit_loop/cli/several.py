@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from orbit_loop.artifacts import footer
-from orbit_loop.cli import options
-from orbit_loop.cli.options import Switches
+from orbit_loop.cli.flags import Switches
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core import schedule
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
 from orbit_loop.core.status import observed
 from orbit_loop.recipes.several import run_several
-from orbit_loop.runner.job import state_of
+from orbit_loop.views.loop_state import state_of
 from orbit_loop.views.summary import headline, next_command
-from orbit_loop.views.terminal import say, table
+from orbit_loop.views.terminal import print_json, say, table
 from orbit_loop.workspace.loops import Loop
 
 
@@ -26,7 +26,7 @@ def run_several_and_exit(
         raise Refusal(
             "--detach, --merge and --temporal are for one loop at a time.", "Run each loop by itself."
         )
-    loops = list({loop.goal_file: loop for loop in map(options.the_loop, names)}.values())
+    loops = list({loop.goal_file: loop for loop in map(select_loop, names)}.values())
     if len({loop.name for loop in loops}) < len(loops):
         raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
     width = max(len(loop.name) for loop in loops)
@@ -37,9 +37,7 @@ def run_several_and_exit(
     parent = run_several(loops, overrides, jobs or len(loops), show, pull_request=switches.pull_request)
     states = {loop: state_of(loop) for loop in loops}
     if switches.as_json:
-        options.print_json(
-            [footer.as_json(state, loop.folder, running=False) for loop, state in states.items()]
-        )
+        print_json([footer.as_json(state, loop.folder, running=False) for loop, state in states.items()])
     else:
         _summarise(states, step_complete=switches.step_complete)
     sys.exit(schedule.exit_code(parent))

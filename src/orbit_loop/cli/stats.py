@@ -1,13 +1,19 @@
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from orbit_loop.cli import options
-
-if TYPE_CHECKING:
-    from orbit_loop.core.stats import Stats
+from orbit_loop.cli.flags import parse_dollars
+from orbit_loop.cli.loops import refresh
+from orbit_loop.config.resolve import read_toml, resolve
+from orbit_loop.core.stats import FEWEST_FOR_ADVICE, Stats, stats_of
+from orbit_loop.core.text import usd
+from orbit_loop.runner.job import CONFIG_FILE
+from orbit_loop.views.terminal import print_json, say, table
+from orbit_loop.workspace.loops import all_loops
+from orbit_loop.workspace.repository import Repository
 
 
 @click.command("stats")
@@ -17,25 +23,16 @@ if TYPE_CHECKING:
 )
 @options.json_option
 def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -> None:
-    """Show the cost per completed task, and other figures by engine."""
-    import msgspec
-
-    from orbit_loop.config.resolve import read_toml, resolve
-    from orbit_loop.core.stats import FEWEST_FOR_ADVICE, stats_of
-    from orbit_loop.runner.job import CONFIG_FILE
-    from orbit_loop.views.terminal import say, table
-    from orbit_loop.workspace.loops import all_loops
-    from orbit_loop.workspace.repository import Repository
 
     repository = Repository(Path.cwd())
     threshold = resolve(
         {}, {}, os.environ, [], read_toml(repository.root / CONFIG_FILE)
     ).settings.escalation_threshold
-    tool_usd = options.dollars(tool_cost, "--tool-cost") if tool_cost else 0
-    escalation_usd = options.dollars(escalation_cost, "--escalation-cost") if escalation_cost else 0
+    tool_usd = parse_dollars(tool_cost, "--tool-cost") if tool_cost else 0
+    escalation_usd = parse_dollars(escalation_cost, "--escalation-cost") if escalation_cost else 0
     loops = all_loops(repository)
     for loop in loops:
-        options.catch_up(loop)
+        refresh(loop)
     by_name = {loop.name: loop.state() for loop in loops}
     counted_by_a_parent = {name for state in by_name.values() for name in state.children.by_name}
     every_state = [state for name, state in by_name.items() if name not in counted_by_a_parent]
@@ -46,7 +43,7 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
         stats_of(group, threshold, tool_usd=tool_usd, escalation_usd=escalation_usd) for group in by_engine
     ]
     if as_json:
-        return options.print_json({"engines": msgspec.to_builtins(figures)})
+        return print_json({"engines": msgspec.to_builtins(figures)})
     if not figures:
         return say("No loop has stopped or finished in this repository yet.")
     columns = list(map(_column, figures))
@@ -66,8 +63,7 @@ def command(tool_cost: str | None, escalation_cost: str | None, as_json: bool) -
     return None
 
 
-def _column(stats: "Stats") -> dict[str, str]:
-    from orbit_loop.core.text import usd
+def _column(stats: Stats) -> dict[str, str]:
 
     task, at_least = stats.per_completed_task, "" if stats.cost_complete else "at least "
     return {

@@ -4,25 +4,24 @@ from typing import Any
 import click
 
 from orbit_loop.cli import options
+from orbit_loop.cli.flags import run_flags, split_flags
+from orbit_loop.cli.loops import select_loop
 from orbit_loop.cli.running import run_and_exit
+from orbit_loop.runner.job import write_goal
 
 
 @click.command("summit")
 @options.loop_argument
 @options.goal_option("What to review and improve. Writes goal.md.")
 @options.check_option()
-@options.run_flags
+@run_flags
 def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: Any) -> None:
-    """Have Claude, Codex and agy review and fix the work.
-
-    It is DONE when the checks pass and no two engines report the same critical finding. An iteration is one
-    round, and there are at most 3 unless mission_charter.yaml or --max-iterations says otherwise.
+    """It is DONE when the checks pass and no two engines report the same critical finding. An iteration is
+    one round, and there are at most 3 unless mission_charter.yaml or --max-iterations says otherwise.
     """
-    from orbit_loop.runner.job import write_goal
-
-    switches, overrides = options.split_flags(flags)
+    switches, overrides = split_flags(flags)
     overrides["recipe"] = ("summit",)
-    loop = options.the_loop(name, statement)
+    loop = select_loop(name, statement)
 
     def prepare() -> None:
         if statement or checks:

@@ -4,7 +4,12 @@ from pathlib import Path
 
 import click
 
-from orbit_loop.cli import options
+from orbit_loop.cli.loops import refresh
+from orbit_loop.process.optional import require_extra
+from orbit_loop.views.terminal import say
+from orbit_loop.workspace.loop_secrets import learn_secrets
+from orbit_loop.workspace.loops import all_loops
+from orbit_loop.workspace.repository import Repository
 
 
 @click.command("ui")
@@ -12,20 +17,10 @@ from orbit_loop.cli import options
     "--port", type=click.IntRange(0, 65535), default=0, metavar="PORT", help="Default: any free one."
 )
 def command(port: int) -> None:
-    """Watch, stop, steer and approve loops in a browser.
-
-    It listens on loopback only. The address that it prints holds its token.
-    """
-    from orbit_loop.process.optional import require_extra
-
+    """It listens on loopback only. The address that it prints holds its token."""
     for module in ("jinja2", "starlette", "uvicorn"):
         require_extra("ui", module, "The dashboard")
-
-    from orbit_loop.views.terminal import say
-    from orbit_loop.views.web.server import serve
-    from orbit_loop.workspace.loop_secrets import learn_secrets
-    from orbit_loop.workspace.loops import all_loops
-    from orbit_loop.workspace.repository import Repository
+    from orbit_loop.views.web.server import serve  # needs the extra
 
     def announce(address: str) -> None:
         say(address)
@@ -34,7 +29,7 @@ def command(port: int) -> None:
     def follow_loops_on_workers() -> None:
         while True:
             for loop in all_loops(repository):
-                options.catch_up(loop)
+                refresh(loop)
             time.sleep(3)
 
     repository = Repository(Path.cwd())

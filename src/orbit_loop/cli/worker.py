@@ -1,8 +1,13 @@
+import asyncio
 import os
 
 import click
 
 from orbit_loop.core.values import AUTONOMY_LEVELS
+from orbit_loop.fleet.worker_input import Ceiling
+from orbit_loop.process.optional import require_extra
+from orbit_loop.process.probe import find_sandbox
+from orbit_loop.views.terminal import say
 
 
 @click.command("worker")
@@ -24,16 +29,9 @@ from orbit_loop.core.values import AUTONOMY_LEVELS
     "--writable", metavar="PATH", multiple=True, help="A path that a loop may ask to write to. Repeatable."
 )
 def command(address: str, concurrency: int, autonomy: str, writable: tuple[str, ...]) -> None:
-    """Run loops that `orbit run --temporal` submits."""
-    import asyncio
-
-    from orbit_loop.process.optional import require_extra
-    from orbit_loop.process.probe import find_sandbox
-    from orbit_loop.views.terminal import say
 
     require_extra("temporal", "temporalio", "orbit worker")
-    from orbit_loop.fleet.advance import Ceiling
-    from orbit_loop.fleet.worker import work
+    from orbit_loop.fleet.worker import work  # needs the extra
 
     if autonomy != "full":
         find_sandbox()

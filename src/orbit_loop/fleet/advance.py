@@ -23,6 +23,7 @@ from orbit_loop.core.takeover import write_off
 from orbit_loop.core.values import AUTONOMY_LEVELS
 from orbit_loop.fleet.publisher import Publisher, give_up
 from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Submission, Ticket, Unreachable
+from orbit_loop.fleet.worker_input import Ceiling, WorkerInput
 from orbit_loop.integrations import telemetry
 from orbit_loop.journal import lock
 from orbit_loop.journal.home import user_state
@@ -40,17 +41,6 @@ from orbit_loop.workspace.repository import Repository
 from orbit_loop.workspace.repository_home import caches_of
 
 LEASE_SECONDS = 8  # under the heartbeat timeout, so the agent is gone before a successor starts another
-
-
-class Ceiling(msgspec.Struct):
-    autonomy: str
-    writable: list[str]
-
-
-class WorkerInput(msgspec.Struct):
-    ticket: Ticket
-    ceiling: Ceiling
-    mail: list[str]
 
 
 class _WithinCeiling(Observer):
@@ -112,13 +102,13 @@ class _OpenWhenRunning(Observer):
 
 def advance(assignment: WorkerInput) -> int:
     """Returns how many letters are in the shared log."""
-    ticket, mailbox = assignment.ticket, _Mailbox(assignment.mail)
+    ticket, mailbox = assignment.ticket, _Mailbox(assignment.messages)
     repository = _clone(ticket)
     log = SharedLog(repository, ticket)
     batches = log.fetch()
     is_recalled = any(batch.writer == CLIENT and batch.finished == ticket.submission for batch in batches)
     if is_recalled or not batches:  # the client has taken the loop back, or its log was deleted
-        return len(assignment.mail)
+        return len(assignment.messages)
     order = next(batch.order for batch in reversed(batches) if batch.order)
     loop = Loop(
         repository,

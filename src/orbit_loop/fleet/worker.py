@@ -17,9 +17,9 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory, Te
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from orbit_loop.fleet.advance import Ceiling, WorkerInput
 from orbit_loop.fleet.connection import connect
 from orbit_loop.fleet.shared_log import Ticket
+from orbit_loop.fleet.worker_input import Ceiling, WorkerInput
 from orbit_loop.fleet.workflow import TASK_QUEUE, LoopWorkflow
 
 _BEAT = timedelta(seconds=1)

@@ -1,6 +1,7 @@
 """Other systems: telemetry, notifications and GitHub."""
 
 from orbit_loop.integrations import telemetry
+from orbit_loop.integrations.github import OpenPullRequest
 from orbit_loop.integrations.notify import Notify
 from orbit_loop.journal.store import Listener
 from orbit_loop.operations.merging import MergeWhenDone
@@ -11,8 +12,6 @@ def observers_for(warn: Listener, *, merge: bool = False, pull_request: bool = F
     """In the order in which they act, so that a notification can tell of the rest."""
     observers: list[Observer] = []
     if pull_request:
-        from orbit_loop.integrations.github import OpenPullRequest
-
         observers.append(OpenPullRequest())
     if merge:
         observers.append(MergeWhenDone())

@@ -15,7 +15,7 @@ from orbit_loop.runner.observer import Observer
 from orbit_loop.views.summary import headline, next_command
 
 if TYPE_CHECKING:
-    from apprise import Apprise
+    from apprise import Apprise  # an optional extra
 
 
 class Notify(Observer):
@@ -26,7 +26,7 @@ class Notify(Observer):
         if not job.settings.notify or (job.parent and job.parent.is_rival):
             return
         require_extra("notify", "apprise", "--notify")
-        import apprise
+        import apprise  # needs the extra
 
         self._services = apprise.Apprise()
         for number, url in enumerate(job.settings.notify, start=1):

@@ -15,6 +15,10 @@ def marker(folder: Path) -> Path:
     return folder / "away"
 
 
+def is_remote(folder: Path) -> bool:
+    return marker(folder).exists()
+
+
 def post(folder: Path, event: Event) -> None:
     draft = folder / f"draft-{time.time_ns()}"
     draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(event, at=time.time())))

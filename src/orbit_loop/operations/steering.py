@@ -67,7 +67,7 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
 
 
 def _append(loop: Loop, event: Event, vet: Callable[[Loop, State], None] = lambda *_: None) -> State:
-    if outbox.marker(loop.records).exists():
+    if outbox.is_remote(loop.records):
         vet(loop, loop.state())
         outbox.post(loop.records, event)
         return loop.state()

@@ -30,6 +30,12 @@ def say(text: str = "", tone: str = "plain", *, err: bool = False) -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)
 
 
+def print_json(value: object) -> None:
+    import json  # which would add 2 ms to every `orbit status`
+
+    say(json.dumps(value))
+
+
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     first, *rest = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows))
