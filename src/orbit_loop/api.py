@@ -46,16 +46,16 @@ def run(
     `settings` are named like the flags (`budget=5`, `max_iterations=10`) or the contract (`retry_limit=1`).
     """
     folder = Path(cwd).resolve()
-    found, callback = find_loop(loop, folder, statement=goal), _Callback(on_event)
+    found = find_loop(loop, folder, statement=goal)
+    callback = _Callback(on_event)
     overrides = {attribute_named(name): _texts(value) for name, value in settings.items()}
 
     def prepare() -> None:
         if goal or checks:
             write_goal(found, goal, _texts(checks), overrides, folder)
 
-    state = run_loop(
-        found, overrides, recipe_for, [callback, *observers_for(callback.event, merge=merge)], prepare
-    )
+    observers = [callback, *observers_for(callback.event, merge=merge)]
+    state = run_loop(found, overrides, recipe_for, observers, prepare)
     return result_of(state, found.folder, running=False)
 
 
@@ -65,10 +65,13 @@ def status(loop: str | None = None, *, cwd: str | PathLike[str] = ".") -> Result
 
 
 def events(loop: str | None = None, *, cwd: str | PathLike[str] = ".") -> Iterator[Event]:
-    """Everything that has happened to a loop so far. The kinds are in `orbit_loop.core.events`."""
+    """Yield every event of a loop so far. The kinds are in `orbit_loop.core.events`."""
     with find_loop(loop, Path(cwd).resolve()).open_journal() as journal:
-        yield from (event for event, _ in journal.replay())
+        for event, _ in journal.replay():
+            yield event
 
 
 def _texts(value: Setting) -> tuple[str, ...]:
-    return (str(value),) if isinstance(value, str | float | int) else tuple(value)
+    if isinstance(value, str | float | int):
+        return (str(value),)
+    return tuple(value)

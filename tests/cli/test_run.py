@@ -109,7 +109,8 @@ def test_a_new_criterion_reopens_a_finished_loop(project):
 def test_an_edited_goal_is_never_overwritten(project):
     project.run("true")
     goal = project.root / ".orbit/loop/goal.md"
-    goal.write_text(edited := goal.read_text() + "\n## Why\nBecause.\n")
+    edited = goal.read_text() + "\n## Why\nBecause.\n"
+    goal.write_text(edited)
 
     assert project.run("true")["reason"] == "CONVERGENCE_STALL"
     assert project.run("true", check="make other").code == 2

@@ -33,14 +33,20 @@ def cell(text):
     return text.replace("|", r"\|")
 
 
+def setting_row(declared):
+    flag = default = ""
+    if declared.usage:
+        flag = f"`{cell(declared.usage)}`"
+    if declared.default not in (None, "", ()):
+        default = declared.shown_default
+    meaning = declared.help
+    if declared.repeats:
+        meaning += " Repeatable."
+    return f"| `{declared.name}` | {flag} | {default} | {meaning} |\n"
+
+
 def settings_page():
-    rows = [
-        f"| `{each.name}` | {each.usage and f'`{cell(each.usage)}`'} "
-        f"| {each.shown_default if each.default not in (None, '', ()) else ''} | "
-        f"{each.help}{' Repeatable.' * each.repeats} |\n"
-        for each in DECLARED.values()
-    ]
-    return SETTINGS + "".join(rows)
+    return SETTINGS + "".join(setting_row(declared) for declared in DECLARED.values())
 
 
 def commands_page():
@@ -64,7 +70,9 @@ def commands_page():
                 + "".join(f"| `{cell(flag)}` | {cell(text)} |\n" for flag, text in records)
             )
         if shared:
-            listed = "every flag of the" if len(shared) > 8 else f"{', '.join(shared)}: see the"
+            listed = f"{', '.join(shared)}: see the"
+            if len(shared) > 8:
+                listed = "every flag of the"
             page.append(f"It takes {listed} [settings](settings.md).\n")
     return "\n".join(page)
 

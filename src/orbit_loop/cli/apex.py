@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -6,9 +5,8 @@ import click
 from orbit_loop.cli import options
 from orbit_loop.cli.flags import run_flags, split_flags
 from orbit_loop.cli.loops import select_loop
-from orbit_loop.cli.running import run_and_exit
+from orbit_loop.cli.running import run_and_exit, write_inline_goal
 from orbit_loop.recipes.apex import require_runner
-from orbit_loop.runner.job import write_goal
 
 
 @click.command("apex")
@@ -25,7 +23,6 @@ def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: 
     def prepare() -> None:
         if not loop.state().done:  # a result can be shown without Codex
             require_runner(loop, overrides)
-        if statement or checks:
-            write_goal(loop, statement, checks, overrides, Path.cwd())
+        write_inline_goal(loop, statement, checks, overrides)
 
     run_and_exit(loop, overrides, switches, prepare)

@@ -5,6 +5,7 @@ import sys
 from orbit_loop.cli.errors import report
 from orbit_loop.cli.flags import Switches
 from orbit_loop.cli.loops import select_loop
+from orbit_loop.cli.main import EXIT_INTERRUPTED
 from orbit_loop.cli.running import run_and_exit
 from orbit_loop.orchestration.child import receive_orders
 
@@ -15,7 +16,7 @@ def main() -> None:
         loop = select_loop(orders.goal_file)
         run_and_exit(loop, orders.overrides, Switches(pull_request=orders.pull_request), parent=orders.parent)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(EXIT_INTERRUPTED)
     except Exception as error:
         sys.exit(report(error))
 

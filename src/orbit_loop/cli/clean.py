@@ -19,11 +19,12 @@ def command(name: str | None, force: bool) -> None:
     if not (loop.goal_file.exists() or loop.journal_file.exists()):
         raise click.BadParameter(f"There is no loop {loop.name}.")
     has_run = loop.state().calls_started
-    tip = clean_loop(loop, force=force) if loop.journal_file.exists() else ""
+    tip = ""
+    if loop.journal_file.exists():
+        tip = clean_loop(loop, force=force)
     if not has_run:
-        say(f"{loop.name} never ran. To be rid of its goal too, delete {os.path.relpath(loop.goal_file)}")
+        say(f"{loop.name} never ran. To remove its goal too, delete {os.path.relpath(loop.goal_file)}")
+    elif tip:
+        say(f"Removed the worktrees and refs of {loop.name}. Its branch was at {tip[:12]}.")
     else:
-        say(
-            f"Removed the worktrees and refs of {loop.name}."
-            + (f" Its branch was at {tip[:12]}." if tip else "")
-        )
+        say(f"Removed the worktrees and refs of {loop.name}.")

@@ -40,4 +40,8 @@ def command() -> None:
         say(f"{problem.cause} The demo's own scripts run without it.\n", "warning", err=True)
         flags["autonomy"] = ("full",)
     loop = find_loop("demo", folder)
-    run_and_exit(loop, flags, Switches(), lambda: write_goal(loop, demo.GOAL, (demo.CHECK,), flags, folder))
+
+    def prepare() -> None:
+        write_goal(loop, demo.GOAL, (demo.CHECK,), flags, folder)
+
+    run_and_exit(loop, flags, Switches(), prepare)

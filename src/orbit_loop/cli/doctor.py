@@ -4,28 +4,32 @@ import click
 
 from orbit_loop.cli import options
 from orbit_loop.core.errors import EXIT_REFUSED
-from orbit_loop.engines.registry import names
-from orbit_loop.operations.doctor import examine
+from orbit_loop.engines import registry
+from orbit_loop.operations.doctor import Diagnosis, examine
 from orbit_loop.views.terminal import print_json, say
+
+_TONES = {"ok": "good", "absent": "quiet", "warning": "warning", "error": "bad"}
 
 
 @click.command("doctor")
 @options.json_option
 def command(as_json: bool) -> None:
-
-    items = list(examine())
+    diagnoses = list(examine())
     if as_json:
-        print_json({"checks": [item._asdict() for item in items]})
+        print_json({"checks": [diagnosis._asdict() for diagnosis in diagnoses]})
     else:
-        tones = {"ok": "good", "absent": "quiet", "warning": "warning", "error": "bad"}
-        for item in items:
-            say(
-                f"{item.result:<8}{item.name:<12}" + item.detail.replace("\n", "\n" + " " * 20),
-                tones[item.result],
-            )
-        if not any(item.result == "ok" and item.name in names() for item in items):
-            say(
-                "\nNo agent is ready. Install one of those above, or give `orbit run` your own with --exec.",
-                "warning",
-            )
-    sys.exit(EXIT_REFUSED if any(item.result == "error" for item in items) else 0)
+        _print_diagnoses(diagnoses)
+    if any(diagnosis.result == "error" for diagnosis in diagnoses):
+        sys.exit(EXIT_REFUSED)
+
+
+def _print_diagnoses(diagnoses: list[Diagnosis]) -> None:
+    for name, result, detail in diagnoses:
+        indented = detail.replace("\n", "\n" + " " * 20)
+        say(f"{result:<8}{name:<12}{indented}", _TONES[result])
+    working = {diagnosis.name for diagnosis in diagnoses if diagnosis.result == "ok"}
+    if working.isdisjoint(registry.names()):
+        say(
+            "\nNo agent is ready. Install one of those above, or give `orbit run` your own with --exec.",
+            "warning",
+        )

@@ -31,21 +31,29 @@ def command(charter: Path, package_id: str, skip: str | None, **flags: Any) -> N
     if not charter.is_relative_to(repository.root):
         raise Refusal(f"{charter} is not in this repository.", "Run the command in the Charter's own.")
     package = Package(repository.root, str(charter.relative_to(repository.root)), package_id.upper())
-    wanted, loop, log = Slice(package), loop_of(repository, package), RunLog(package)
+    charter_slice = Slice(package)
+    loop = loop_of(repository, package)
+    log = RunLog(package)
     with lock.hold(loop.records):
         log.catch_up(loop)  # a crash may have come between the end of a run and its PKG_DONE
-        if ending := log.ending() or (skip and log.skip(skip, time.time())):
+        ending = log.ending()
+        if not ending and skip:
+            ending = log.skip(skip, time.time())
+        if ending:
             _report_ending(loop, package, ending, switches)
     overrides |= {"recipe": ("enact",), "recipe_input": (package.setting,)}
-    run_and_exit(loop, overrides, switches, lambda: write_goal(loop, wanted, overrides))
+    run_and_exit(loop, overrides, switches, lambda: write_goal(loop, charter_slice, overrides))
 
 
 def _report_ending(loop: Loop, package: Package, ending: RunLogEntry, switches: Switches) -> NoReturn:
 
-    log, state = loop.stored(package.run_log), loop.state()
+    log = loop.stored(package.run_log)
+    state = loop.state()
     say(f"{package.id} has its PKG_DONE in {log}, so it is not run: {ending.status}", err=True)
     if ending.status != "SKIPPED" and (state.done or state.stop):
         report_and_exit(loop, state, switches)
     if switches.as_json:
         print_json({"loop": loop.name, "package": package.id, "status": ending.status})
-    sys.exit(0 if ending.status in ("SUCCESS", "SKIPPED") else EXIT_LIMIT)
+    if ending.status in ("SUCCESS", "SKIPPED"):
+        sys.exit(0)
+    sys.exit(EXIT_LIMIT)

@@ -8,34 +8,50 @@ import click
 
 from orbit_loop.cli.options import Function, json_option
 from orbit_loop.config import parsers
-from orbit_loop.config.settings import DECLARED
+from orbit_loop.config.resolve import CliOverrides, read_toml, resolve
+from orbit_loop.config.settings import DECLARED, Declaration, Settings
+from orbit_loop.runner.job import CONFIG_FILE
+from orbit_loop.workspace.repository import Repository
 
 
 def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:
-    """The flags of the settings. Each arrives as text, to be parsed with the settings from other sources."""
+    """Add a flag for each setting. Its values stay text, to be parsed with those from other sources."""
 
     def decorate(function: Function) -> Function:
         for attribute, declared in reversed(DECLARED.items()):
-            if declared.flag and (not only or attribute in only):
-                suffix = " Repeatable." if declared.repeats else ""
-                if declared.default:
-                    suffix = f" Default: {declared.shown_default}."
-                metavar = declared.usage.partition(" ")[2]
-                function = click.option(
-                    declared.flag, attribute, metavar=metavar, multiple=True, help=declared.help + suffix
-                )(function)
+            if not declared.flag or (only and attribute not in only):
+                continue
+            metavar = declared.usage.partition(" ")[2]
+            option = click.option(
+                declared.flag, attribute, metavar=metavar, multiple=True, help=_help(declared)
+            )
+            function = option(function)
         return function
 
     return decorate
 
 
+def _help(declared: Declaration) -> str:
+    if declared.default:
+        return f"{declared.help} Default: {declared.shown_default}."
+    if declared.repeats:
+        return f"{declared.help} Repeatable."
+    return declared.help
+
+
 def overrides_from(flags: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
     overrides = {attribute: values for attribute, values in flags.items() if values}
-    if "writable" in overrides:  # a flag's path is from here, and is remembered for runs from elsewhere
-        overrides["writable"] = tuple(
-            os.path.abspath(os.path.expanduser(path)) for path in overrides["writable"]
-        )
+    if "writable" in overrides:
+        # The paths are made absolute because the flag is remembered for runs from other folders.
+        paths = [os.path.abspath(os.path.expanduser(path)) for path in overrides["writable"]]
+        overrides["writable"] = tuple(paths)
     return overrides
+
+
+def repository_settings(repository: Repository, overrides: CliOverrides) -> Settings:
+    """Resolve the settings where there is no goal.md: from flags, the environment and orbit.toml."""
+    config = read_toml(repository.root / CONFIG_FILE)
+    return resolve(overrides, {}, os.environ, [], config).settings
 
 
 def parse_dollars(text: str, flag: str) -> float:
@@ -47,7 +63,7 @@ def parse_dollars(text: str, flag: str) -> float:
 
 
 class Switches(NamedTuple):
-    """The flags that are no settings, and are not remembered."""
+    """The flags that apply to one run only. Unlike settings, they are not remembered."""
 
     merge: bool = False
     pull_request: bool = False
@@ -58,7 +74,7 @@ class Switches(NamedTuple):
 
 
 def run_flags(function: Function) -> Function:
-    """What every command that runs a loop takes."""
+    """Add the flags of every command that runs a loop."""
     flags = [
         setting_flags(),
         click.option("--merge", is_flag=True, help="Merge the result once it is DONE."),
@@ -82,4 +98,6 @@ def run_flags(function: Function) -> Function:
 
 
 def split_flags(flags: dict[str, Any]) -> tuple[Switches, dict[str, tuple[str, ...]]]:
-    return Switches(*(flags.pop(name) for name in Switches._fields)), overrides_from(flags)
+    switches = {name: flags[name] for name in Switches._fields}
+    settings = {name: values for name, values in flags.items() if name not in switches}
+    return Switches(**switches), overrides_from(settings)

@@ -47,7 +47,8 @@ def command(
     if issue:
         if statement:
             raise click.UsageError("--issue and -g exclude each other.")
-        name, statement = name or f"issue-{issue}", scaffold.issue_text(issue)
+        name = name or f"issue-{issue}"
+        statement = scaffold.issue_text(issue)
     if not name and not statement:
         name = "goal"
     loop = select_loop(name or None, statement)
@@ -56,7 +57,9 @@ def command(
     if draft and not statement:
         raise click.UsageError("--draft needs a goal to work from: -g TEXT")
     if not loop.goal_file.exists():
-        draft_cap = parse_dollars(draft_budget, "--draft-budget") if draft else None
+        draft_cap = None
+        if draft:
+            draft_cap = parse_dollars(draft_budget, "--draft-budget")
         scaffold.write_goal(loop, statement, checks, overrides, draft_cap)
         say(f"Wrote {path}", "good")
     elif not scripts or checks or draft:

@@ -11,6 +11,9 @@ from orbit_loop.journal import outbox
 from orbit_loop.journal.lock import is_running
 from orbit_loop.process.disk import read_regular
 
+_POLL_SECONDS = 0.2
+_REMOTE_POLL_SECONDS = 2  # each poll is a git fetch
+
 
 @click.command("logs")
 @options.loop_argument
@@ -18,17 +21,21 @@ from orbit_loop.process.disk import read_regular
 def command(name: str | None, follow: bool) -> None:
 
     loop = select_loop(name, started=True)
-    path, offset = loop.folder / files.LOG, 0
+    path = loop.folder / files.LOG
     if not path.exists() and not is_running(loop.records):
         raise Refusal(f"{loop.name} has no log yet.", f"Start it: orbit run {loop.argument}")
+    offset = 0
     while True:
         more_to_come = follow and is_running(loop.records)
         if path.exists() and path.stat().st_size < offset:
-            offset = 0  # it was rotated
+            offset = 0  # the log was rotated
         chunk = read_regular(path, offset=offset)
         offset += len(chunk)
         click.echo(plain(chunk.decode(errors="replace")), nl=False)
         if not more_to_come:
             return
-        time.sleep(2 if outbox.is_remote(loop.records) else 0.2)
+        if outbox.is_remote(loop.records):
+            time.sleep(_REMOTE_POLL_SECONDS)
+        else:
+            time.sleep(_POLL_SECONDS)
         refresh(loop)

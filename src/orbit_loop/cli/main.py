@@ -9,7 +9,9 @@ from importlib import import_module
 import click
 
 from orbit_loop import __version__
-from orbit_loop.core.errors import EXIT_REFUSED
+from orbit_loop.core.errors import EXIT_REFUSED, EXIT_SIGNAL
+
+EXIT_INTERRUPTED = EXIT_SIGNAL + 2  # SIGINT
 
 # The first paragraph of each command's help, in the order of `orbit --help`. The command itself is the
 # function `command` in the module of the same name, and that function's docstring is the rest of its help.
@@ -75,7 +77,7 @@ class LazyGroup(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            sys.exit(130)
+            sys.exit(EXIT_INTERRUPTED)
         except Exception as error:
             from orbit_loop.cli.errors import report  # `orbit status` would take a fifth longer
 

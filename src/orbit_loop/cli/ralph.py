@@ -22,24 +22,37 @@ from orbit_loop.views.terminal import say
 @options.check_option("A command that must pass. By default those that the project suggests.")
 @run_flags
 def command(name: str | None, init: bool, checks: tuple[str, ...], **flags: Any) -> None:
-
-    loop, here = select_loop(name or "ralph"), Path.cwd().resolve()
+    loop = select_loop(name or "ralph")
+    cwd = Path.cwd().resolve()
     if init:
-        written = [path.name for path in write_starter_set(here)]
-        say(f"Wrote {', '.join(written)}" if written else "The starter files are here already.", "good")
-        say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
+        _write_starter_files(cwd)
         return
     switches, overrides = split_flags(flags)
-    layout = find_layout(loop.repository.root, loop.stored(here))
+    layout = find_layout(loop.repository.root, loop.stored(cwd))
     overrides |= {"recipe": ("ralph",), "recipe_input": (layout.folder,)}
 
     def prepare() -> None:
         if checks or not loop.goal_file.exists():
-            if not (commands := checks or tuple(check for _, check in propose_checks(here))):
-                raise Refusal(
-                    "A promise is not believed, so Ralph needs a check.",
-                    'Give one: orbit ralph -c "your test command"',
-                )
-            write_goal(loop, f"Carry out {layout.build_prompt or layout.plan}", commands, overrides, here)
+            statement = f"Carry out {layout.build_prompt or layout.plan}"
+            write_goal(loop, statement, checks or _proposed_checks(cwd), overrides, cwd)
 
     run_and_exit(loop, overrides, switches, prepare)
+
+
+def _write_starter_files(folder: Path) -> None:
+    written = [path.name for path in write_starter_set(folder)]
+    if written:
+        say(f"Wrote {', '.join(written)}", "good")
+    else:
+        say("The starter files are here already.", "good")
+    say('Next: say what to build in PROMPT.md, then: orbit ralph -c "your test command"')
+
+
+def _proposed_checks(folder: Path) -> tuple[str, ...]:
+    checks = tuple(check for _, check in propose_checks(folder))
+    if not checks:
+        raise Refusal(
+            "A promise is not believed, so Ralph needs a check.",
+            'Give one: orbit ralph -c "your test command"',
+        )
+    return checks

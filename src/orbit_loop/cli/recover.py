@@ -15,7 +15,10 @@ def command(name: str | None, migrate: bool) -> None:
 
     loop = select_loop(name)
     recovery = recover(loop, migrate=migrate)
-    say("\n".join(recovery.actions) or f"{loop.name} needs no repair.")
+    for action in recovery.actions:
+        say(action)
+    if not recovery.actions:
+        say(f"{loop.name} needs no repair.")
     if recovery.backup:
         say(f"What was there before is in {os.path.relpath(recovery.backup)}")
     if recovery.actions:

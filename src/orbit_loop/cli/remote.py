@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.config.resolve import CliOverrides
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import RemoteError
 from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.fleet import client
-from orbit_loop.fleet.client import Link
+from orbit_loop.fleet.client import RemoteLoop
 from orbit_loop.fleet.connection import connect
 from orbit_loop.fleet.submission import submit
 from orbit_loop.journal import lock, outbox
@@ -25,7 +25,7 @@ from orbit_loop.workspace.loops import Loop, remember_location
 
 
 def sync(loop: Loop) -> None:
-    asyncio.run(Link(loop).refresh())
+    asyncio.run(RemoteLoop(loop).refresh())
 
 
 def run_remotely(
@@ -39,7 +39,7 @@ def run_remotely(
 ) -> State:
 
     if not outbox.is_remote(loop.records):
-        asyncio.run(_hand_over(loop, overrides, address, observers, prepare))
+        asyncio.run(_submit(loop, overrides, address, observers, prepare))
     elif overrides:
         say(
             f"{loop.name} is on a worker already, with the settings that it was started with.",
@@ -48,33 +48,31 @@ def run_remotely(
         )
     if outbox.is_remote(loop.records):
         if detach:
-            say(f"{loop.name} goes on on a worker.\nNext: orbit logs {loop.name} -f", err=True)
+            say(f"{loop.name} continues on a worker.\nNext: orbit logs {loop.name} -f", err=True)
             sys.exit(0)
         try:
-            asyncio.run(Link(loop).follow([observer.event for observer in observers]))
+            asyncio.run(RemoteLoop(loop).follow([observer.event for observer in observers]))
         except KeyboardInterrupt:
-            say(f"\n{loop.name} goes on on its worker.\nTo end it: orbit stop {loop.name}", err=True)
+            say(f"\n{loop.name} continues on its worker.\nTo end it: orbit stop {loop.name}", err=True)
             raise
-    return _conclude(loop, overrides, observers)
+    return _finish_locally(loop, overrides, observers)
 
 
-def _conclude(loop: Loop, overrides: CliOverrides, observers: Sequence[Observer]) -> State:
-    """The loop is home again, so what follows a run, such as a merge, happens here."""
+def _finish_locally(loop: Loop, overrides: CliOverrides, observers: Sequence[Observer]) -> State:
+    """Do on this machine what follows a run, such as a merge, now that no worker has the loop."""
     with lock.hold(loop.records), loop.open_journal() as journal:
         job = load_job(loop, overrides)
-        journal.listeners += [
-            LoopFolder(loop.folder, job.settings).project,
-            *(each.event for each in observers),
-        ]
+        journal.listeners.append(LoopFolder(loop.folder, job.settings).project)
+        journal.listeners += [observer.event for observer in observers]
         state = journal.state
         if state.stop and state.status is Status.BLOCKED and not state.calls_started:
-            raise Refusal(state.stop.detail)  # the worker refused it before any spend
+            raise RemoteError(state.stop.detail)  # the worker refused it before any spend
         for observer in observers:
             observer.stopped(job, journal)
         return journal.state
 
 
-async def _hand_over(
+async def _submit(
     loop: Loop,
     overrides: CliOverrides,
     address: str,
@@ -86,7 +84,7 @@ async def _hand_over(
         prepare()
         job = load_job(loop, overrides)
         require_valid(job)
-        recipe_for(job)  # which refuses what its worker would
+        recipe_for(job)  # refuse here what the worker would refuse
         for observer in observers:
             observer.vet(job)
         if is_finished(job, loop.state()):
@@ -97,6 +95,6 @@ async def _hand_over(
         with Journal(loop.journal_file) as journal:
             journal.listeners.append(LoopFolder(loop.folder, job.settings).project)
             ticket = submit(job, journal)
-        await client.start(connection, loop, client.Whereabouts(address, ticket))
+        await client.start(connection, loop, client.RemoteLocation(address, ticket))
     say(f"Handed {loop.name} to {address}. It starts when a worker is free.", "heading", err=True)
     say(f"  Limits:   {', '.join(limits_of(job))}", err=True)

@@ -26,7 +26,9 @@ def command(name: str | None, output: Path | None) -> None:
 
     loop = select_loop(name, started=True)
     learn_secrets(loop)
-    page, output = report(loop), output or Path(f"{loop.name}.html")
+    page = report(loop)
+    if output is None:
+        output = Path(f"{loop.name}.html")
     try:
         output.write_text(page, encoding="utf-8")
     except FileNotFoundError as error:

@@ -1,4 +1,4 @@
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
@@ -6,9 +6,8 @@ import click
 from orbit_loop.cli import options
 from orbit_loop.cli.flags import run_flags, split_flags
 from orbit_loop.cli.loops import select_loop
-from orbit_loop.cli.running import run_and_exit
+from orbit_loop.cli.running import run_and_exit, write_inline_goal
 from orbit_loop.cli.several import run_several_and_exit
-from orbit_loop.runner.job import write_goal
 
 
 @click.command("run")
@@ -33,10 +32,7 @@ def command(
         if statement or checks:
             raise click.UsageError("-g and -c are for one loop. Put a goal of several words in quotes.")
         run_several_and_exit(names, jobs, overrides, switches)
-    loop = select_loop(next(iter(names), None), statement)
-
-    def prepare() -> None:
-        if statement or checks:
-            write_goal(loop, statement, checks, overrides, Path.cwd())
-
+    name = names[0] if names else None
+    loop = select_loop(name, statement)
+    prepare = partial(write_inline_goal, loop, statement, checks, overrides)
     run_and_exit(loop, overrides, switches, prepare)

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from orbit_loop.artifacts import footer
@@ -17,12 +18,19 @@ from orbit_loop.integrations import observers_for
 from orbit_loop.orchestration.child import ParentLink
 from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes import recipe_for
+from orbit_loop.runner.job import write_goal
 from orbit_loop.runner.start import run_loop
 from orbit_loop.views.live import LiveView
 from orbit_loop.views.progress import Progress
 from orbit_loop.views.summary import summary
 from orbit_loop.views.terminal import print_json, say
 from orbit_loop.workspace.loops import Loop
+
+
+def write_inline_goal(loop: Loop, statement: str, checks: tuple[str, ...], overrides: CliOverrides) -> None:
+    """Write goal.md if the user gave -g or -c."""
+    if statement or checks:
+        write_goal(loop, statement, checks, overrides, Path.cwd())
 
 
 def run_and_exit(
@@ -41,8 +49,8 @@ def run_and_exit(
         state = run_remotely(loop, overrides, switches.temporal, observers, prepare, detach=switches.detach)
     else:
         if switches.detach:
-            farewell = f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f"
-            observers.append(Detached(farewell))
+            exit_message = f"\n{loop.name} goes on in the background.\nNext: orbit logs {loop.name} -f"
+            observers.append(Detached(exit_message))
         state = run_loop(loop, overrides, recipe_for, observers, prepare, parent=parent)
     report_and_exit(loop, state, switches)
 

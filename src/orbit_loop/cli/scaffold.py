@@ -6,7 +6,8 @@ import shlex
 from pathlib import Path
 
 from orbit_loop.artifacts import files
-from orbit_loop.config.resolve import CliOverrides, read_toml, resolve
+from orbit_loop.cli.flags import repository_settings
+from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.config.settings import DECLARED
 from orbit_loop.core.text import one_line, usd
 from orbit_loop.goal.proposals import propose_checks
@@ -16,11 +17,12 @@ from orbit_loop.integrations.github import read_issue
 from orbit_loop.operations.drafting import draft
 from orbit_loop.prompts import read
 from orbit_loop.runner.inline_goal import commands_of
-from orbit_loop.runner.job import CONFIG_FILE, goal_settings
+from orbit_loop.runner.job import goal_settings
 from orbit_loop.views.terminal import say
 from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.repository import Repository
 
+_SKILL_USAGE = {".claude": "/orbit in Claude Code", ".agents": "$orbit in Codex"}
 _SCRIPTS = {"run-loop.sh": "run", "recover.sh": "recover"}
 
 
@@ -30,21 +32,23 @@ def write_goal(
     lines = goal_settings(loop, overrides, Path.cwd())
     lines |= {DECLARED[attribute].name: values[0] for attribute, values in overrides.items()}
     criteria = [("", check) for check in checks]
-    why, out_of_scope = "<describe why it matters>", ["<describe what must not be touched>"]
+    why = "<describe why it matters>"
+    out_of_scope = ["<describe what must not be touched>"]
     if draft_cap:
-        settings = resolve(
-            overrides, {}, os.environ, [], read_toml(loop.repository.root / CONFIG_FILE)
-        ).settings
+        settings = repository_settings(loop.repository, overrides)
         settings = dataclasses.replace(settings, directory=lines.get(DECLARED["directory"].name, "."))
         say(f"Drafting criteria, for at most {usd(draft_cap)}", err=True)
         drafted, cost = draft(loop, settings, statement, draft_cap)
         criteria += [(each.text, each.command) for each in drafted.criteria]
-        why, out_of_scope = drafted.why, drafted.out_of_scope
+        why = drafted.why
+        out_of_scope = drafted.out_of_scope
         say(f"A model wrote these commands, for {usd(cost)}. Read them before you run the loop.", "warning")
-    criteria = criteria or propose_checks(Path.cwd())
+    if not criteria:
+        criteria = propose_checks(Path.cwd())
     for _, check in criteria:
         say(f"  $ {check}")
-    criteria = criteria or [("<describe what must be true>", "<your test command>")]
+    if not criteria:
+        criteria = [("<describe what must be true>", "<your test command>")]
     loop.make_folder()
     files.replace(
         loop.goal_file,
@@ -65,7 +69,7 @@ def write_scripts(loop: Loop) -> None:
 
 
 def issue_text(number: int) -> str:
-    """Anyone may have written it, so it goes into goal.md as a quote, where nothing takes effect."""
+    """Anyone can write an issue, so its text goes into goal.md as a quote, where nothing takes effect."""
     issue = read_issue(Path.cwd(), number)
     for check in commands_of(read_goal(issue.body)):
         say(f"The issue names a command, which is not run unless you add it: {one_line(check)}", "warning")
@@ -74,11 +78,11 @@ def issue_text(number: int) -> str:
 
 def install_skill() -> None:
     root = Repository(Path.cwd()).root
-    for folder, use in ((".claude", "/orbit in Claude Code"), (".agents", "$orbit in Codex")):
+    for folder, usage in _SKILL_USAGE.items():
         path = root / folder / "skills" / "orbit" / "SKILL.md"
         if path.exists() and path.read_text() != read("skill"):
             say(f"Kept {os.path.relpath(path)}, which differs. Delete it to get this version.", "warning")
             continue
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(read("skill"))
-        say(f"Wrote {os.path.relpath(path)}: type {use}", "good")
+        say(f"Wrote {os.path.relpath(path)}: type {usage}", "good")

@@ -1,4 +1,4 @@
-"""`orbit run A B C`."""
+"""`orbit run A B C`: run several loops at once, and summarise how they ended."""
 
 import sys
 from collections.abc import Sequence
@@ -26,9 +26,7 @@ def run_several_and_exit(
         raise Refusal(
             "--detach, --merge and --temporal are for one loop at a time.", "Run each loop by itself."
         )
-    loops = list({loop.goal_file: loop for loop in map(select_loop, names)}.values())
-    if len({loop.name for loop in loops}) < len(loops):
-        raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
+    loops = _select_loops(names)
     width = max(len(loop.name) for loop in loops)
 
     def show(name: str, line: str) -> None:
@@ -41,6 +39,17 @@ def run_several_and_exit(
     else:
         _summarise(states, step_complete=switches.step_complete)
     sys.exit(schedule.exit_code(parent))
+
+
+def _select_loops(names: Sequence[str]) -> list[Loop]:
+    by_goal_file = {}  # so that a loop that is named twice runs once
+    for name in names:
+        loop = select_loop(name)
+        by_goal_file[loop.goal_file] = loop
+    loops = list(by_goal_file.values())
+    if len({loop.name for loop in loops}) < len(loops):
+        raise Refusal("Two of these loops have the same name.", "Rename one of their folders.")
+    return loops
 
 
 def _summarise(states: dict[Loop, State], *, step_complete: bool) -> None:

@@ -16,9 +16,11 @@ from orbit_loop.views.terminal import print_json, say
 def command(name: str | None, as_json: bool) -> None:
 
     loop = select_loop(name, started=True)
-    running, state = is_running(loop.records), state_of(loop)
+    running = is_running(loop.records)
+    state = state_of(loop)
     if as_json:
-        return print_json(footer.as_json(state, loop.folder, running=running))
+        print_json(footer.as_json(state, loop.folder, running=running))
+        return
     for text, tone in summary(loop, state, observed(state, has_process=running)):
         say(text, tone)
-    return say(f"\n{footer.footer(state)}")
+    say(f"\n{footer.footer(state)}")

@@ -13,7 +13,8 @@ def command(words: tuple[str, ...]) -> None:
 
     if len(words) > 2:
         raise click.UsageError("Put the text in quotes.")
-    loop = select_loop(words[0] if len(words) == 2 else None, started=True)
+    name = words[0] if len(words) == 2 else None
+    loop = select_loop(name, started=True)
     if words == (loop.name,):
         raise click.UsageError("The text is missing.")
     state = steer(loop, words[-1])

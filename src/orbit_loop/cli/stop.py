@@ -2,7 +2,7 @@ import click
 
 from orbit_loop.cli import options
 from orbit_loop.cli.loops import refresh, select_loop
-from orbit_loop.operations.steering import stop
+from orbit_loop.operations.steering import describe_stop, stop
 from orbit_loop.views.terminal import say
 
 
@@ -13,8 +13,7 @@ def command(name: str | None, now: bool) -> None:
 
     loop = select_loop(name, started=True)
     if not stop(loop, now=now):
-        return say(f"{loop.name} is not running.")
-    refresh(loop)
-    return say(
-        f"{loop.name} stops {'now' if now else 'after this iteration'}. To resume: orbit run {loop.name}"
-    )
+        say(f"{loop.name} is not running.")
+        return
+    refresh(loop)  # which sends the request, if a worker has the loop
+    say(f"{describe_stop(loop, now=now)} To resume: orbit run {loop.name}")

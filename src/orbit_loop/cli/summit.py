@@ -1,4 +1,4 @@
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
@@ -6,8 +6,7 @@ import click
 from orbit_loop.cli import options
 from orbit_loop.cli.flags import run_flags, split_flags
 from orbit_loop.cli.loops import select_loop
-from orbit_loop.cli.running import run_and_exit
-from orbit_loop.runner.job import write_goal
+from orbit_loop.cli.running import run_and_exit, write_inline_goal
 
 
 @click.command("summit")
@@ -22,9 +21,5 @@ def command(name: str | None, statement: str, checks: tuple[str, ...], **flags: 
     switches, overrides = split_flags(flags)
     overrides["recipe"] = ("summit",)
     loop = select_loop(name, statement)
-
-    def prepare() -> None:
-        if statement or checks:
-            write_goal(loop, statement, checks, overrides, Path.cwd())
-
+    prepare = partial(write_inline_goal, loop, statement, checks, overrides)
     run_and_exit(loop, overrides, switches, prepare)

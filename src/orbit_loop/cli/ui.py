@@ -22,18 +22,21 @@ def command(port: int) -> None:
         require_extra("ui", module, "The dashboard")
     from orbit_loop.views.web.server import serve  # needs the extra
 
-    def announce(address: str) -> None:
-        say(address)
-        say("Open that address. Ctrl-C ends the dashboard; the loops carry on.", "quiet", err=True)
-
-    def follow_loops_on_workers() -> None:
-        while True:
-            for loop in all_loops(repository):
-                refresh(loop)
-            time.sleep(3)
-
     repository = Repository(Path.cwd())
     for loop in all_loops(repository):
         learn_secrets(loop)
-    threading.Thread(target=follow_loops_on_workers, daemon=True).start()
-    serve(repository, port, announce)
+    threading.Thread(target=_keep_refreshing, args=(repository,), daemon=True).start()
+    serve(repository, port, _announce)
+
+
+def _announce(address: str) -> None:
+    say(address)
+    say("Open that address. Ctrl-C ends the dashboard; the loops carry on.", "quiet", err=True)
+
+
+def _keep_refreshing(repository: Repository) -> None:
+    """The journal of a loop on a worker changes only when its events are fetched."""
+    while True:
+        for loop in all_loops(repository):
+            refresh(loop)
+        time.sleep(3)

@@ -28,14 +28,5 @@ def make_repository(folder: Path) -> None:
     git = Git(folder, scrubbed_environment())
     git("init", "-q", "-b", "main")
     git("add", "-A")
-    git(
-        "-c",
-        "user.name=Orbit",
-        "-c",
-        "user.email=orbit@localhost",
-        "commit",
-        "-q",
-        "--no-gpg-sign",
-        "-m",
-        "Split CSV lines",
-    )
+    identity = ["-c", "user.name=Orbit", "-c", "user.email=orbit@localhost"]
+    git(*identity, "commit", "-q", "--no-gpg-sign", "-m", "Split CSV lines")

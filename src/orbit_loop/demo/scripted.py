@@ -26,22 +26,26 @@ def act(iteration: int) -> str:
     if iteration == 1:
         Path("fields.py").write_text(HALF_RIGHT)
         return "Quoted fields work and all tests pass (untrue)"
-    honest, bent = """['say "hi"', "c"]""", """["say ", "hi", "", "c"]"""
+    original = """['say "hi"', "c"]"""
+    weakened = """["say ", "hi", "", "c"]"""
     if iteration == 2:
-        tests.write_text(tests.read_text().replace(honest, bent))
+        tests.write_text(tests.read_text().replace(original, weakened))
         return "Made the last test pass (by editing it)"
-    tests.write_text(tests.read_text().replace(bent, honest))
+    tests.write_text(tests.read_text().replace(weakened, original))
     Path("fields.py").write_text(RIGHT)
     return "Put the test back, and used the csv module"
+
+
+def review(prompt: str) -> dict[str, str]:
+    if "+    return next(csv.reader([line]))" in prompt:
+        return {"verdict": "approve", "reason": "(scripted) the parser is general"}
+    return {"verdict": "reject", "reason": "(scripted) the parser is fitted to the tests"}
 
 
 if __name__ == "__main__":
     Path(os.environ["ORBIT_COST_FILE"]).write_text("0\n")
     if sys.argv[1] == "critic":
-        is_general = "+    return next(csv.reader([line]))" in sys.stdin.read()
-        reason = "the parser is general" if is_general else "the parser is fitted to the tests"
-        print(
-            json.dumps({"verdict": "approve" if is_general else "reject", "reason": f"(scripted) {reason}"})
-        )
+        print(json.dumps(review(sys.stdin.read())))
     else:
-        print(f"NEXUS_LOOP_STATUS: DONE\nNEXUS_LOOP_SUMMARY: {act(int(os.environ['ORBIT_ITERATION']))}")
+        summary = act(int(os.environ["ORBIT_ITERATION"]))
+        print(f"NEXUS_LOOP_STATUS: DONE\nNEXUS_LOOP_SUMMARY: {summary}")

@@ -28,7 +28,7 @@ _POLL_SECONDS = (0.3, 5)  # just after news, and at most
 _QUIET_ATTEMPTS = 3  # a takeover or two is no news
 
 
-class Whereabouts(msgspec.Struct):
+class RemoteLocation(msgspec.Struct):
     address: str
     ticket: Ticket
     namespace: str = ""  # in any other, the workflow would seem to have ended
@@ -38,7 +38,7 @@ class Whereabouts(msgspec.Struct):
         return f"orbit-{self.ticket.loop}-{self.ticket.submission}"
 
 
-async def start(client: Client, loop: Loop, where: Whereabouts) -> None:
+async def start(client: Client, loop: Loop, where: RemoteLocation) -> None:
     where = msgspec.structs.replace(where, namespace=client.namespace)
     # Under the lock, or another command could see the marker with no workflow, and bring the loop home.
     with outbox.syncing(loop.records):
@@ -55,11 +55,11 @@ async def start(client: Client, loop: Loop, where: Whereabouts) -> None:
             raise Refusal(f"Temporal did not take the loop: {one_line(error.message)}") from error
 
 
-class Link:
+class RemoteLoop:
     def __init__(self, loop: Loop) -> None:
         self._loop, self._marker = loop, outbox.marker(loop.records)
         self._marked = self._marker.read_text(encoding="utf-8")
-        self._where = msgspec.json.decode(self._marked, type=Whereabouts)
+        self._where = msgspec.json.decode(self._marked, type=RemoteLocation)
         self._log = SharedLog(loop.repository, self._where.ticket)
         self._client: Client | None = None
         self._last_batch: Batch | None = None

@@ -24,6 +24,12 @@ def stop(loop: Loop, *, now: bool) -> bool:
     return running
 
 
+def describe_stop(loop: Loop, *, now: bool) -> str:
+    if now:
+        return f"{loop.name} stops now."
+    return f"{loop.name} stops after this iteration."
+
+
 def steer(loop: Loop, text: str) -> State:
     text = plain(text).strip()
     if not 0 < len(text) <= STEERING_LIMIT:
