@@ -73,7 +73,7 @@ def test_a_finished_loop_shows_its_evidence_in_the_dashboard_and_the_report(proj
     assert not re.search(r"<(script|form|button|textarea)|src=|url\(|href=\"(?!data:)", file)
 
 
-def test_foreign_text_stays_text_and_secrets_are_masked_in_every_view(project):
+def test_untrusted_text_stays_text_and_secrets_are_masked_in_every_view(project):
     hostile_loop(project)
     with dashboard(project) as ui:
         views = [
@@ -173,7 +173,7 @@ def test_approve_accepts_only_the_finding_that_the_page_showed(project):
     assert project.resume()["status"] == "DONE"
 
 
-def test_a_damaged_loop_leaves_the_others_in_the_list_and_returns_once_mended(project):
+def test_a_damaged_loop_leaves_the_others_in_the_list_and_returns_once_repaired(project):
     hostile_loop(project)
     assert project.orbit("init", "new", "-g", "Not run yet", "-c", "true").code == 0
     damaged = journal_file(project, "damaged")

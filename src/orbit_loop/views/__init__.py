@@ -1,1 +1,1 @@
-"""What a person sees."""
+"""What the user sees: the terminal output, the dashboard and the report."""

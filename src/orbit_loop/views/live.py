@@ -1,4 +1,4 @@
-"""A run in a terminal: the same lines, above a panel that keeps itself up to date."""
+"""Show a run in a terminal: the lines of `Progress`, above a panel that updates itself."""
 
 import time
 from contextlib import suppress
@@ -20,6 +20,7 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.preflight import PreflightResult
 from orbit_loop.views.progress import Progress
+from orbit_loop.views.summary import NEAR_LIMIT
 
 _STYLES = {"heading": "bold", "quiet": "dim", "good": "green", "bad": "red", "warning": "yellow"}
 _MARKS = {"PASS": ("✔", "green"), "FAIL": ("✘", "red"), "SKIP": ("–", "dim"), "PENDING": ("·", "dim")}
@@ -35,8 +36,8 @@ class LiveView(Progress):
         self._waiting: ev.Waiting | None = None
         self._results: dict[str, str] = {}  # the last known, so that criteria do not blink while checks run
 
-    def starting(self, job: Job, ready: PreflightResult, state: State) -> None:
-        super().starting(job, ready, state)
+    def starting(self, job: Job, preflight: PreflightResult, state: State) -> None:
+        super().starting(job, preflight, state)
         self._state = state
         self._live = Live(
             console=self._console,
@@ -50,12 +51,15 @@ class LiveView(Progress):
 
     def event(self, event: ev.Event, state: State) -> None:
         self._state = state
-        if isinstance(event, ev.Waiting | ev.Waited):
-            self._waiting = event if isinstance(event, ev.Waiting) else None
-        self._results |= {
-            each.id: result for each in state.goal.criteria if (result := state.result_of(each)) != "PENDING"
-        }
-        if not isinstance(event, ev.Acted):  # the panel shows the latest; the log has them all
+        if isinstance(event, ev.Waiting):
+            self._waiting = event
+        elif isinstance(event, ev.Waited):
+            self._waiting = None
+        for criterion in state.goal.criteria:
+            result = state.result_of(criterion)
+            if result != "PENDING":
+                self._results[criterion.id] = result
+        if not isinstance(event, ev.Acted):  # the panel shows the latest action, and the log has them all
             super().event(event, state)
 
     def show(self, text: str, tone: str) -> None:
@@ -78,18 +82,15 @@ class LiveView(Progress):
         state = self._state
         if not state.goal.commands:
             return Text("  Preparing the worktree", "dim")
-        doing = Table.grid(padding=(0, 1), expand=True)
-        doing.add_column(width=1)
-        doing.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
-        doing.add_row(self._spinner, self._activity())
-        body = Group(self._criteria(), Text(), self._meters(), Text(), doing)
+        activity = Table.grid(padding=(0, 1), expand=True)
+        activity.add_column(width=1)
+        activity.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+        activity.add_row(self._spinner, self._activity())
+        body = Group(self._criteria(), Text(), self._meters(), Text(), activity)
         title = Text(state.name, "bold not dim")
-        return Group(
-            Text(),
-            Panel(
-                body, title=title, title_align="left", border_style="dim", width=min(self._console.width, 120)
-            ),
-        )
+        width = min(self._console.width, 120)
+        panel = Panel(body, title=title, title_align="left", border_style="dim", width=width)
+        return Group(Text(), panel)
 
     def _criteria(self) -> Table:
         state = self._state
@@ -101,15 +102,19 @@ class LiveView(Progress):
         table.add_column(no_wrap=True, style="dim")
         for criterion in state.goal.criteria[:_CRITERIA_SHOWN]:
             mark, style = _MARKS[self._results.get(criterion.id, "PENDING")]
-            tests = counts.get(criterion.commands[0], "") if criterion.commands else ""
+            tests = ""
+            if criterion.commands:
+                tests = counts.get(criterion.commands[0], "")
             table.add_row(Text(mark, style), Text(criterion.id, style), Text(criterion.text), Text(tests))
-        if rest := state.goal.criteria[_CRITERIA_SHOWN:]:
+        rest = state.goal.criteria[_CRITERIA_SHOWN:]
+        if rest:
             passing = sum(self._results.get(each.id) == "PASS" for each in rest)
             table.add_row("", "", Text(f"and {len(rest)} more, of which {passing} pass", "dim"))
         return table
 
     def _meters(self) -> Table:
-        state, limits = self._state, self._state.limits
+        state = self._state
+        limits = state.limits
         elapsed = int(state.elapsed + max(time.time() - state.at, 0))
         number = state.iteration.number
         meters = [
@@ -121,21 +126,23 @@ class LiveView(Progress):
         table.add_column(style="dim")
         table.add_column(ratio=1)
         table.add_column(justify="right", no_wrap=True, min_width=18)
-        if total := state.tasks.total:
+        total = state.tasks.total
+        if total:
             bar = ProgressBar(total, state.tasks.done, complete_style="green", finished_style="green")
             table.add_row("Items done", bar, Text.assemble(str(state.tasks.done), (f" of {total}", "dim")))
         for label, used, limit, used_text, limit_text in meters:
             if not limit:
                 table.add_row(label, Text("no limit", "dim"), Text(used_text))
                 continue
-            colour = "yellow" if used > 0.8 * limit else "cyan"
+            colour = "yellow" if used > NEAR_LIMIT * limit else "cyan"
             bar = ProgressBar(limit, used, complete_style=colour, finished_style="red")
             table.add_row(label, bar, Text.assemble(used_text, (f" of {limit_text}", "dim")))
         return table
 
     def _activity(self) -> Text:
         state = self._state
-        if waiting := self._waiting:
+        waiting = self._waiting
+        if waiting:
             left = duration(max(round(waiting.until - time.time()), 0))
             return Text.assemble((f"Trying again in {left}", "yellow"), (f"  {waiting.why}", "dim"))
         if state.call:
@@ -144,4 +151,6 @@ class LiveView(Progress):
             )
         if state.iteration.unsaved:
             return Text("Saving the work")
-        return Text("Running the checks" if state.results is None else "At the gate")
+        if state.results is None:
+            return Text("Running the checks")
+        return Text("At the gate")

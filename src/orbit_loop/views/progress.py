@@ -1,4 +1,4 @@
-"""A run as plain lines on stderr."""
+"""Show a run as plain lines on stderr."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from orbit_loop.views.terminal import say
 
 
 def limits_of(job: Job) -> Iterator[str]:
-    """Each limit, and where it came from."""
+    """Describe each limit, and where it was set."""
     settings = job.settings
 
     def sourced(attribute: str, text: str) -> str:
@@ -36,40 +36,28 @@ def limits_of(job: Job) -> Iterator[str]:
 
 
 class Progress(Observer):
-    def starting(self, job: Job, ready: PreflightResult, state: State) -> None:
-        started, sandbox = ready.started, ready.confinement.sandbox
+    def starting(self, job: Job, preflight: PreflightResult, state: State) -> None:
         verb = "Resuming" if state.has_started else "Starting"
-        say(f"{verb} {job.loop.name}: {one_line(started.plan.statement, 100)}", "heading", err=True)
-        agent = one_line(f"{ready.setup.agent.label} {started.premises.engine_version}", 100)
-        limits = list(limits_of(job))
-        rows = [
-            ("Goal:", os.path.relpath(job.loop.goal_file)),
-            ("Agent:", f"{agent}; {started.billing}" if started.billing else agent),
-            ("Critic:", one_line(started.plan.critic, 100) or "none"),
-            ("Sandbox:", f"{job.settings.autonomy}, by {sandbox.tool}" if sandbox.tool else "none"),
-            *(("" if n else "Limits:", ", ".join(limits[n : n + 2])) for n in range(0, len(limits), 2)),
-        ]
-        for label, text in rows:
+        statement = one_line(preflight.started.plan.statement, 100)
+        say(f"{verb} {job.loop.name}: {statement}", "heading", err=True)
+        for label, text in _header_rows(job, preflight):
             say(f"  {label:<9} {text}", err=True)
-        if job.settings.budget and not ready.meters:
-            say(
-                "  The command does not seem to write to $ORBIT_COST_FILE, so only time limits it.",
-                "warning",
-                err=True,
-            )
+        if job.settings.budget and not preflight.meters:
+            warning = "The command does not seem to write to $ORBIT_COST_FILE, so only time limits it."
+            say(f"  {warning}", "warning", err=True)
         if not state.has_started:
-            # A one-line goal has no "why" or scope, and its author need not hear about that.
-            one_liner = job.goal.source.startswith("# Goal\n\n> ")
-            for remark in [each for each in job.remarks if not one_liner or each.severity == "warning"][:10]:
-                say(f"  {job.loop.goal_file.name}:{remark.line}: {remark.message}", "warning", err=True)
+            _print_remarks(job)
 
     def event(self, event: ev.Event, state: State) -> None:
         if isinstance(event, ev.Stopped | ev.Done | ev.Merged):
-            return  # the closing summary says it
+            return  # the summary at the end reports these
         for tone, text in narrate(event, state):
             if isinstance(event, ev.IterationClosed):
                 text = f"So far: {used(state)}"
-            self.show(f"\n{text}" if tone == "heading" else f"  {text}", tone)
+            if tone == "heading":
+                self.show(f"\n{text}", tone)
+            else:
+                self.show(f"  {text}", tone)
         if isinstance(event, ev.Checked) and state.checks.green_from_start and not state.calls_started:
             self.show(
                 "  They pass already, so they prove nothing new: it takes the agent's DONE and the critic.",
@@ -78,3 +66,33 @@ class Progress(Observer):
 
     def show(self, text: str, tone: str) -> None:
         say(text, tone, err=True)
+
+
+def _header_rows(job: Job, preflight: PreflightResult) -> Iterator[tuple[str, str]]:
+    started = preflight.started
+    yield "Goal:", os.path.relpath(job.loop.goal_file)
+    agent = one_line(f"{preflight.setup.agent.label} {started.premises.engine_version}", 100)
+    if started.billing:
+        agent += f"; {started.billing}"
+    yield "Agent:", agent
+    yield "Critic:", one_line(started.plan.critic, 100) or "none"
+    sandbox = preflight.confinement.sandbox
+    if sandbox.tool:
+        yield "Sandbox:", f"{job.settings.autonomy}, by {sandbox.tool}"
+    else:
+        yield "Sandbox:", "none"
+    limits = list(limits_of(job))
+    label = "Limits:"
+    for start in range(0, len(limits), 2):
+        yield label, ", ".join(limits[start : start + 2])
+        label = ""
+
+
+def _print_remarks(job: Job) -> None:
+    remarks = job.remarks
+    is_inline_goal = job.goal.source.startswith("# Goal\n\n> ")
+    if is_inline_goal:
+        # An inline goal has no "why" or scope, and its author need not hear about that.
+        remarks = [remark for remark in remarks if remark.severity == "warning"]
+    for remark in remarks[:10]:
+        say(f"  {job.loop.goal_file.name}:{remark.line}: {remark.message}", "warning", err=True)

@@ -11,6 +11,7 @@ from orbit_loop.core.state import State
 from orbit_loop.core.text import count, duration, one_line, usd
 from orbit_loop.workspace.loops import Loop
 
+NEAR_LIMIT = 0.8  # the share of a limit at which its meter turns yellow
 RESULT_TONES = {"PASS": "good", "FAIL": "bad", "SKIP": "quiet", "PENDING": "quiet"}
 _STATUS_TONES = {
     Status.READY: "plain",
@@ -34,10 +35,10 @@ def headline(state: State, status: Status) -> str:
 
 
 def next_command(state: State, loop: str) -> str:
-    """For a loop that is not running."""
+    """Return the command to type next for a loop that is not running."""
     if state.stop:
         return _command_for_stop(state, state.stop.reason, loop)
-    if state.done and not state.cleaned:
+    if state.status.is_done and not state.cleaned:
         if state.has_unmerged_work:
             return f"orbit merge {loop}"
         return f"orbit clean {loop}"
@@ -51,7 +52,7 @@ def next_command(state: State, loop: str) -> str:
 
 
 def summary(loop: Loop, state: State, status: Status) -> Iterator[tuple[str, str]]:
-    """Lines of text, each with its tone."""
+    """Yield the lines of the status summary, each with its tone."""
     yield f"{loop.name}: {headline(state, status)}", _STATUS_TONES[status]
     if not status.is_active:
         for line in "\n".join(_causes(state, status)).splitlines():
@@ -60,12 +61,15 @@ def summary(loop: Loop, state: State, status: Status) -> Iterator[tuple[str, str
         result = state.result_of(criterion)
         yield f"  {result:<7} {criterion.id}  {one_line(criterion.text, 90)}", RESULT_TONES[result]
     for label, text in _facts(loop, state, status):
-        yield f"  {label + ':':<9} {text}", "heading" if label == "Next" else "plain"
+        tone = "heading" if label == "Next" else "plain"
+        yield f"  {label + ':':<9} {text}", tone
 
 
 def _command_for_stop(state: State, reason: Reason, loop: str) -> str:
-    run, steer = f"orbit run {loop}", _steer(loop)
-    limits, spent = state.limits, state.spend.usd
+    run = f"orbit run {loop}"
+    steer = _steer(loop)
+    limits = state.limits
+    spent = state.spend.usd
     if Action.RUN not in STOPS[reason].lifted_by:
         if state.approvable:
             return f"orbit approve {loop}"
@@ -93,7 +97,7 @@ def _command_for_stop(state: State, reason: Reason, loop: str) -> str:
 
 
 def _alternative(state: State, loop: str) -> str:
-    """Another answer than `next_command`, if there is one."""
+    """Return what the user can do instead of `next_command`, if anything."""
     if state.stop and state.stop.reason is Reason.COMMIT_SCOPE_RISK and state.gate.scope_breaches > 1:
         return f"widen the scope, by giving `orbit run {loop}` a --scope for each glob"
     if not state.approvable:
@@ -143,11 +147,12 @@ def _facts(loop: Loop, state: State, status: Status) -> Iterator[tuple[str, str]
     if status.is_active:
         yield "Next", f"orbit logs {loop.argument} -f"
         return
-    command, alternative = next_command(state, loop.argument), _alternative(state, loop.argument)
+    command = next_command(state, loop.argument)
     if command:
         yield "Next", command
     elif state.is_merged:
         yield "Again", "to do it afresh, give the loop a new name: orbit run NAME -g ... -c ..."
+    alternative = _alternative(state, loop.argument)
     if alternative:
         yield "Or", alternative
 
@@ -167,7 +172,9 @@ def _work(loop: Loop, state: State, status: Status) -> str:
 
 
 def _used(state: State) -> str:
-    limits, money, time = state.limits, cost(state), duration(state.elapsed)
+    limits = state.limits
+    money = cost(state)
+    time = duration(state.elapsed)
     if limits.budget and (state.spend.usd or state.spend.complete):
         money += f" of {usd(limits.budget)}"
     if limits.timeout:

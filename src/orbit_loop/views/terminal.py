@@ -1,4 +1,4 @@
-"""Print to a terminal that may have gone away."""
+"""Print to a terminal or a pipe, which may have been closed."""
 
 import os
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import click
 
 from orbit_loop.core.text import plain
 
+# The colour, and whether the text is bold and dim.
 _STYLES: dict[str, tuple[str | None, bool, bool]] = {
     "heading": (None, True, False),
     "quiet": (None, False, True),
@@ -26,8 +27,9 @@ def say(text: str = "", tone: str = "plain", *, err: bool = False) -> None:
         click.echo(text, err=err)
     except OSError:
         # A closed pipe or terminal is no reason to stop a paid run, nor to fail at exit.
+        descriptor = 2 if err else 1
         with suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def print_json(value: object) -> None:
@@ -37,7 +39,13 @@ def print_json(value: object) -> None:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    first, *rest = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *rows))
-    say(first, "heading")
-    say("\n".join(rest))
+    widths = [0] * len(headings)
+    for row in (headings, *rows):
+        widths = [max(width, len(cell)) for width, cell in zip(widths, row, strict=True)]
+    say(_aligned(headings, widths), "heading")
+    say("\n".join(_aligned(row, widths) for row in rows))
+
+
+def _aligned(row: Sequence[str], widths: Sequence[int]) -> str:
+    cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+    return "  ".join(cells).rstrip()

@@ -1,10 +1,11 @@
-"""What the dashboard's forms do. Each returns a sentence for the person, or refuses."""
+"""What the dashboard's forms do. Each action returns a sentence for the user, or raises Refusal."""
 
 from collections.abc import Callable, Mapping
 
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.values import Finding
 from orbit_loop.operations import steering
-from orbit_loop.views.web.loop_view import seal
+from orbit_loop.views.web.loop_view import finding_digest
 from orbit_loop.workspace.loops import Loop
 
 Form = Mapping[str, str]
@@ -14,7 +15,7 @@ def _stop(loop: Loop, form: Form) -> str:
     now = form.get("when") == "now"
     if not steering.stop(loop, now=now):
         raise Refusal(f"{loop.name} is not running.")
-    return f"{loop.name} stops {'now' if now else 'after this iteration'}."
+    return steering.describe_stop(loop, now=now)
 
 
 def _steer(loop: Loop, form: Form) -> str:
@@ -23,7 +24,10 @@ def _steer(loop: Loop, form: Form) -> str:
 
 
 def _approve(loop: Loop, form: Form) -> str:
-    approved = steering.approve(loop, was_shown=lambda finding: seal(finding) == form.get("finding"))
+    def was_shown(finding: Finding) -> bool:
+        return finding_digest(finding) == form.get("finding")
+
+    approved = steering.approve(loop, was_shown)
     return f"Approved {approved.reason}."
 
 

@@ -15,20 +15,20 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.views.web.actions import ACTIONS
 from orbit_loop.views.web.diffs import Diff, read_diff
 from orbit_loop.views.web.guard import AccessGuard
+from orbit_loop.views.web.loop_reader import LoopReader
 from orbit_loop.views.web.pages import page_of, render, render_loop
-from orbit_loop.views.web.sanitize import harmless
-from orbit_loop.views.web.watch import Watch
+from orbit_loop.views.web.sanitize import sanitize
 from orbit_loop.workspace.loops import Loop, all_loops
 from orbit_loop.workspace.repository import Repository
 
-ITERATIONS_A_PAGE = 50
+ITERATIONS_PER_PAGE = 50
 _DIFF_BYTES = 10_000_000
 
 
 class Dashboard:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._watch = Watch()
+        self._reader = LoopReader()
 
     def application(self, guard: AccessGuard) -> Starlette:
         return Starlette(
@@ -45,32 +45,36 @@ class Dashboard:
         )
 
     async def _all_loops(self, _: Request) -> Response:
-        sights = self._watch.survey(all_loops(self._repository))
-        return HTMLResponse(render("index.html", project=self._repository.root.name, sights=sights))
+        views = self._reader.views(all_loops(self._repository))
+        return HTMLResponse(render("index.html", project=self._repository.root.name, views=views))
 
     async def _one_loop(self, request: Request) -> Response:
-        view = self._watch.look(self._loop(request))
-        return HTMLResponse(render_loop(view, page=_page_number(request), page_size=ITERATIONS_A_PAGE))
+        view = self._reader.view(self._loop(request))
+        return HTMLResponse(render_loop(view, page=_page_number(request), page_size=ITERATIONS_PER_PAGE))
 
     async def _whole_diff(self, request: Request) -> Response:
-        view = self._watch.look(self._loop(request))
+        view = self._reader.view(self._loop(request))
         diff = self._diff(view.state.base, view.state.tip)
-        return _detail(request, diff, view=view, chapter=None)
+        return _detail(request, diff, view=view, iteration=None)
 
     async def _iteration(self, request: Request) -> Response:
-        view = self._watch.look(self._loop(request))
-        if not (chapter := view.chapters.get(request.path_params["number"])):
+        view = self._reader.view(self._loop(request))
+        iteration = view.iterations.get(request.path_params["number"])
+        if not iteration:
             raise HTTPException(404, "There is no such iteration.")
-        return _detail(request, self._diff(chapter.parent, chapter.commit), view=view, chapter=chapter)
+        diff = self._diff(iteration.parent, iteration.commit)
+        return _detail(request, diff, view=view, iteration=iteration)
 
     async def _act(self, request: Request) -> Response:
-        if not (action := ACTIONS.get(request.path_params["action"])):
+        action = ACTIONS.get(request.path_params["action"])
+        if not action:
             raise HTTPException(404, "There is no such action.")
-        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+        body = await request.body()
+        form = dict(parse_qsl(body.decode(errors="replace")))
         return PlainTextResponse(action(self._loop(request), form))
 
     def _loop(self, request: Request) -> Loop:
-        """From the list, so that a name in an address never becomes a path."""
+        """Look the loop up in the list, so that a name in a URL never becomes a path."""
         for loop in all_loops(self._repository):
             if loop.name == request.path_params["name"]:
                 return loop
@@ -81,7 +85,8 @@ class Dashboard:
 
 
 def _detail(request: Request, diff: Diff | None, **context: object) -> Response:
-    page = page_of(diff.pages if diff else [], _page_number(request), size=1)
+    pages = diff.pages if diff else []
+    page = page_of(pages, _page_number(request), size=1)
     return HTMLResponse(render("detail.html", diff=diff, page=page.number, **context))
 
 
@@ -93,4 +98,4 @@ def _page_number(request: Request) -> int:
 
 
 async def _explain(_: Request, refusal: Exception) -> Response:
-    return PlainTextResponse(harmless(str(refusal)), status_code=409)
+    return PlainTextResponse(sanitize(str(refusal)), status_code=409)

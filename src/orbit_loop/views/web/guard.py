@@ -27,22 +27,31 @@ class AccessGuard:
         self._cookie = f"orbit-{port}"  # a browser shares cookies between ports
 
     async def __call__(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = self._intercept(request) or await call_next(request)
+        response = self._intercept(request)
+        if response is None:
+            response = await call_next(request)
         response.headers.update(_HEADERS)
         return response
 
     def _intercept(self, request: Request) -> Response | None:
-        host, origin = request.headers.get("host"), request.headers.get("origin")
-        if host not in self._hosts:  # a site can point its own name at loopback
+        """Return a refusal or a redirect, or None to let the request through."""
+        host = request.headers.get("host")
+        if host not in self._hosts:  # a website can point its own name at loopback
             return _refuse("This dashboard answers only at its own address.")
         # Browsers name the origin of every request that can change something.
-        if origin != f"http://{host}" and (origin or request.method not in ("GET", "HEAD")):
+        origin = request.headers.get("origin")
+        is_plain_read = not origin and request.method in ("GET", "HEAD")
+        if origin != f"http://{host}" and not is_plain_read:
             return _refuse("This dashboard answers only its own pages.")
-        in_address = request.query_params.get("token")
-        token = request.cookies.get(self._cookie, "") if in_address is None else in_address
+        token_in_url = request.query_params.get("token")
+        token = token_in_url
+        if token is None:
+            token = request.cookies.get(self._cookie, "")
         if not compare_digest(token.encode(), self._token.encode()):
             return _refuse("Open the address that `orbit ui` printed, with its token.")
-        return None if in_address is None else self._admit()
+        if token_in_url is not None:
+            return self._admit()
+        return None
 
     def _admit(self) -> Response:
         """Move the token from the address bar to a cookie."""

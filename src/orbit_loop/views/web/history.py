@@ -12,8 +12,8 @@ LOG_LINES_KEPT = 100
 
 
 @dataclass
-class Chapter:
-    """One iteration or, as the baseline, the checks before any spend."""
+class IterationRecord:
+    """What happened in one iteration. The baseline holds the checks that ran before any spend."""
 
     number: int
     is_baseline: bool
@@ -45,58 +45,82 @@ class Chapter:
 
     @property
     def version(self) -> str:
-        """Changes whenever there is more to show."""
+        """A value that changes whenever there is more to show."""
         return f"{self.started_at}-{self.lines_logged}"
 
     @property
     def outcome(self) -> tuple[Tone, str]:
         if self.done:
             return "good", "Done"
+        if self.finding and self.finding.commit:
+            return "warning", "Set aside"
         if self.finding:
-            return "warning", "Set aside" if self.finding.commit else "Refused"
+            return "warning", "Refused"
         if self.report.blocked:
             return "warning", "Asked for help"
         if self.failed:
             return "bad", "Call failed"
+        if not self.results and self.closed:
+            return "quiet", "Not checked"
         if not self.results:
-            return "quiet", "Not checked" if self.closed else "Not checked yet"
-        tone: Tone = "good" if self.passing == len(self.results) else "plain"
-        return tone, f"{self.passing} of {len(self.results)} pass"
+            return "quiet", "Not checked yet"
+        score = f"{self.passing} of {len(self.results)} pass"
+        if self.passing == len(self.results):
+            return "good", score
+        return "plain", score
 
 
 class History:
     def __init__(self) -> None:
-        self.chapters: dict[int, Chapter] = {}
+        self.iterations: dict[int, IterationRecord] = {}
 
     def record(self, event: ev.Event, state: State) -> None:
         if isinstance(event, ev.LoopCreated):
-            self.chapters.clear()  # after `orbit clean` the loop starts again
+            self.iterations.clear()  # after `orbit clean` the loop starts again
         number = state.iteration.number
-        if number not in self.chapters:
-            self.chapters[number] = Chapter(
-                number, not self.chapters, event.at, state.spend.usd, state.elapsed
+        if number not in self.iterations:
+            self.iterations[number] = IterationRecord(
+                number,
+                is_baseline=not self.iterations,
+                started_at=event.at,
+                usd_before=state.spend.usd,
+                elapsed_before=state.elapsed,
             )
-        _update(self.chapters[number], event, state)
+        _update(self.iterations[number], event, state)
 
 
-def _update(chapter: Chapter, event: ev.Event, state: State) -> None:
-    chapter.usd_after, chapter.seconds = state.spend.usd, state.elapsed - chapter.elapsed_before
+def _update(iteration: IterationRecord, event: ev.Event, state: State) -> None:
+    iteration.usd_after = state.spend.usd
+    iteration.seconds = state.elapsed - iteration.elapsed_before
     lines = narrate(event, state)
-    chapter.log.extend(lines)
-    chapter.lines_logged += len(lines)
+    iteration.log.extend(lines)
+    iteration.lines_logged += len(lines)
     match event:
         case ev.CallEnded():
-            chapter.report, chapter.failed = state.iteration.report, event.fault is not None
-            chapter.verdict = event.verdict or chapter.verdict
+            iteration.report = state.iteration.report
+            iteration.failed = event.fault is not None
+            if event.verdict:
+                iteration.verdict = event.verdict
         case ev.Saved():
-            set_aside = event.finding.commit if event.finding else ""
-            chapter.parent, chapter.commit = state.iteration.parent, set_aside or event.commit * state.changed
-            chapter.changed_count, chapter.finding = event.changed_count, event.finding
-        case ev.Checked() if not chapter.closed:  # a later one is of a tip that has moved
-            chapter.results = event.results
+            iteration.parent = state.iteration.parent
+            iteration.commit = _commit_to_show(event, state)
+            iteration.changed_count = event.changed_count
+            iteration.finding = event.finding
+        case ev.Checked() if not iteration.closed:  # later checks are of a tip that has moved
+            iteration.results = event.results
         case ev.Rejected():
-            chapter.finding = event.finding
+            iteration.finding = event.finding
         case ev.IterationClosed() | ev.Done():
             # A tree that was judged before is not checked again, so no event carries its results.
-            chapter.results = state.results or chapter.results
-            chapter.closed, chapter.done = True, isinstance(event, ev.Done)
+            if state.results:
+                iteration.results = state.results
+            iteration.closed = True
+            iteration.done = isinstance(event, ev.Done)
+
+
+def _commit_to_show(saved: ev.Saved, state: State) -> str:
+    if saved.finding and saved.finding.commit:
+        return saved.finding.commit  # the work was set aside
+    if state.changed:
+        return saved.commit
+    return ""

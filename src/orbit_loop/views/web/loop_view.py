@@ -1,6 +1,6 @@
 """One loop at one moment, as the pages show it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from hashlib import sha256
@@ -13,15 +13,13 @@ from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import duration, usd
 from orbit_loop.core.values import Finding, GoalSpec
-from orbit_loop.views.summary import headline, next_command
-from orbit_loop.views.web.history import Chapter
+from orbit_loop.views.summary import NEAR_LIMIT, headline, next_command
+from orbit_loop.views.web.history import IterationRecord
 from orbit_loop.workspace.loops import Loop
-
-_NEAR_LIMIT = 0.8
 
 
 class Group(IntEnum):
-    """In the order that a person wants to see them."""
+    """The sections of the list of loops, the most urgent first."""
 
     NEEDS_YOU = 1
     READY_TO_MERGE = 2
@@ -55,7 +53,7 @@ class Gauge(NamedTuple):
     tone: str = "plain"
 
 
-class Unreadable(NamedTuple):
+class UnreadableLoop(NamedTuple):
     loop: Loop
     problem: str
     group: Group = Group.NEEDS_YOU
@@ -65,8 +63,8 @@ class Unreadable(NamedTuple):
 class LoopView:
     loop: Loop
     state: State
-    plan: GoalSpec  # from goal.md, for a loop that has never run
-    chapters: Mapping[int, Chapter]
+    goal: GoalSpec  # from goal.md, for a loop that has never run
+    iterations: Mapping[int, IterationRecord]
     status: Status
 
     @property
@@ -96,41 +94,46 @@ class LoopView:
         state = self.state
         if state.activity:
             return state.activity
-        if not state.call:
-            return "Checking the work" if state.calls_started else "Setting up"
-        return "The critic is reviewing" if state.call.role == "critic" else "The agent is working"
+        if state.call and state.call.role == "critic":
+            return "The critic is reviewing"
+        if state.call:
+            return "The agent is working"
+        if state.calls_started:
+            return "Checking the work"
+        return "Setting up"
 
     @property
     def approvable(self) -> Finding | None:
-        return None if self.running else self.state.approvable
+        if self.running:
+            return None
+        return self.state.approvable
 
     @property
     def meters(self) -> list[Gauge]:
-        state, limits, total = self.state, self.state.limits, len(self.plan.criteria)
-        passing = sum(state.result_of(criterion) == "PASS" for criterion in self.plan.criteria)
-        number, most = state.iteration.number, limits.max_iterations
+        state = self.state
+        limits = state.limits
+        total = len(self.goal.criteria)
+        passing = sum(state.result_of(criterion) == "PASS" for criterion in self.goal.criteria)
+        elapsed = duration(int(state.elapsed))
+        number = state.iteration.number
         return [
             Gauge("Criteria passing", str(passing), str(total), passing / max(total, 1), "good"),
-            _used("Spend", cost(state), state.spend.usd, limits.budget, usd(limits.budget or 0)),
-            _used(
-                "Time",
-                duration(int(state.elapsed)),
-                state.elapsed,
-                limits.timeout,
-                duration(limits.timeout or 0),
-            ),
-            _used("Iterations", str(number), number, most, str(most)),
+            _limit_gauge("Spend", cost(state), state.spend.usd, limits.budget, usd),
+            _limit_gauge("Time", elapsed, state.elapsed, limits.timeout, duration),
+            _limit_gauge("Iterations", str(number), number, limits.max_iterations, str),
         ]
 
 
-def _used(label: str, text: str, amount: float, limit: float | None, limit_text: str) -> Gauge:
+def _limit_gauge(
+    label: str, text: str, used: float, limit: float | None, format_limit: Callable[[float], str]
+) -> Gauge:
     if not limit:
         return Gauge(label, text)
-    return Gauge(
-        label, text, limit_text, amount / limit, "warning" if amount / limit >= _NEAR_LIMIT else "plain"
-    )
+    share = used / limit
+    tone = "warning" if share >= NEAR_LIMIT else "plain"
+    return Gauge(label, text, format_limit(limit), share, tone)
 
 
-def seal(finding: Finding) -> str:
-    """Changes with anything in the finding, so that an approval can say which one was read."""
+def finding_digest(finding: Finding) -> str:
+    """Hash the whole finding, so that an approval can say which one the user read."""
     return sha256(msgspec.json.encode(finding)).hexdigest()[:32]

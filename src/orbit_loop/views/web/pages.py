@@ -15,8 +15,8 @@ from orbit_loop.gate.checks import output_of
 from orbit_loop.operations.steering import STEERING_LIMIT
 from orbit_loop.views.summary import RESULT_TONES
 from orbit_loop.views.web.charts import charts
-from orbit_loop.views.web.loop_view import LoopView, seal
-from orbit_loop.views.web.sanitize import harmless
+from orbit_loop.views.web.loop_view import LoopView, finding_digest
+from orbit_loop.views.web.sanitize import sanitize
 
 ItemT = TypeVar("ItemT")
 
@@ -28,46 +28,63 @@ class Page(NamedTuple, Generic[ItemT]):
 
 
 def page_of(items: Sequence[ItemT], number: int, size: int) -> Page[ItemT]:
-    """The nearest page that exists."""
+    """Return that page, or the nearest one that exists."""
     last = max(math.ceil(len(items) / size), 1)
     number = min(max(number, 1), last)
     return Page(items[(number - 1) * size : number * size], number, last)
 
 
 def render_loop(view: LoopView, *, page: int, page_size: int, **context: object) -> str:
-    timeline = page_of(list(view.chapters.values())[::-1], page, page_size)
-    return render("loop.html", view=view, timeline=timeline, charts=list(charts(view)), **context)
+    newest_first = list(view.iterations.values())[::-1]
+    timeline = page_of(newest_first, page, page_size)
+    return render("loop.html", view=view, timeline=timeline, charts=charts(view), **context)
 
 
 def render(template: str, **context: object) -> str:
-    """For the dashboard, unless `live` is false."""
+    """Render a page for the dashboard or, with `live=False`, for the report."""
     return _templates.get_template(template).render({"live": True, **context})
 
 
-def _shown(value: object) -> object:
-    return harmless(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _sanitize_value(value: object) -> object:
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return sanitize(value)
+    return value
 
 
 def _head(text: str, limit: int) -> str:
-    text = harmless(text)
-    return text if len(text) <= limit else f"{text[:limit]}…"
+    text = sanitize(text)
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}…"
+
+
+def _tail(text: str, limit: int) -> str:
+    return tail(sanitize(text), limit)
+
+
+def _one_line(text: str, limit: int = 200) -> str:
+    return one_line(sanitize(text), limit)
 
 
 def _output(result: CheckResult) -> str:
     """Logs are removed and written over, but the journal keeps the end of each."""
     whole = output_of(result).strip()
-    return whole if whole.endswith(result.excerpt.removeprefix("…\n")) else result.excerpt
+    if whole.endswith(result.excerpt.removeprefix("…\n")):
+        return whole
+    return result.excerpt
 
 
 def _local_time(at: float, zone: bool = False) -> str:
     moment = datetime.fromtimestamp(at).astimezone()
-    return f"{moment.day} {moment:%b %Y, %H:%M %Z}" if zone else f"{moment.day} {moment:%b, %H:%M}"
+    if zone:
+        return f"{moment.day} {moment:%b %Y, %H:%M %Z}"
+    return f"{moment.day} {moment:%b, %H:%M}"
 
 
 _templates = Environment(
     loader=PackageLoader("orbit_loop.views.web"),
     autoescape=True,
-    finalize=_shown,
+    finalize=_sanitize_value,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -78,10 +95,10 @@ _templates.filters |= {
     "duration": duration,
     "head": _head,
     "local_time": _local_time,
-    "one_line": lambda text, limit=200: one_line(harmless(text), limit),
+    "one_line": _one_line,
     "outcome": outcome,
     "output": _output,
-    "seal": seal,
-    "tail": lambda text, limit: tail(harmless(text), limit),
+    "finding_digest": finding_digest,
+    "tail": _tail,
     "usd": usd,
 }

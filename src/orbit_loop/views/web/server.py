@@ -14,7 +14,7 @@ from orbit_loop.workspace.repository import Repository
 
 
 def serve(repository: Repository, port: int, announce: Callable[[str], None]) -> None:
-    """Until a signal ends it. `announce` gets the address once connections are accepted."""
+    """Serve until a signal arrives. `announce` gets the address once connections are accepted."""
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -23,7 +23,8 @@ def serve(repository: Repository, port: int, announce: Callable[[str], None]) ->
             "Leave --port out for a free one.",
         ) from error
     with listener:
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+        port = listener.getsockname()[1]
+        token = secrets.token_urlsafe(32)
         application = Dashboard(repository).application(AccessGuard(port, token))
         # No access log, which would hold the token. No WebSockets, which the guard does not see.
         config = uvicorn.Config(
