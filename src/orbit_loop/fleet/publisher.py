@@ -15,12 +15,12 @@ from orbit_loop.journal.store import read_bodies
 from orbit_loop.runner.observer import Observer
 from orbit_loop.workspace.loops import Loop
 
-NEWS_EVERY = 15  # seconds, for whoever follows the loop
+PUBLISH_EVERY = 15  # seconds, for whoever follows the loop
 EXIT_RETRY = 75
 
 
 def give_up(why: str) -> NoReturn:
-    """As a crash does, which every step survives. The guardian ends the agent, and Temporal tries again."""
+    """Exit as in a crash, which every step survives. The guardian ends the agent, and Temporal retries."""
     with suppress(OSError):  # its worker may be dead
         print(why, file=sys.stderr, flush=True)
     os._exit(EXIT_RETRY)
@@ -38,66 +38,75 @@ def _or_give_up() -> Iterator[None]:
 
 
 def commits_of(state: State) -> list[str]:
-    set_aside = (
-        finding.commit for finding in (state.pending_stop, state.stop and state.stop.finding) if finding
-    )
-    return [state.tip, state.base, state.reference, state.gate.adopt, *set_aside]
+    commits = [state.tip, state.base, state.reference, state.gate.adopt]
+    if state.pending_stop:
+        commits.append(state.pending_stop.commit)
+    if state.stop and state.stop.finding:
+        commits.append(state.stop.finding.commit)
+    return commits
+
+
+def _must_publish_now(event: ev.Event, state: State) -> bool:
+    if isinstance(event, ev.CallEnded):
+        # An agent's result goes with its snapshot. Alone, it would tell a successor of work that it lacks.
+        return not state.iteration.unsaved
+    return isinstance(event, ev.CallStarted | ev.Saved)
 
 
 class Publisher(Observer):
     def __init__(self, loop: Loop, log: SharedLog, writer: str, published: int) -> None:
-        self._loop, self._log, self._writer = loop, log, writer
+        self._loop = loop
+        self._log = log
+        self._writer = writer
         self._published = published
-        self._published_usd = self._published_at = 0.0
-        self._lock = threading.Lock()
+        self._published_usd = 0.0
+        self._published_at = 0.0
+        self._lock = threading.Lock()  # held from the start of a batch until it is pushed
 
     def event(self, event: ev.Event, state: State) -> None:
         # An agent's result goes with its snapshot. Alone, it would tell a successor of work that it cannot
         # have.
-        if isinstance(event, ev.CallStarted | ev.Saved) or (
-            isinstance(event, ev.CallEnded) and not state.iteration.unsaved
-        ):
-            return self.publish(state)
-        unpublished = state.spend.usd - self._published_usd
-        if (
-            state.call
-            and isinstance(event, ev.Spent)
-            and self._lock.locked()
-            and unpublished > reservation(state)
-        ):
-            return self._catch_up_or_give_up()
-        is_due = unpublished > reservation(state) / 2 or event.at - self._published_at > NEWS_EVERY
-        if (
-            (state.call or not state.iteration.unsaved)
-            and (is_due or isinstance(event, ev.Waiting))
-            and not self._lock.locked()
-        ):
-            # In a thread, so that a slow remote does not keep Orbit from its meter.
-            self._lock.acquire()
-            threading.Thread(target=self._push, args=self._news(state, ""), daemon=True).start()
-        return None
+        if _must_publish_now(event, state):
+            self.publish(state)
+            return
+        unpublished_usd = state.spend.usd - self._published_usd
+        reserved_usd = reservation(state)
+        if self._lock.locked():
+            if state.call and isinstance(event, ev.Spent) and unpublished_usd > reserved_usd:
+                self._catch_up_or_give_up()
+            return
+        if state.iteration.unsaved and not state.call:
+            return  # the agent's result waits for its snapshot
+        is_due = unpublished_usd > reserved_usd / 2 or event.at - self._published_at > PUBLISH_EVERY
+        if is_due or isinstance(event, ev.Waiting):
+            self._publish_in_background(state)
 
     def publish(self, state: State, finished: str = "") -> None:
         self._lock.acquire()
-        self._push(*self._news(state, finished))
+        batch = self._next_batch(state, finished)
+        self._push(batch, commits_of(state), state.spend.usd)
+
+    def _publish_in_background(self, state: State) -> None:
+        """Push from a thread, so that a slow remote does not keep Orbit from metering the agent."""
+        self._lock.acquire()
+        batch = self._next_batch(state, "")
+        arguments = (batch, commits_of(state), state.spend.usd)
+        threading.Thread(target=self._push, args=arguments, daemon=True).start()
 
     def _catch_up_or_give_up(self) -> None:
         if not self._lock.acquire(timeout=2):
             give_up("The remote has not taken the spend so far, so a successor could not count it.")
         self._lock.release()
 
-    def _news(self, state: State, finished: str) -> tuple[Batch, list[str], float]:
+    def _next_batch(self, state: State, finished: str) -> Batch:
         self._published_at = state.at
         with _or_give_up():
             events = read_bodies(self._loop.journal_file, self._published)
-        return (
-            Batch(self._published, events, self._writer, state.tip, finished=finished),
-            commits_of(state),
-            state.spend.usd,
-        )
+        return Batch(self._published, events, self._writer, state.tip, finished=finished)
 
     def _push(self, batch: Batch, commits: list[str], usd: float) -> None:
         with _or_give_up():
             self._log.append(batch, commits)
-        self._published, self._published_usd = batch.end, usd
+        self._published = batch.end
+        self._published_usd = usd
         self._lock.release()

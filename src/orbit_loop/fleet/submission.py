@@ -3,10 +3,11 @@
 import os
 import re
 import secrets
+from pathlib import Path
 
 from orbit_loop.artifacts import files
 from orbit_loop.config.settings import DECLARED
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import Refusal, RepositoryError
 from orbit_loop.fleet.publisher import commits_of
 from orbit_loop.fleet.shared_log import CLIENT, Batch, SharedLog, Submission, Ticket
 from orbit_loop.journal.recorder import Recorder
@@ -15,9 +16,9 @@ from orbit_loop.runner.job import CONFIG_FILE, Job
 from orbit_loop.runner.prerequisites import prerequisites
 from orbit_loop.runner.start import create_loop, require_publishable
 from orbit_loop.workspace.branch import Branch
-from orbit_loop.workspace.loops import LOOPS_FOLDER
+from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop
 
-_BESIDE_LIMIT = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 
 
 def submit(job: Job, journal: Journal) -> Ticket:
@@ -40,57 +41,78 @@ def submit(job: Job, journal: Journal) -> Ticket:
         branch.move(state.tip, "")
     ticket = Ticket(url, loop.repository.root.name, loop.name, state.loop.id, secrets.token_hex(8))
     log = SharedLog(loop.repository, ticket)
-    after = batches[-1].end if (batches := log.fetch()) else 0
-    batch = Batch(after, read_bodies(loop.journal_file, after), CLIENT, branch.tip(), _order(job))
+    batches = log.fetch()
+    after = batches[-1].end if batches else 0
+    events = read_bodies(loop.journal_file, after)
+    batch = Batch(after, events, CLIENT, branch.tip(), _submission(job))
     log.append(batch, [batch.branch, *commits_of(state)])
     return ticket
 
 
 def _url(job: Job) -> str:
-    repository, remote = job.loop.repository, job.settings.remote
-    if not (url := repository.git.attempt("remote", "get-url", "--push", "--", remote)):
-        raise Refusal(
+    repository = job.loop.repository
+    remote = job.settings.remote
+    url = repository.git.attempt("remote", "get-url", "--push", "--", remote)
+    if not url:
+        raise RepositoryError(
             f"--temporal needs the git remote “{remote}”.", "Add it, or name another with --remote."
         )
     if re.match(r"https?://[^/]*@", url):
-        raise Refusal(
+        raise RepositoryError(
             f"The URL of “{remote}” holds a login, which would enter Temporal's history.",
             "Use a credential helper.",
         )
-    return str((repository.root / url).resolve()) if (repository.root / url).exists() else url
+    local_path = repository.root / url
+    if local_path.exists():
+        return str(local_path.resolve())
+    return url
 
 
-def _order(job: Job) -> Submission:
-    loop, inner = job.loop, job.loop.goal_folder_in_tree
-    source = loop.goal_file.parent
-    is_own_folder = inner.startswith(f"{LOOPS_FOLDER}/") and source == loop.folder
-    beside = [
-        path
-        for path in (source.glob("*") if is_own_folder else [source / "verify.sh"])
-        if path.name not in files.ALL
-    ]
-    paths = {os.path.normpath(f"{inner}/{path.name}"): path for path in (loop.goal_file, *beside)}
-    paths[CONFIG_FILE] = loop.repository.root / CONFIG_FILE
-    paths = {
-        name: path for name, path in paths.items() if path.is_file() and path.stat().st_size <= _BESIDE_LIMIT
-    }
+def _submission(job: Job) -> Submission:
+    loop = job.loop
+    paths = _files_to_send(loop)
     texts = {name: files.read(path) for name, path in paths.items()}
-    # A notification URL holds a token, and it is the client that sends the message.
-    if any(
-        DECLARED["notify"].name in text.upper() or re.search(r"(?mi)^notify *=", text)
-        for text in texts.values()
-    ):
+    for text in texts.values():
+        _require_no_notification_url(text)
+    folder = loop.stored(loop.folder)
+    if os.path.isabs(folder):
+        folder = loop.goal_folder_in_tree
+    variables = [declared.name for attribute, declared in DECLARED.items() if attribute != "notify"]
+    return Submission(
+        folder=folder,
+        goal_file=_name_in_tree(loop, loop.goal_file),
+        files=texts,
+        executable=[name for name, path in paths.items() if os.access(path, os.X_OK)],
+        flags={attribute: flag.values for attribute, flag in job.flags.items()},
+        environment={name: os.environ[name] for name in variables if name in os.environ},
+    )
+
+
+def _files_to_send(loop: Loop) -> dict[str, Path]:
+    """Return goal.md, the files beside it and orbit.toml, by their paths in the worker's checkout."""
+    source = loop.goal_file.parent
+    is_own_folder = loop.goal_folder_in_tree.startswith(f"{LOOPS_FOLDER}/") and source == loop.folder
+    pattern = "*" if is_own_folder else "verify.sh"
+    paths = {_name_in_tree(loop, loop.goal_file): loop.goal_file}
+    for path in source.glob(pattern):
+        if path.name not in files.ALL:
+            paths[_name_in_tree(loop, path)] = path
+    paths[CONFIG_FILE] = loop.repository.root / CONFIG_FILE
+    return {name: path for name, path in paths.items() if _is_small_file(path)}
+
+
+def _name_in_tree(loop: Loop, path: Path) -> str:
+    return os.path.normpath(f"{loop.goal_folder_in_tree}/{path.name}")
+
+
+def _is_small_file(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES
+
+
+def _require_no_notification_url(text: str) -> None:
+    """The URL holds a token, and a worker has no use for it: the client sends the notification."""
+    if DECLARED["notify"].name in text.upper() or re.search(r"(?mi)^notify *=", text):
         raise Refusal(
             "A notification URL in goal.md or orbit.toml would be pushed.",
             "Give it by --notify or ORBIT_NOTIFY.",
         )
-    names = (declared.name for attribute, declared in DECLARED.items() if attribute != "notify")
-    folder = loop.stored(loop.folder)
-    return Submission(
-        folder=inner if os.path.isabs(folder) else folder,
-        goal_file=os.path.normpath(f"{inner}/{loop.goal_file.name}"),
-        files=texts,
-        executable=[name for name, path in paths.items() if os.access(path, os.X_OK)],
-        flags={attribute: flag.values for attribute, flag in job.flags.items()},
-        environment={name: os.environ[name] for name in names if name in os.environ},
-    )
