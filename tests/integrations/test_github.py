@@ -80,7 +80,7 @@ def test_a_branch_on_a_fork_is_named_with_its_owner(hosted):
     assert "--head=me:orbit/loop" in requests(hosted)[0]
 
 
-def test_a_failure_to_publish_says_so_and_the_next_command_mends_it(hosted):
+def test_a_failure_to_publish_says_so_and_the_next_command_fixes_it(hosted):
     (hosted.outside / "down").touch()
 
     result = hosted.run(FINISH, flags=["--pr"])

@@ -9,7 +9,7 @@ from orbit_loop.runner.observer import Observer
 
 
 def observers_for(warn: Listener, *, merge: bool = False, pull_request: bool = False) -> list[Observer]:
-    """In the order in which they act, so that a notification can tell of the rest."""
+    """Return the observers in the order in which they act. The notification is last, to report the rest."""
     observers: list[Observer] = []
     if pull_request:
         observers.append(OpenPullRequest())

@@ -3,12 +3,13 @@
 import re
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from orbit_loop.artifacts.done import render_done
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError, Refusal, RemoteError, RepositoryError
 from orbit_loop.core.text import one_line
 from orbit_loop.integrations import ledger
 from orbit_loop.journal.store import Journal
@@ -19,7 +20,7 @@ from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.start import require_publishable
 
 BODY_LIMIT = 65_000  # GitHub refuses a longer one
-_PATIENCE = 120
+_TIMEOUT_SECONDS = 120
 
 
 class Issue(msgspec.Struct):
@@ -41,27 +42,29 @@ class _PullRequest(msgspec.Struct, rename="camel"):
 
 def _gh(cwd: Path, *arguments: str, stdin: str = "") -> str:
     if not shutil.which("gh"):
-        raise Refusal("GitHub's `gh` is not installed.", "Install it, then run: gh auth login")
+        raise MachineError("GitHub's `gh` is not installed.", "Install it, then run: gh auth login")
+    subcommand = " ".join(arguments[:2])
     try:
         ended = subprocess.run(
-            ["gh", *arguments], cwd=cwd, input=stdin, capture_output=True, text=True, timeout=_PATIENCE
+            ["gh", *arguments], cwd=cwd, input=stdin, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS
         )
     except subprocess.TimeoutExpired as error:
-        raise Refusal(f"`gh {' '.join(arguments[:2])}` did not answer in {_PATIENCE} s.") from error
+        raise RemoteError(f"`gh {subcommand}` did not answer in {_TIMEOUT_SECONDS} s.") from error
     if ended.returncode:
-        raise Refusal(f"`gh {' '.join(arguments[:2])}` failed: {one_line(mask(ended.stderr), 500)}")
+        raise RemoteError(f"`gh {subcommand}` failed: {one_line(mask(ended.stderr), 500)}")
     return ended.stdout.strip()
 
 
 def read_issue(cwd: Path, number: int) -> Issue:
-    return msgspec.json.decode(_gh(cwd, "issue", "view", str(number), "--json", "title,body,url"), type=Issue)
+    answer = _gh(cwd, "issue", "view", str(number), "--json", "title,body,url")
+    return msgspec.json.decode(answer, type=Issue)
 
 
 class OpenPullRequest(Observer):
     def vet(self, job: Job) -> None:
         loop = job.loop
         if not loop.repository.git.attempt("remote", "get-url", "--", job.settings.remote):
-            raise Refusal(
+            raise RepositoryError(
                 f"--pr needs the remote “{job.settings.remote}”.", "Add it, or name another with --remote."
             )
         _target_owner(job)  # not `gh auth status`, which fails for a stale account on any host
@@ -73,17 +76,25 @@ class OpenPullRequest(Observer):
             return
         try:
             ledger.once(
-                journal, "push", state.tip, lambda: _push(job, journal), lambda: _pushed(job, journal)
+                journal,
+                "push",
+                state.tip,
+                act=partial(_push, job, journal),
+                find=partial(_find_push, job, journal),
             )
             ledger.once(
-                journal, "pull request", state.tip, lambda: _open(job, journal), lambda: _opened(job, journal)
+                journal,
+                "pull request",
+                state.tip,
+                act=partial(_create_pull_request, job, journal),
+                find=partial(_find_pull_request, job, journal),
             )
         except Refusal as refusal:
             record_failure(journal, refusal, "publish")
 
 
 def _target_owner(job: Job) -> str:
-    """Of the repository in which `gh` opens pull requests."""
+    """Return the owner of the repository in which `gh` opens pull requests."""
     answer = _gh(job.loop.repository.root, "repo", "view", "--json", "nameWithOwner")
     return msgspec.json.decode(answer, type=_Repository).name_with_owner.partition("/")[0].lower()
 
@@ -92,28 +103,34 @@ def _head(job: Job, branch: str) -> str:
     """A branch that was pushed to a fork has to be named with the fork's owner."""
     git = job.loop.repository.git
     owners = {remote: _owner_in(git("remote", "get-url", "--", remote)) for remote in git("remote").split()}
-    pushed_to, target = owners[job.settings.remote], _target_owner(job)
+    pushed_to = owners[job.settings.remote]
+    target = _target_owner(job)
     # A target that is no remote's owner is a repository that has moved, not an upstream.
     is_fork = pushed_to and pushed_to != target and target in owners.values()
-    return f"{pushed_to}:{branch}" if is_fork else branch
+    if is_fork:
+        return f"{pushed_to}:{branch}"
+    return branch
 
 
 def _owner_in(url: str) -> str:
     found = re.search(r"([^/:]+)/[^/]+/?$", url)
-    return found[1].lower() if found else ""
+    if not found:
+        return ""
+    return found[1].lower()
 
 
-def _pushed(job: Job, journal: Journal) -> str:
+def _find_push(job: Job, journal: Journal) -> str:
     state = journal.state
-    listing = job.loop.repository.git.using(GIT_TERMINAL_PROMPT="0")(
-        "ls-remote", job.settings.remote, f"refs/heads/{state.branch}"
-    )
-    return state.tip if listing.startswith(state.tip) else ""
+    git = job.loop.repository.git.using(GIT_TERMINAL_PROMPT="0")
+    listing = git("ls-remote", job.settings.remote, f"refs/heads/{state.branch}")
+    if listing.startswith(state.tip):
+        return state.tip
+    return ""
 
 
 def _push(job: Job, journal: Journal) -> str:
     state = journal.state
-    # With their own config, so that their pre-push hook runs.
+    # Push with the user's own config, so that their pre-push hook runs.
     as_user = job.loop.repository.git.using(GIT_TERMINAL_PROMPT="0")._replace(config=())
     as_user("push", "-q", "--no-follow-tags", job.settings.remote, f"{state.tip}:refs/heads/{state.branch}")
     return state.tip
@@ -124,19 +141,22 @@ def _body(job: Job, journal: Journal) -> str:
     return mask(text.replace(str(Path.home()), "~"))[:BODY_LIMIT]
 
 
-def _opened(job: Job, journal: Journal) -> str:
-    state, root = journal.state, job.loop.repository.root
+def _find_pull_request(job: Job, journal: Journal) -> str:
+    """Return the URL of the branch's pull request, if it has one. An open one gets the new description."""
+    state = journal.state
+    root = job.loop.repository.root
     fields = "url,state,headRefOid,isCrossRepository"
     listing = _gh(root, "pr", "list", "--head", state.branch, "--state", "all", "--json", fields)
     for request in msgspec.json.decode(listing, type=list[_PullRequest]):
-        if request.head_ref_oid == state.tip or (request.state == "OPEN" and not request.is_cross_repository):
-            if request.state == "OPEN":
+        is_open = request.state == "OPEN"
+        if request.head_ref_oid == state.tip or (is_open and not request.is_cross_repository):
+            if is_open:
                 _gh(root, "pr", "edit", request.url, "--body-file", "-", stdin=_body(job, journal))
             return request.url
     return ""
 
 
-def _open(job: Job, journal: Journal) -> str:
+def _create_pull_request(job: Job, journal: Journal) -> str:
     state = journal.state
     title = one_line(state.goal.statement, 100) or state.name
     options = [f"--head={_head(job, state.branch)}", f"--title={title}", "--body-file", "-"]

@@ -9,10 +9,11 @@ from orbit_loop.journal.store import Journal
 def once(
     journal: Journal, kind: str, subject: str, act: Callable[[], str], find: Callable[[], str] = lambda: ""
 ) -> str:
-    """`find` asks the far end whether the effect is there already; the journal alone cannot know that."""
+    """Call `act` unless it was done before. `find` asks the other system, which the journal may lag."""
     state = journal.state
     key = f"{state.loop.id}-{subject}"
-    if (done := state.effects.get(kind)) and done.key == key:
+    done = state.effects.get(kind)
+    if done and done.key == key:
         return done.result
     journal.append(EffectIntended(kind, key))
     result = find() or act()

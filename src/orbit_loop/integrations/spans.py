@@ -42,14 +42,15 @@ class Spans:
         self._call = state.call  # left open by a crash
         self._steps: list[ev.Spent | ev.Acted] = []
         self._session = ""
-        self._captures = (
-            os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "").lower() == "true"
-        )
+        capture = os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "")
+        self._captures_content = capture.lower() == "true"
 
     def event(self, event: ev.Event, state: State) -> None:
         match event:
             case ev.CallStarted():
-                self._call, self._steps, self._session = event, [], event.session
+                self._call = event
+                self._steps = []
+                self._session = event.session
             case ev.SessionOpened():
                 self._session = event.session
             case ev.Spent() | ev.Acted():
@@ -73,15 +74,15 @@ class Spans:
         )
         if state.stop:
             self._loop.set_attribute("orbit.reason", state.stop.reason.value)
-        self._end(
-            self._loop,
-            time.time(),
-            state.stop.reason.value if state.stop and state.status is Status.BLOCKED else "",
-        )
+        error = ""
+        if state.stop and state.status is Status.BLOCKED:
+            error = state.stop.reason.value
+        self._end(self._loop, time.time(), error)
 
     def _call_span(self, call: ev.CallStarted, ended: ev.CallEnded, state: State) -> None:
         common: Attributes = {"gen_ai.provider.name": _PROVIDERS.get(call.engine, call.engine)}
-        common |= {"gen_ai.conversation.id": self._session} if self._session else {}
+        if self._session:
+            common["gen_ai.conversation.id"] = self._session
         attributes: Attributes = {
             **common,
             "gen_ai.agent.name": call.role,
@@ -94,20 +95,33 @@ class Spans:
                 "gen_ai.evaluation.score.label": ended.verdict.verdict,
             }
         span = self._start("invoke_agent", call.role, self._loop, call.at, attributes)
-        moments = sorted({call.at, ended.at, *(step.at for step in self._steps if _is_complete(step))})
+        self._request_spans(span, call, ended, state, common)
+        self._tool_spans(span)
+        error = ended.fault.kind if ended.fault else ""
+        self._end(span, ended.at, error)
+
+    def _request_spans(
+        self, parent: Span, call: ev.CallStarted, ended: ev.CallEnded, state: State, common: Attributes
+    ) -> None:
+        # No event says when a request began, so it is taken to begin when the one before it ended.
+        boundaries = [call.at, ended.at]
+        boundaries += [step.at for step in self._steps if _is_complete(step)]
         for spent in state.spend.requests.values():
-            if spent.at >= call.at:
-                started = max((moment for moment in moments if moment < spent.at), default=call.at)
-                self._end(
-                    self._start("chat", spent.model, span, started, common | _usage(spent), SpanKind.CLIENT),
-                    spent.at,
-                )
+            if spent.at < call.at:
+                continue
+            started = max((at for at in boundaries if at < spent.at), default=call.at)
+            span = self._start("chat", spent.model, parent, started, common | _usage(spent), SpanKind.CLIENT)
+            self._end(span, spent.at)
+
+    def _tool_spans(self, parent: Span) -> None:
         for step in self._steps:
-            if isinstance(step, ev.Acted):
-                attributes = {"gen_ai.tool.name": step.tool}
-                attributes |= {"gen_ai.tool.call.arguments": step.detail} if self._captures else {}
-                self._end(self._start("execute_tool", step.tool, span, step.at, attributes), step.at)
-        self._end(span, ended.at, ended.fault.kind if ended.fault else "")
+            if not isinstance(step, ev.Acted):
+                continue
+            attributes: Attributes = {"gen_ai.tool.name": step.tool}
+            if self._captures_content:
+                attributes["gen_ai.tool.call.arguments"] = step.detail
+            span = self._start("execute_tool", step.tool, parent, step.at, attributes)
+            self._end(span, step.at)
 
     def _check_spans(self, results: tuple[CheckResult, ...], end: float, where: str) -> None:
         start = end - sum(result.seconds for result in results)
@@ -120,7 +134,8 @@ class Spans:
             span = self._tracer.start_span(
                 f"check {where}", context, attributes=attributes, start_time=_nanoseconds(start)
             )
-            self._end(span, start := start + result.seconds)
+            start += result.seconds
+            self._end(span, start)
 
     def _start(
         self,
@@ -132,7 +147,8 @@ class Spans:
         kind: SpanKind = SpanKind.INTERNAL,
     ) -> Span:
         attributes = {"gen_ai.operation.name": operation, **attributes}
-        name, context = f"{operation} {subject}".strip(), trace.set_span_in_context(parent)
+        name = f"{operation} {subject}".strip()
+        context = trace.set_span_in_context(parent)
         return self._tracer.start_span(name, context, kind, attributes, start_time=_nanoseconds(at))
 
     def _end(self, span: Span, at: float, error: str = "") -> None:
@@ -147,9 +163,9 @@ def _is_complete(step: ev.Spent | ev.Acted) -> bool:
 
 
 def _usage(spent: ev.Spent) -> Attributes:
-    models: Attributes = (
-        dict.fromkeys(("gen_ai.request.model", "gen_ai.response.model"), spent.model) if spent.model else {}
-    )
+    models: Attributes = {}
+    if spent.model:
+        models = {"gen_ai.request.model": spent.model, "gen_ai.response.model": spent.model}
     return models | {
         "gen_ai.response.id": spent.request,
         "gen_ai.usage.input_tokens": spent.tokens.prompt,  # the conventions include the cached ones

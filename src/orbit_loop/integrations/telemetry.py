@@ -11,14 +11,16 @@ from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import PreflightResult
 
+_ENDPOINT_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+
 
 def is_wanted() -> bool:
-    exporters = os.environ.get("OTEL_TRACES_EXPORTER", "")
-    has_endpoint = any(
-        os.environ.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT")
-    )
-    is_off = os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true"
-    return not is_off and ("otlp" in exporters or (has_endpoint and not exporters))
+    if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
+        return False
+    exporters = os.environ.get("OTEL_TRACES_EXPORTER")
+    if exporters:
+        return "otlp" in exporters
+    return any(os.environ.get(name) for name in _ENDPOINT_VARIABLES)
 
 
 class Telemetry(Observer):
