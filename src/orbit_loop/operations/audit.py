@@ -1,7 +1,7 @@
 """Judge a loop folder from its evidence, whichever runner wrote it. Nothing is changed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -31,20 +31,22 @@ class Problem(NamedTuple):
     repair: str  # empty for a stop, whose next step `orbit status` knows
 
 
-def sound_state(loop: Loop) -> State | None:
-    """The state from every event, not from the checkpoint. None if there are none; raises Damaged."""
+def verified_state(loop: Loop) -> State | None:
+    """Fold every event, ignoring the checkpoint. Return None if there are no events. May raise Damaged."""
     if not loop.journal_file.exists():
         return None
     with loop.open_journal() as journal:
         state = journal.verify()
-    return state if state.tip else None
+    if not state.tip:
+        return None
+    return state
 
 
 def audit(loop: Loop) -> list[Problem]:
     recover = f"orbit recover {loop.argument}"
     problems = [*_goal(loop), *_version(loop), *_cost_lines(loop.folder, recover), *_scope(loop)]
     try:
-        state = sound_state(loop)
+        state = verified_state(loop)
     except Damaged as damage:
         state = None
         problems.append(Problem("STATE_DRIFT", "high", str(loop.journal_file), damage.cause, recover))
@@ -54,7 +56,10 @@ def audit(loop: Loop) -> list[Problem]:
                 Problem("STATE_DRIFT", "high", f"orbit/{loop.name}", "The branch has no journal.", recover)
             )
     if not is_running(loop.records):  # a live loop's files are rightly a step behind
-        problems += _against_journal(loop, state, recover) if state else _without_journal(loop, recover)
+        if state:
+            problems += _against_journal(loop, state, recover)
+        else:
+            problems += _without_journal(loop, recover)
     return sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
 
 
@@ -67,14 +72,9 @@ def _goal(loop: Loop) -> Iterator[Problem]:
     except Refusal as refusal:
         yield Problem("CONTRACT_MISSING", "high", name, refusal.cause, refusal.fix or f"Correct {name}.")
         return
-    for line, severity, message in remarks:
-        yield Problem(
-            "CONTRACT_MISSING",
-            "high" if severity == "error" else "low",
-            f"{name}:{line}",
-            message,
-            f"Edit {name}.",
-        )
+    for remark in remarks:
+        severity: Severity = "high" if remark.severity == "error" else "low"
+        yield Problem("CONTRACT_MISSING", severity, f"{name}:{remark.line}", remark.message, f"Edit {name}.")
 
 
 def _version(loop: Loop) -> Iterator[Problem]:
@@ -97,14 +97,15 @@ def _cost_lines(folder: Path, recover: str) -> Iterator[Problem]:
                 "STATE_DRIFT",
                 "medium",
                 f"{files.COST}:{number}",
-                f"{one_line(line, 40)} is no amount.",
+                f"{one_line(line, 40)} is not an amount.",
                 recover,
             )
             return
 
 
 def _scope(loop: Loop) -> Iterator[Problem]:
-    values, repository = state_env.read(loop.folder / files.STATE), loop.repository
+    repository = loop.repository
+    values = state_env.read(loop.folder / files.STATE)
     base = repository.commit_at(values.get("LOOP_BASE") or values.get("ORIGIN_BRANCH", ""))
     tip = repository.commit_at(values.get("ITER_BRANCH", ""))
     if not base or not tip:
@@ -113,12 +114,11 @@ def _scope(loop: Loop) -> Iterator[Problem]:
         scope = GitIgnoreSpec.from_lines(load_job(loop, {}).settings.scope or ["*"])
     except Refusal:
         return
-    own = contract_paths(loop)
-    changed = (
-        change.path
-        for change in repository.changes(repository.git.attempt("merge-base", base, tip) or base, tip)
-    )
-    if strays := [path for path in changed if path in own or not scope.match_file(path)]:
+    loop_files = contract_paths(loop)
+    fork = repository.git.attempt("merge-base", base, tip) or base
+    changed = [change.path for change in repository.changes(fork, tip)]
+    strays = [path for path in changed if path in loop_files or not scope.match_file(path)]
+    if strays:
         message = f"Its commits hold loop files or paths outside the scope: {some(strays)}"
         yield Problem(
             "COMMIT_SCOPE_RISK",
@@ -130,91 +130,97 @@ def _scope(loop: Loop) -> Iterator[Problem]:
 
 
 def _claim_of_done(folder: Path) -> str:
-    """Where the folder says DONE, if it does."""
-    if (position := evidence.position(folder)).status == "DONE":
+    """Return the file and line at which the folder says DONE, if it does."""
+    position = evidence.position(folder)
+    if position.status == "DONE":
         return position.where
     if state_env.read(folder / files.STATE).get("LAST_STATUS", "").upper() == "DONE":
         return line_of(folder, files.STATE, "LAST_STATUS")
-    return f"{files.DONE}:1" if (folder / files.DONE).exists() else ""
+    if (folder / files.DONE).exists():
+        return f"{files.DONE}:1"
+    return ""
 
 
 def _against_journal(loop: Loop, state: State, recover: str) -> Iterator[Problem]:
-    folder, run = loop.folder, f"orbit run {loop.argument}"
+    folder = loop.folder
     values = state_env.read(folder / files.STATE)
+    says_done = (folder / files.DONE).exists() or values.get("LAST_STATUS") == "DONE"
+    if says_done and not state.done:
+        message = "It says DONE, but the gate has not passed."
+        yield Problem("VERIFY_GAP", "critical", _claim_of_done(folder), message, recover)
+    yield from _branch(loop, state, recover)
+    if state.calls_started:
+        required = [files.PROGRESS, files.STATE]
+        if state.done:
+            required.append(files.DONE)
+        yield from _missing_files(folder, required, recover)
+    yield from _drift_from_journal(folder, state, values, recover)
+    yield from _stop(loop, state)
+
+
+def _branch(loop: Loop, state: State, recover: str) -> Iterator[Problem]:
     tip = loop.repository.commit_at(f"refs/heads/{state.branch}")
-    if not state.done and ((folder / files.DONE).exists() or values.get("LAST_STATUS") == "DONE"):
-        yield Problem(
-            "VERIFY_GAP",
-            "critical",
-            _claim_of_done(folder),
-            "It says DONE, but the gate has not passed.",
-            recover,
-        )
     if tip and tip != state.tip:
-        yield Problem(
-            "VERIFY_GAP" if state.done else "STATE_DRIFT",
-            "critical" if state.done else "low",
-            state.branch,
-            f"The branch is at {tip[:7]}, which was never checked.",
-            run,
-        )
+        message = f"The branch is at {tip[:7]}, which was never checked."
+        run = f"orbit run {loop.argument}"
+        if state.done:
+            yield Problem("VERIFY_GAP", "critical", state.branch, message, run)
+        else:
+            yield Problem("STATE_DRIFT", "low", state.branch, message, run)
     if not tip and state.has_started and not state.is_merged:
         yield Problem("STATE_DRIFT", "high", state.branch, "The branch is gone.", recover)
-    required = [files.PROGRESS, files.STATE]
-    if state.done:
-        required.append(files.DONE)
+
+
+def _missing_files(folder: Path, required: list[str], recover: str) -> Iterator[Problem]:
     for name in required:
-        if state.calls_started and not (folder / name).exists():
+        if not (folder / name).exists():
             yield Problem("CONTRACT_MISSING", "medium", name, f"{name} is missing.", recover)
+
+
+def _drift_from_journal(
+    folder: Path, state: State, values: Mapping[str, str], recover: str
+) -> Iterator[Problem]:
     expected = state_env.fields(state)
     for key in ("NEXT_ITERATION", "LAST_STATUS", "LOOP_BASE", "ESTIMATED_COST_USD"):
         if values and values.get(key) != expected[key]:
-            message = (
-                f"{key} is {one_line(values.get(key, 'missing'), 50)}, but the journal says {expected[key]}."
-            )
+            stated = one_line(values.get(key, "missing"), 50)
+            message = f"{key} is {stated}, but the journal says {expected[key]}."
             yield Problem("STATE_DRIFT", "medium", line_of(folder, files.STATE, key), message, recover)
     written = {entry.number for entry in progress.read_entries(files.read(folder / files.PROGRESS))}
     closed = range(state.loop.prior_iterations + 1, state.iteration.last_closed + 1)
     missing = [str(number) for number in closed if number not in written]
     if missing and (folder / files.PROGRESS).exists():
-        yield Problem(
-            "STATE_DRIFT", "medium", files.PROGRESS, f"Iterations {some(missing)} have no entry.", recover
-        )
+        message = f"Iterations {some(missing)} have no entry."
+        yield Problem("STATE_DRIFT", "medium", files.PROGRESS, message, recover)
     listed = cost_file.readable_total(folder / files.COST)
     if listed < state.spend.usd - 1e-5:
         message = f"It adds up to {usd(listed)}, but {usd(state.spend.usd)} was spent."
         yield Problem("STATE_DRIFT", "medium", files.COST, message, recover)
+
+
+def _stop(loop: Loop, state: State) -> Iterator[Problem]:
     if state.stop:
-        where = line_of(folder, files.LOG, f"reason={state.stop.reason}")
-        yield Problem(
-            state.stop.reason,
-            "high" if state.status is Status.BLOCKED else "medium",
-            where,
-            one_line(state.stop.detail, 400),
-            "",
-        )
+        severity: Severity = "high" if state.status is Status.BLOCKED else "medium"
+        where = line_of(loop.folder, files.LOG, f"reason={state.stop.reason}")
+        yield Problem(state.stop.reason, severity, where, one_line(state.stop.detail, 400), "")
     elif state.call:
-        yield Problem(
-            "TOOL_FAILURE", "medium", line_of(folder, files.LOG, "."), "Orbit died during a call.", run
-        )
+        where = line_of(loop.folder, files.LOG, ".")
+        run = f"orbit run {loop.argument}"
+        yield Problem("TOOL_FAILURE", "medium", where, "Orbit died during a call.", run)
 
 
 def _without_journal(loop: Loop, recover: str) -> Iterator[Problem]:
     folder = loop.folder
-    values, position = state_env.read(folder / files.STATE), evidence.position(folder)
-    if (claim := _claim_of_done(folder)) and (lack := evidence.done_lacks(folder)):
-        yield Problem(
-            "VERIFY_GAP",
-            "critical",
-            claim,
-            f"It says DONE, but {lack}.",
-            f"{recover}, then verify: orbit run {loop.argument}",
-        )
+    values = state_env.read(folder / files.STATE)
+    position = evidence.position(folder)
+    claim = _claim_of_done(folder)
+    lack = evidence.done_lacks(folder) if claim else ""
+    if lack:
+        repair = f"{recover}, then verify: orbit run {loop.argument}"
+        yield Problem("VERIFY_GAP", "critical", claim, f"It says DONE, but {lack}.", repair)
     if not position.iteration:
         return
-    for name in (files.PROGRESS, files.STATE):
-        if not (folder / name).exists():
-            yield Problem("CONTRACT_MISSING", "medium", name, f"{name} is missing.", recover)
+    yield from _missing_files(folder, [files.PROGRESS, files.STATE], recover)
     status = values.get("LAST_STATUS", "").upper()
     if values and values.get("NEXT_ITERATION") != str(position.iteration + 1):
         stated = one_line(values.get("NEXT_ITERATION", "missing"), 20)
@@ -222,24 +228,24 @@ def _without_journal(loop: Loop, recover: str) -> Iterator[Problem]:
         yield Problem(
             "STATE_DRIFT", "medium", line_of(folder, files.STATE, "NEXT_ITERATION"), message, recover
         )
-    if (
-        status
-        and position.status
-        and (status == "DONE") != (position.status == "DONE")
-        and not (position.status == "DONE" and evidence.done_lacks(folder))
-    ):
+    disagree = status and position.status and (status == "DONE") != (position.status == "DONE")
+    is_unproved_done = position.status == "DONE" and lack  # which is reported above
+    if disagree and not is_unproved_done:
         message = f"LAST_STATUS is {one_line(status, 20)}, but {position.where} says {position.status}."
         yield Problem("STATE_DRIFT", "high", line_of(folder, files.STATE, "LAST_STATUS"), message, recover)
     if status != "DONE":
-        yield from _foreign_stop(loop, {status, position.status}, position.where)
+        yield from _stop_of_other_runner(loop, {status, position.status}, position.where)
 
 
-def _foreign_stop(loop: Loop, statuses: set[str], where: str) -> Iterator[Problem]:
-    run = f"Put the cause right, then: orbit run {loop.argument}"
-    ending = files.read(loop.folder / files.LOG).splitlines()[-5:]
-    named = [(reason, line) for line in ending for reason in Reason if re.search(rf"\b{reason}\b(?!=)", line)]
-    if named:
-        reason, line = named[-1]
-        yield Problem(reason, "high", line_of(loop.folder, files.LOG, reason), one_line(line), run)
-    elif failed := statuses & {"FAILED", "BLOCKED"}:
+def _stop_of_other_runner(loop: Loop, statuses: set[str], where: str) -> Iterator[Problem]:
+    run = f"Fix the cause, then: orbit run {loop.argument}"
+    last_lines = files.read(loop.folder / files.LOG).splitlines()[-5:]
+    for line in reversed(last_lines):
+        reasons = [reason for reason in Reason if re.search(rf"\b{reason}\b(?!=)", line)]
+        if reasons:
+            reason = reasons[-1]
+            yield Problem(reason, "high", line_of(loop.folder, files.LOG, reason), one_line(line), run)
+            return
+    failed = statuses & {"FAILED", "BLOCKED"}
+    if failed:
         yield Problem("TOOL_FAILURE", "high", where, f"The last iteration ended {min(failed)}.", run)

@@ -18,7 +18,7 @@ _KEPT_WORK = ("kept", "strays", "replaced", "before-merge")
 
 
 def clean_loop(loop: Loop, *, force: bool) -> str:
-    """Returns the commit at which the branch was."""
+    """Return the commit that the branch was at."""
     if force:
         return remove_loop(loop)
     return remove_loop(loop, partial(_require_no_only_copy, loop))
@@ -26,17 +26,21 @@ def clean_loop(loop: Loop, *, force: bool) -> str:
 
 def _require_no_only_copy(loop: Loop, state: State, branch: Branch) -> None:
     if _has_unmerged_work(loop, state, branch):
-        take = f"orbit merge {loop.name}{'' if state.done else ' --unfinished'}"
         if state.is_merged:
             take = f"git merge {branch.name}"
+        elif state.done:
+            take = f"orbit merge {loop.name}"
+        else:
+            take = f"orbit merge {loop.name} --unfinished"
         raise Refusal(
             f"{loop.name} has work that is not merged.",
             f"Take it: {take}\nOr throw it away: orbit clean {loop.name} --force",
         )
     only_copies = [*_set_aside_files(loop), *_edited_files(loop, state), *_kept_work(branch)]
     if only_copies:
+        listing = "\n".join(f"  {each}" for each in only_copies)
         raise Refusal(
-            "\n".join([f"{loop.name} has the only copy of:", *(f"  {each}" for each in only_copies)]),
+            f"{loop.name} has the only copy of:\n{listing}",
             f"Take what you need, then: orbit clean {loop.name} --force",
         )
 
@@ -51,26 +55,33 @@ def _has_unmerged_work(loop: Loop, state: State, branch: Branch) -> bool:
     merged = state.merged
     if merged and merged.tip == tip and (not merged.commit or branch.is_reachable_elsewhere(merged.commit)):
         return False
-    # It may have been rebased or squashed since.
     repository = loop.repository
-    base, head, work = map(repository.tree_of, (state.base, repository.commit_at("HEAD"), tip))
-    return repository.is_bisecting or repository.merge_trees(base, head, work) != (head, ())
+    if repository.is_bisecting:
+        return True
+    # The work may have been rebased or squashed since. If so, merging it again changes nothing.
+    base = repository.tree_of(state.base)
+    head = repository.tree_of(repository.commit_at("HEAD"))
+    work = repository.tree_of(tip)
+    return repository.merge_trees(base, head, work) != (head, ())
 
 
 def _set_aside_files(loop: Loop) -> Iterator[str]:
     folder = set_aside.folder_of(loop)
-    if names := sorted(path.name for path in folder.glob("*")):
+    names = sorted(path.name for path in folder.glob("*"))
+    if names:
         yield f"{some(names)}, set aside in {folder}"
 
 
 def _edited_files(loop: Loop, state: State) -> Iterator[str]:
     included = included_files(loop)
+    private = {*included, *contract_paths(loop)}
     for folder in (loop.home / "work", *loop.home.glob("kept/*")):
         worktree = Worktree(loop.repository, folder, state.branch, included)
-        worktree.tree.is_private = {*included, *contract_paths(loop)}.__contains__
-        if worktree.exists and (
-            names := [*worktree.unsaved_files(state.tip), *worktree.side_work(state.tip)]
-        ):
+        worktree.tree.is_private = lambda path: path in private
+        if not worktree.exists:
+            continue
+        names = [*worktree.unsaved_files(state.tip), *worktree.side_work(state.tip)]
+        if names:
             yield f"{some(names)}, changed in {worktree.path}"
 
 

@@ -1,4 +1,4 @@
-"""What this machine has of all that a run needs."""
+"""Check that this machine has everything that a run needs."""
 
 import platform
 from collections.abc import Iterator

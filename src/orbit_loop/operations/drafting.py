@@ -42,13 +42,13 @@ class GoalDraft(msgspec.Struct):
 
 
 def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[GoalDraft, float]:
-    """The draft and its cost, which also goes into `.cost-usd` and so counts toward the loop's budget."""
+    """Return the draft and its cost. The cost also goes into `.cost-usd`, and counts toward the budget."""
     engine = choose_agent(settings, loop.repository.root)
     engine.probe()
     loop.make_folder()
     learn_secrets(loop)
     confinement = Confinement(loop, settings)
-    # It reads a copy, so that nothing can change the checkout, even with no sandbox.
+    # The model reads a copy, so that nothing can change the checkout, even with no sandbox.
     copy = Worktree(loop.repository, loop.home / "draft", f"orbit/{loop.name}", {})
     intent = CallStarted("critic", f"{loop.name}-draft", 0, engine.name, model=engine.model)
     request = CallRequest(
@@ -77,7 +77,8 @@ def draft(loop: Loop, settings: Settings, statement: str, cap: float) -> tuple[G
                 journal.listeners.append(_CostWriter(loop.folder / files.COST).event)
                 recorder = Recorder(journal)
                 recorder.record(RunStarted(GoalSpec(), Limits(budget=cap, timeout=DRAFT_SECONDS), Premises()))
-                variables, access = confinement.variables("critic"), confinement.access("critic")
+                variables = confinement.variables("critic")
+                access = confinement.access("critic")
                 result = call_model(call, recorder, guardian, confinement, variables, access)
         finally:
             copy.remove()

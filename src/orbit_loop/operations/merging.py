@@ -1,4 +1,4 @@
-"""Land a loop's work in the user's checkout as one commit, which claims only what was seen to hold."""
+"""Merge a loop's work into the user's checkout as one commit, whose message claims only what was checked."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import Refusal, RepositoryError
 from orbit_loop.core.events import Noted
 from orbit_loop.core.state import State
 from orbit_loop.core.text import count, one_line, some
@@ -50,15 +50,14 @@ def merge_loop(job: Job, journal: Journal, options: MergeOptions) -> None:
             _Merger(job, journal, options, stack).merge()
     except MergeFailed as failure:
         cause = f"{failure.cause}\nNothing was changed, and the work is intact on {journal.state.branch}."
-        raise MergeFailed(
-            mask(cause), failure.fix or "Put that right, or merge the branch by hand."
-        ) from failure
+        fix = failure.fix or "Fix that, or merge the branch by hand."
+        raise MergeFailed(mask(cause), fix) from failure
 
 
 class MergeWhenDone(Observer):
     def stopped(self, job: Job, journal: Journal) -> None:
         state = journal.state
-        if not state.done or state.is_merged or state.tip == state.base:
+        if not state.done or not state.has_unmerged_work:
             return
         try:
             if job.loop.repository.current_branch() != state.loop.origin_branch:
@@ -73,11 +72,10 @@ class MergeWhenDone(Observer):
 def _require_mergeable(job: Job, state: State, options: MergeOptions) -> None:
     loop = job.loop
     if state.cleaned or state.tip == state.base:
-        raise Refusal(
-            f"{loop.name} has no work to merge.", "" if state.done else f"Run it: orbit run {loop.name}"
-        )
+        fix = "" if state.done else f"Run it: orbit run {loop.name}"
+        raise Refusal(f"{loop.name} has no work to merge.", fix)
     if loop.repository.commit_at(f"refs/heads/{state.branch}") not in ("", state.tip):
-        raise Refusal(
+        raise RepositoryError(
             f"{state.branch} has commits that were never checked.", f"Check them first: orbit run {loop.name}"
         )
     if not state.done and not options.unfinished:
@@ -87,8 +85,7 @@ def _require_mergeable(job: Job, state: State, options: MergeOptions) -> None:
             f"orbit merge {loop.name} --unfinished",
         )
     for earlier in prerequisites(job):
-        theirs = earlier.state()
-        if theirs.tip != theirs.base and not theirs.is_merged:
+        if earlier.state().has_unmerged_work:
             raise Refusal(
                 f"{loop.name} builds on {earlier.name}.", f"Merge that first: orbit merge {earlier.name}"
             )
@@ -97,22 +94,32 @@ def _require_mergeable(job: Job, state: State, options: MergeOptions) -> None:
 
 class _Merger:
     def __init__(self, job: Job, journal: Journal, options: MergeOptions, stack: ExitStack) -> None:
-        self._job, self._journal, self._options, self._stack = job, journal, options, stack
-        self._loop, self._repository, self._state = job.loop, job.loop.repository, journal.state
+        self._job = job
+        self._journal = journal
+        self._options = options
+        self._stack = stack
+        self._loop = job.loop
+        self._repository = job.loop.repository
+        self._state = journal.state
         self._failures: dict[str, CheckResult | None] = {self._state.tree: None}  # by tree
 
     def merge(self) -> None:
-        loop, repository, attended = self._loop, self._repository, self._options.attended
+        loop = self._loop
+        repository = self._repository
+        attended = self._options.attended
         run = merge_hooks.run_attended if attended else self._run_confined
         view = self._stack.enter_context(mirror(repository))
         merge = plan_merge(loop, self._state, view)
-        stands_alone = self._verify(merge)
+        passes_alone = self._verify(merge)
         commit = ""
         if merge.after.commit != merge.before.commit:
-            message = mask(self._options.message or self._message(merge, stands_alone=stands_alone))
+            message = mask(self._options.message or self._message(merge, passes_alone=passes_alone))
             draft = merge_hooks.through_hooks(loop, merge, message, run, edit=self._options.edit)
             merge = with_commit_tree(repository, merge, draft.tree)
-            self._require_pass(merge, merge.after.commit if stands_alone else merge.after.files)
+            if passes_alone:
+                self._require_pass(merge, merge.after.commit)
+            else:
+                self._require_pass(merge, merge.after.files)
             commit = merge_hooks.make_commit(repository, merge.head, draft, attended=attended)
         require_room(merge, view)  # hooks and checks take time, in which the user may have typed
         merge_transaction(repository, self._journal).land(loop.name, self._state.tip, merge, commit)
@@ -121,7 +128,7 @@ class _Merger:
             repository.git.attempt("update-index", "-q", "--refresh")
         if merge.left_uncommitted:
             self._note(f"Updated, but as uncommitted as you left them: {some(merge.left_uncommitted)}")
-        if commit and not stands_alone:
+        if commit and not passes_alone:
             self._note(
                 f"The checks pass only with your uncommitted {self._uncommitted(merge)}. Commit that too."
             )
@@ -129,14 +136,15 @@ class _Merger:
             merge_hooks.after_commit(repository, run)
 
     def _verify(self, merge: Merge) -> bool:
-        """True if the commit passes by itself, and False if only with the user's uncommitted files."""
+        """Return True if the commit passes alone, and False if it needs the user's uncommitted files."""
         if merge.after.commit != merge.before.commit and not self._failure(merge, merge.after.commit):
             return True
         self._require_pass(merge, merge.after.files)
         return False
 
     def _require_pass(self, merge: Merge, tree: str) -> None:
-        if failure := self._failure(merge, tree):
+        failure = self._failure(merge, tree)
+        if failure:
             raise MergeFailed(f"`{one_line(failure.command)}` fails on the merged files:\n{failure.excerpt}")
 
     def _failure(self, merge: Merge, tree: str) -> CheckResult | None:
@@ -149,41 +157,40 @@ class _Merger:
             self._failures[tree] = next((result for result in results if not result.passed), None)
         return self._failures.get(tree)
 
-    def _message(self, merge: Merge, *, stands_alone: bool) -> str:
+    def _message(self, merge: Merge, *, passes_alone: bool) -> str:
         state = self._state
         subject = one_line(state.goal.statement, 72)
         if not state.done:
             verdict = "Unfinished. The checks are"
-        elif stands_alone:
+        elif passes_alone:
             verdict = "Verified by"
         else:
             names = self._uncommitted(merge)
             verdict = f"The checks fail on this commit alone.\nThey pass with the uncommitted {names}"
-        paragraphs = [
-            subject or state.name,
-            state.goal.statement if subject != state.goal.statement else "",
-            f"{count(state.iteration.number, 'iteration')} of {state.branch}. {verdict}:",
-            "\n".join(f"  {one_line(command)}" for command in state.goal.commands),
-        ]
-        return "\n\n".join(filter(None, paragraphs)) + "\n"
+        paragraphs = [subject or state.name]
+        if subject != state.goal.statement:
+            paragraphs.append(state.goal.statement)
+        paragraphs.append(f"{count(state.iteration.number, 'iteration')} of {state.branch}. {verdict}:")
+        if state.goal.commands:
+            paragraphs.append("\n".join(f"  {one_line(command)}" for command in state.goal.commands))
+        return "\n\n".join(paragraphs) + "\n"
 
     def _uncommitted(self, merge: Merge) -> str:
-        return some(
-            [change.path for change in self._repository.changes(merge.after.commit, merge.after.files)]
-        )
+        changes = self._repository.changes(merge.after.commit, merge.after.files)
+        return some([change.path for change in changes])
 
     def _run_confined(self, argv: Sequence[str], cwd: Path, writable: Path | None) -> tuple[int | None, str]:
         """A hook may call a script that the agent has edited, and that nobody has read yet."""
-        context, log = (
-            self._confinement.context("gate", self._guardian, lambda: False),
-            self._loop.home / "logs/hooks.log",
-        )
-        access = context.access.plus(Access((writable,) if writable else ()))
+        context = self._confinement.context("gate", self._guardian, lambda: False)
+        extra_paths = (writable,) if writable else ()
+        access = context.access.plus(Access(extra_paths))
         timeout = self._job.settings.check_timeout
         shell = Shell(
             context.guardian, context.sandbox, access, context.variables, timeout, context.must_stop
         )
-        return shell.run(shlex.join(argv), cwd, log).code, read_log(log)
+        log = self._loop.home / "logs/hooks.log"
+        result = shell.run(shlex.join(argv), cwd, log)
+        return result.code, read_log(log)
 
     def _note(self, text: str) -> None:
         self._journal.append(Noted(text))

@@ -18,12 +18,14 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.text import count, prose, usd, utc
 from orbit_loop.journal import lock
 from orbit_loop.journal.store import Damaged, Journal, create_journal
-from orbit_loop.operations.audit import sound_state
+from orbit_loop.operations.audit import verified_state
 from orbit_loop.workspace.branch import KEY_TRAILER, Branch
 from orbit_loop.workspace.checkout import UNCOMMITTED_SUBJECT
 from orbit_loop.workspace.loops import Loop, remember_location
+from orbit_loop.workspace.repository import Repository
 
 BACKUPS = ".recovery"
+_ONLY_ORBIT_COMMITS = f"--grep=^{KEY_TRAILER}: "
 _REPAIRED = (files.PROGRESS, files.STATE, files.DONE, f"{files.DONE}.old", files.COST)
 
 
@@ -41,17 +43,17 @@ def recover(loop: Loop, *, migrate: bool) -> Recovery:
     with lock.hold(loop.records):
         loop.make_folder()
         backup = _back_up(folder)
-        actions = list(_mend_cost_file(folder))
+        actions = list(_repair_cost_file(folder))
         try:
-            state = sound_state(loop)
+            state = verified_state(loop)
         except Damaged:
             state = None
         if not state and (loop.journal_file.exists() or branch.tip()):
             actions += _rebuild_journal(loop, branch, backup)
         if loop.journal_file.exists():
-            actions += _follow_journal(loop, branch)
+            actions += _repair_from_journal(loop, branch)
         else:
-            actions += _follow_evidence(folder)
+            actions += _repair_from_evidence(folder)
         changed = [name for name in _REPAIRED if _content(folder / name) != _content(backup / name)]
         for name in set(_REPAIRED).difference(changed):
             (backup / name).unlink(missing_ok=True)
@@ -62,19 +64,23 @@ def recover(loop: Loop, *, migrate: bool) -> Recovery:
                 _keep_copy(folder, backup, files.PROGRESS)
             notes = "".join(f"- {prose(action)}\n" for action in actions)
             files.append(folder / files.PROGRESS, f"\n## Recovery - {utc(time.time())}\n\n{notes}")
-        if not any(backup.iterdir()):
-            backup.rmdir()
-        return Recovery(actions, backup if backup.exists() else None)
+        if any(backup.iterdir()):
+            return Recovery(actions, backup)
+        backup.rmdir()
+        return Recovery(actions, None)
 
 
 def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
+    if not path.is_file():
+        return None
+    return path.read_bytes()
 
 
 def _back_up(folder: Path) -> Path:
     (folder / BACKUPS).mkdir(exist_ok=True)
     (folder / BACKUPS / ".gitignore").write_text("*\n")
-    backup = Path(tempfile.mkdtemp(prefix=utc(time.time()).replace(":", "") + "-", dir=folder / BACKUPS))
+    timestamp = utc(time.time()).replace(":", "")
+    backup = Path(tempfile.mkdtemp(prefix=f"{timestamp}-", dir=folder / BACKUPS))
     for name in _REPAIRED:
         _keep_copy(folder, backup, name)
     return backup
@@ -85,7 +91,7 @@ def _keep_copy(folder: Path, backup: Path, name: str) -> None:
         shutil.copy2(folder / name, backup / name)
 
 
-def _mend_cost_file(folder: Path) -> Iterator[str]:
+def _repair_cost_file(folder: Path) -> Iterator[str]:
     lines = [line for line in files.read(folder / files.COST).splitlines() if line.strip()]
     amounts = [line for line in lines if cost_file.amount(line) is not None]
     if len(amounts) < len(lines):
@@ -102,10 +108,12 @@ def _rebuild_journal(loop: Loop, branch: Branch, backup: Path) -> Iterator[str]:
         source = "the branch and the loop folder. Flags of earlier runs are not in those: give them again."
     for damaged in loop.records.glob("journal.db*"):
         shutil.move(damaged, backup / damaged.name)
-    if events:
-        create_journal(loop.journal_file, [*events, ev.Recovered(at=time.time())])
-        remember_location(loop)
-    yield f"Rebuilt the journal from {source}" if events else "Set the journal aside. It held no work."
+    if not events:
+        yield "Set the journal aside. It held no work."
+        return
+    create_journal(loop.journal_file, [*events, ev.Recovered(at=time.time())])
+    remember_location(loop)
+    yield f"Rebuilt the journal from {source}"
 
 
 def _logged_events(loop: Loop) -> list[ev.Event]:
@@ -118,36 +126,37 @@ def _logged_events(loop: Loop) -> list[ev.Event]:
         events = list(map(decoder.decode, lines))
     except msgspec.DecodeError:
         return []
-    if (
-        not events
-        or not isinstance(events[0], ev.LoopCreated)
-        or not loop.repository.commit_at(events[0].base)
-    ):
+    if not events:
+        return []
+    first = events[0]
+    if not isinstance(first, ev.LoopCreated) or not loop.repository.commit_at(first.base):
         return []
     reached = max((event.iteration for event in events if isinstance(event, ev.CallStarted)), default=0)
-    return events if reached >= evidence.position(loop.folder).iteration else []
+    if reached < evidence.position(loop.folder).iteration:
+        return []
+    return events
 
 
 def _inferred_events(loop: Loop, branch: Branch) -> Iterator[ev.Event]:
-    repository, values = loop.repository, state_env.read(loop.folder / files.STATE)
-    if not (tip := branch.tip()):
+    repository = loop.repository
+    values = state_env.read(loop.folder / files.STATE)
+    tip = branch.tip()
+    if not tip:
         return
     base = repository.commit_at(values.get("LOOP_BASE", ""))
     if not base or not repository.is_ancestor(base, tip):
-        fork = repository.git.attempt("merge-base", "HEAD", tip)
-        ours = repository.git(
-            "rev-list", f"--grep=^{KEY_TRAILER}: ", f"{fork}..{tip}" if fork else tip
-        ).split()
-        base = repository.commit_at(f"{ours[-1]}^") if ours else tip
-    has_uncommitted = repository.git("log", "-1", "--format=%s", base).startswith(UNCOMMITTED_SUBJECT)
-    commits = int(repository.git("rev-list", "--count", f"--grep=^{KEY_TRAILER}: ", f"{base}..{tip}"))
+        base = _inferred_base(repository, tip)
+    origin = base
+    if repository.git("log", "-1", "--format=%s", base).startswith(UNCOMMITTED_SUBJECT):
+        origin = repository.commit_at(f"{base}^")
+    commits = int(repository.git("rev-list", "--count", _ONLY_ORBIT_COMMITS, f"{base}..{tip}"))
     yield ev.LoopCreated(
         name=loop.name,
         id=secrets.token_hex(6),
         folder=loop.stored(loop.folder),
         goal_file=loop.stored(loop.goal_file),
         origin_branch=values.get("ORIGIN_BRANCH", repository.current_branch()),
-        origin=repository.commit_at(f"{base}^") if has_uncommitted else base,
+        origin=origin,
         base=base,
         tree=repository.tree_of(base),
         prior_iterations=max(evidence.position(loop.folder).iteration, commits),
@@ -159,7 +168,17 @@ def _inferred_events(loop: Loop, branch: Branch) -> Iterator[ev.Event]:
     yield ev.TipMoved(tip, repository.tree_of(tip), "approved")
 
 
-def _follow_journal(loop: Loop, branch: Branch) -> Iterator[str]:
+def _inferred_base(repository: Repository, tip: str) -> str:
+    """Return the parent of Orbit's first commit since the branch left HEAD."""
+    fork = repository.git.attempt("merge-base", "HEAD", tip)
+    span = f"{fork}..{tip}" if fork else tip
+    commits = repository.git("rev-list", _ONLY_ORBIT_COMMITS, span).split()
+    if not commits:
+        return tip
+    return repository.commit_at(f"{commits[-1]}^")
+
+
+def _repair_from_journal(loop: Loop, branch: Branch) -> Iterator[str]:
     with Journal(loop.journal_file) as journal:
         state = journal.state
         if state.has_started and not state.is_merged and not branch.tip():
@@ -168,16 +187,19 @@ def _follow_journal(loop: Loop, branch: Branch) -> Iterator[str]:
         LoopFolder(loop.folder, Settings()).repair(state, journal.replay(), thorough=True)
 
 
-def _follow_evidence(folder: Path) -> Iterator[str]:
+def _repair_from_evidence(folder: Path) -> Iterator[str]:
     """For another runner's folder: make state.env say what the better evidence says."""
-    values, position = state_env.read(folder / files.STATE), evidence.position(folder)
+    values = state_env.read(folder / files.STATE)
+    position = evidence.position(folder)
     if not values and not position.iteration:
         return
     status = position.status or values.get("LAST_STATUS", "").upper()
-    if status == "DONE" and (lack := evidence.done_lacks(folder)):
-        status = "CONTINUE"
-        if values.get("LAST_STATUS") != status:
-            yield f"DONE is withdrawn, because {lack}."
+    if status == "DONE":
+        lack = evidence.done_lacks(folder)
+        if lack:
+            status = "CONTINUE"
+            if values.get("LAST_STATUS") != status:
+                yield f"DONE is withdrawn, because {lack}."
     if status != "DONE" and (folder / files.DONE).exists():
         (folder / files.DONE).replace(folder / f"{files.DONE}.old")
     missing = evidence.known_cost(folder) - cost_file.total(folder / files.COST)
@@ -193,8 +215,10 @@ def _follow_evidence(folder: Path) -> Iterator[str]:
         "ESTIMATED_COST_USD": f"{evidence.known_cost(folder):.6f}",
     }
     if not (folder / files.PROGRESS).exists():
-        entry = f"\n## Iteration {position.iteration} - {status}\n" if position.iteration else ""
-        files.replace(folder / files.PROGRESS, progress.HEADING + entry)
-    if wanted.items() - values.items():
+        text = progress.HEADING
+        if position.iteration:
+            text += f"\n## Iteration {position.iteration} - {status}\n"
+        files.replace(folder / files.PROGRESS, text)
+    if any(values.get(key) != value for key, value in wanted.items()):
         state_env.write(folder / files.STATE, values | wanted | {"LAST_UPDATED_AT": utc(time.time())})
         yield f"The next iteration is {position.iteration + 1}, going by {position.where}."

@@ -1,4 +1,4 @@
-"""A person's word to a loop, which may be running: stop, steer, approve."""
+"""Stop, steer or approve a loop, which may be running."""
 
 from collections.abc import Callable
 
@@ -18,10 +18,11 @@ ALL_STEERING_LIMIT = 100_000
 
 
 def stop(loop: Loop, *, now: bool) -> bool:
-    """False if it is not running."""
-    if running := lock.is_running(loop.records):
-        _append(loop, StopRequested(now))
-    return running
+    """Ask the loop to stop. Return False if it is not running."""
+    if not lock.is_running(loop.records):
+        return False
+    _append(loop, StopRequested(now))
+    return True
 
 
 def describe_stop(loop: Loop, *, now: bool) -> str:
@@ -60,27 +61,26 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
         )
     finding = state.approvable
     if not finding:
-        cause = (
-            "A failing check cannot be approved."
-            if state.gate.finding
-            else f"{loop.name} has no finding to approve."
-        )
-        raise Refusal(cause, f"See where it stands: orbit status {loop.name}")
+        if state.gate.finding:
+            cause = "A failing check cannot be approved."
+        else:
+            cause = f"{loop.name} has no finding to approve."
+        raise Refusal(cause, f"See its status: orbit status {loop.name}")
     if not was_shown(finding):
         raise Refusal("The finding has changed since it was shown.", "Read the new one first.")
     _append(loop, Approved(finding))
     return finding
 
 
-def _append(loop: Loop, event: Event, vet: Callable[[Loop, State], None] = lambda *_: None) -> State:
+def _append(loop: Loop, event: Event, validate: Callable[[Loop, State], None] = lambda *_: None) -> State:
     if outbox.is_remote(loop.records):
-        vet(loop, loop.state())
+        validate(loop, loop.state())
         outbox.post(loop.records, event)
         return loop.state()
     with loop.open_journal() as journal:
-        if not lock.is_running(loop.records):  # or its runner writes the files
+        if not lock.is_running(loop.records):  # a running loop writes its own files
             journal.listeners.append(LoopFolder(loop.folder, load_job(loop, {}).settings).project)
-        vet(loop, journal.state)
+        validate(loop, journal.state)
         while not journal.append(event, if_current=True):
-            vet(loop, journal.state)
+            validate(loop, journal.state)
         return journal.state
