@@ -74,21 +74,10 @@ class OpenPullRequest(Observer):
         state = journal.state
         if not state.done or state.tip == state.base:
             return
+        steps = [("push", _push, _find_push), ("pull request", _create_pull_request, _find_pull_request)]
         try:
-            ledger.once(
-                journal,
-                "push",
-                state.tip,
-                act=partial(_push, job, journal),
-                find=partial(_find_push, job, journal),
-            )
-            ledger.once(
-                journal,
-                "pull request",
-                state.tip,
-                act=partial(_create_pull_request, job, journal),
-                find=partial(_find_pull_request, job, journal),
-            )
+            for kind, act, find in steps:
+                ledger.once(journal, kind, state.tip, partial(act, job, journal), partial(find, job, journal))
         except Refusal as refusal:
             record_failure(journal, refusal, "publish")
 
