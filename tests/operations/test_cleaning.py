@@ -80,3 +80,28 @@ def test_a_goal_file_that_never_ran_does_not_hide_the_loop_that_did(project):
     assert project.orbit("merge", cwd=project.root / "old").code == 0
     assert (project.root / "old").is_dir()  # the user's shell is in it
     assert "Removed the worktrees and refs of loop" in project.orbit("clean").out
+
+
+def test_work_that_was_squashed_by_hand_is_no_only_copy(project):
+    project.run(FINISH)
+    project.commit({"done.txt": "", "other.txt": "mine\n"})
+
+    assert project.orbit("clean", "loop").code == 0
+
+
+def test_the_folder_of_a_discarded_loop_no_longer_says_done(project):
+    project.run(FINISH)
+
+    project.orbit("clean", "loop", "--force")
+
+    assert "LAST_STATUS=CONTINUE" in project.loop_file("state.env")
+    assert "VERIFY_GAP" not in project.orbit("audit", "loop").out
+
+
+def test_steering_that_the_agent_has_not_seen_outlasts_clean(project):
+    project.run("touch half; echo 'ORBIT_BLOCKED: Which?'", FINISH)
+    project.orbit("steer", "loop", "The second one")
+    project.orbit("clean", "loop", "--force")
+
+    assert project.resume()["status"] == "DONE"
+    assert "The second one" in project.prompt(2)

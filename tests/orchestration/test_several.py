@@ -201,6 +201,17 @@ def test_a_loop_stops_when_another_reaches_the_shared_cap_and_no_further_one_sta
 
     assert (result.code, reasons(result)) == (3, ["USD_PER_RUN_CAP", "USD_PER_RUN_CAP", "READY"]), result
     assert "c | Not started: the shared budget is used up." in result.err
+    assert "Next: orbit run a b c --budget=10 --critic=none --jobs=2\n" in result.err
+
+
+def test_a_prerequisite_outside_the_command_that_is_not_done_is_refused_before_any_spend(project):
+    for name, needs in (("a", ""), ("x", ""), ("b", "ax")):
+        goal(project, name, finish(name), needs=needs)
+
+    result = project.orbit("run", "a", "b", *NO_CRITIC)
+
+    assert (result.code, "needs x, which is not DONE" in result.err) == (2, True)
+    assert not (project.outside / "order").exists()
 
 
 def test_a_prerequisites_checks_run_again_first(project):

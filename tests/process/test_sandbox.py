@@ -137,6 +137,7 @@ CHANGES_IN_TMP = {
     "remove": "rm -r {folder}; mkdir -p {folder}/inner; echo 42 > {folder}/inner/data",
     "move": "mv {folder}/inner {folder}/old; mkdir {folder}/inner; echo 42 > {folder}/inner/data",
     "swap": "cd {folder}; mkdir new; echo 42 | tee new/data > new/more; rm -r inner; mv new inner",
+    "rename": "cd {folder}; mkdir -p a/b; touch a/b/c; chmod 500 a/b; mv a z; echo 42 > inner/data",
 }
 
 
@@ -180,6 +181,62 @@ def test_what_another_program_has_open_in_tmp_cannot_be_changed(confined, listen
 
     assert (result["status"], (in_tmp / "log").read_text()) == ("DONE", "one\ntwo\n")
     assert database.is_socket()
+
+
+WAIT = 'touch "$OUTSIDE/up"; until [ -f "$OUTSIDE/go" ]; do sleep 0.05; done'
+
+
+@pytest.fixture
+def landlocked(confined, sandbox, in_tmp):
+    if sandbox != "Landlock":
+        pytest.skip("only Landlock undoes changes")
+    in_tmp.mkdir()
+    (in_tmp / "notes").write_text("mine\n")
+    return confined
+
+
+def test_what_the_user_writes_in_tmp_beside_the_agent_is_not_lost(landlocked, in_tmp):
+    work = f"cd {in_tmp}; echo theirs >> notes; mkdir out; touch out/theirs; cd -; {WAIT}; {FINISH}"
+
+    with landlocked.start(*landlocked.arguments(work)) as orbit:
+        eventually((landlocked.outside / "up").exists)
+        landlocked.sh("echo more >> notes; touch out/mine", cwd=in_tmp)
+        (landlocked.outside / "go").touch()
+        orbit.communicate()
+
+    assert [path.name for path in (in_tmp / "out").iterdir()] == ["mine"]
+    [replaced] = landlocked.home.rglob("replaced-in-tmp/tmp/*/notes")
+    assert ((in_tmp / "notes").read_text(), replaced.read_text()) == ("mine\n", "mine\ntheirs\nmore\n")
+
+
+def test_two_loops_that_change_the_same_paths_in_tmp_leave_it_as_it_was(landlocked, in_tmp):
+    writes = f"echo theirs | tee -a {in_tmp}/notes {in_tmp}/flag"
+    # The first ends while the second's agent is at work, and the second's code needs what both wrote.
+    second = f'{writes}; touch "$OUTSIDE/go"; until [ -f "$OUTSIDE/over" ]; do sleep 0.05; done; {FINISH}'
+    first = ["run", "first", "-g", "Work", "-c", "test -f done.txt", "--critic", "none"]
+    check = f"test -f done.txt && test -f {in_tmp}/flag"
+
+    with landlocked.start(*first, "--exec", f"{writes}; {WAIT}; {FINISH}") as one:
+        eventually((landlocked.outside / "up").exists)
+        with landlocked.start(
+            *landlocked.arguments(second, check=check, flags=["--max-iterations=1"])
+        ) as two:
+            one.communicate()
+            (landlocked.outside / "over").touch()
+            two.communicate()
+
+    assert (one.returncode, two.returncode) == (0, 3)
+    assert {path.name: path.read_text() for path in in_tmp.iterdir()} == {"notes": "mine\n"}
+
+
+def test_clean_puts_back_what_a_killed_loop_removed_from_tmp(landlocked, in_tmp):
+    os.mkfifo(in_tmp / "pipe")
+    with landlocked.start(*landlocked.arguments(f"rm -r {in_tmp}; {WAIT}")) as orbit:
+        eventually((landlocked.outside / "up").exists)
+        orbit.kill()
+
+    assert landlocked.orbit("clean", "loop", "--force").code == 0
+    assert ((in_tmp / "notes").read_text(), (in_tmp / "pipe").is_fifo()) == ("mine\n", True)
 
 
 def test_a_server_can_make_and_remove_its_socket_in_tmp(confined, in_tmp):

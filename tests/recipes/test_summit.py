@@ -141,6 +141,8 @@ def test_a_confirmed_finding_is_fixed_by_the_arbiters_pick_and_proved(summit, pr
     assert summit.report["unresolved"][0]["problems"][0] == 'claude: A "vague" name: - unresolved: []'
     assert "1 of 1 done" in project.orbit("status").out
     assert project.fingerprint() == before
+    [child] = project.root.glob(".orbit/loop.1.proposal.claude.*")
+    assert "Next:     orbit status loop\n" in project.orbit("status", child.name).out
     assert [ref for ref in summit.refs if "loop." in ref] == []
 
 

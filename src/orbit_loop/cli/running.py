@@ -20,7 +20,6 @@ from orbit_loop.process.optional import require_extra
 from orbit_loop.recipes import recipe_for
 from orbit_loop.runner.job import write_goal
 from orbit_loop.runner.start import run_loop
-from orbit_loop.views.live import LiveView
 from orbit_loop.views.progress import Progress
 from orbit_loop.views.summary import summary
 from orbit_loop.views.terminal import print_json, say
@@ -73,6 +72,7 @@ def _progress_view(switches: Switches) -> Progress:
     is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     if switches.detach or switches.temporal or not is_terminal:
         return Progress()
+    from orbit_loop.views.live import LiveView  # rich adds 30 ms to each run, and to each child loop
 
     return LiveView()
 

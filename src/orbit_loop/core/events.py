@@ -54,6 +54,7 @@ class RunStarted(Stamped, frozen=True):
     subscription: bool = False
     fallback: str = ""  # why the agent is not the engine of first choice
     standby: str = ""  # the engine that takes over if this one fails
+    owner: str = ""  # the parent that made this loop for its own work, and that runs and cleans it
 
 
 class FellBack(Stamped, frozen=True):

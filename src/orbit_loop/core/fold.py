@@ -289,7 +289,7 @@ def _steered(state: State, event: ev.Steered) -> None:
 
 def _cleaned(state: State) -> None:
     state.cleaned = True
-    state.inbox = Inbox()
+    state.inbox = Inbox(steering=state.inbox.steering[state.inbox.steering_seen :])
     if state.has_unmerged_work:
         state.done = None  # its work was thrown away
 

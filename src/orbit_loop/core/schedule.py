@@ -40,6 +40,14 @@ def obstacle(state: State, child: Child, elapsed: float) -> str:
     return ""
 
 
+def must_stop_children(state: State, elapsed: float) -> bool:
+    """Not at a cap. Each child stops at that by itself, and can then say why."""
+    if stops.interruption(state, elapsed):
+        return True
+    stop = limits.out_of_money(state, "agent")
+    return stop is not None and stop.reason is Reason.BURN_RATE_ANOMALY
+
+
 def shared_budget(state: State) -> float | None:
     """The most that the parent's spend may come to. Each child holds itself to it while it runs."""
     allowance = limits.allowance(state, "agent")
@@ -81,7 +89,9 @@ def conclusion(state: State, elapsed: float) -> ev.Done | ev.Stopped:
 
 
 def _is_done(child: Child) -> bool:
-    return child.ending is not None and child.ending.exit_code == 0
+    return child.ending is not None and (
+        child.ending.exit_code == 0 or child.ending.reason is Reason.MERGE_FAILED
+    )
 
 
 def _rank(ending: ev.ChildEnded) -> int:

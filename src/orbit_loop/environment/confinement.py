@@ -16,9 +16,9 @@ from orbit_loop.process import disk, probe
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
 from orbit_loop.process.sandbox import LANDLOCK, SEATBELT, Sandbox
-from orbit_loop.process.temp_undo import UndoLog
 from orbit_loop.workspace.git import scrubbed_environment
 from orbit_loop.workspace.loops import LOOPS_FOLDER, PARTIES, Loop, Party
+from orbit_loop.workspace.removal import undo_changes_to_tmp
 from orbit_loop.workspace.repository_home import caches_of
 
 _GATE_CACHE = "gate-cache"
@@ -44,11 +44,10 @@ class Confinement:
         git_folders = (root / ".git", loop.repository.common_dir, loop.repository.git_dir)
         guarded = (root, *git_folders, root / LOOPS_FOLDER, loop.goal_file, loop.folder, *probe.OWN_CODE)
         self._leftovers = TempLeftovers(loop.home)
-        self._undo_log = loop.home / "tmp-undo"
         self._access = Access(
             self.writable,
             guarded,
-            undo_log=self._undo_log,
+            undo_log=loop.undo_log,
             offline=settings.autonomy == "sandbox",
         )
         probe.require_no_open_socket(self.sandbox, self._access)
@@ -72,7 +71,7 @@ class Confinement:
         """For the gate, with nothing of any earlier step but downloaded packages."""
         variables = self.variables(party)
         if party == "gate" and self.sandbox.tool:
-            UndoLog(self._undo_log).undo()
+            undo_changes_to_tmp(self._loop)
             disk.remove(self._temp(party))
             variables = with_fresh_cache(variables, self._loop.home / _GATE_CACHE)
         return ExecutionContext(guardian, self.sandbox, self.access(party), variables, must_stop)
@@ -86,11 +85,11 @@ class Confinement:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Around all children. It clears temp space after them, and first what a killed run left in /tmp."""
-        UndoLog(self._undo_log).undo()
+        undo_changes_to_tmp(self._loop)
         try:
             yield
         finally:
-            UndoLog(self._undo_log).undo()
+            undo_changes_to_tmp(self._loop)
             for party in PARTIES:
                 disk.remove(self._temp(party))
 

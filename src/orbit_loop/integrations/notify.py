@@ -25,7 +25,7 @@ class Notify(Observer):
         self._services: Apprise | None = None
 
     def vet(self, job: Job) -> None:
-        if not job.settings.notify or (job.parent and job.parent.is_rival):
+        if not job.settings.notify or job.owner:
             return
         require_extra("notify", "apprise", "--notify")
         import apprise  # needs the extra

@@ -1,4 +1,4 @@
-"""One runner a loop. The kernel drops these locks with their holders, so none is ever stale."""
+"""Each loop has one runner at most. The kernel drops these locks with their holders, so none is ever stale."""
 
 import fcntl
 import os
@@ -31,7 +31,7 @@ def _acquire(descriptor: int, mode: int, patience: float) -> bool:
 def hold(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("a") as lock, (folder / "busy").open("a") as busy:
-        if outbox.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_EX, _GLANCE_SECONDS):
+        if outbox.is_remote(folder) or not _acquire(lock.fileno(), fcntl.LOCK_EX, _GLANCE_SECONDS):
             name = folder.name
             raise Refusal(
                 f"{name} is already running.", f"Look: orbit status {name}\nEnd it: orbit stop {name}"
@@ -48,6 +48,6 @@ def hold(folder: Path) -> Iterator[None]:
 def is_running(folder: Path) -> bool:
     try:
         with (folder / "lock").open() as lock:
-            return outbox.marker(folder).exists() or not _acquire(lock.fileno(), fcntl.LOCK_SH, 0)
+            return outbox.is_remote(folder) or not _acquire(lock.fileno(), fcntl.LOCK_SH, 0)
     except (FileNotFoundError, NotADirectoryError):
         return False

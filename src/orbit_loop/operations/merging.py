@@ -122,7 +122,7 @@ class _Merger:
                 self._require_pass(merge, merge.after.files)
             commit = merge_hooks.make_commit(repository, merge.head, draft, attended=attended)
         require_room(merge, view)  # hooks and checks take time, in which the user may have typed
-        merge_transaction(repository, self._journal).land(loop.name, self._state.tip, merge, commit)
+        merge_transaction(repository, self._journal).apply(loop.name, self._state.tip, merge, commit)
 
         if attended or not filter_settings(repository):  # a filter may now be a script of the agent's
             repository.git.attempt("update-index", "-q", "--refresh")

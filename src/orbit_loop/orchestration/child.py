@@ -34,6 +34,7 @@ class ChildLoop(NamedTuple):
 class ParentLink(msgspec.Struct, frozen=True):
     """What a child knows of its parent."""
 
+    name: str
     journal: str
     shared_budget: float | None
     is_rival: bool

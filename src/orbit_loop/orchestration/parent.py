@@ -53,14 +53,18 @@ class _Batch:
 
     def start(self, name: str) -> None:
         recorder, child = self._recorder, self._children[name]
-        link = ParentLink(str(recorder.journal.path), schedule.shared_budget(recorder.state), child.is_rival)
+        state = recorder.state
+        link = ParentLink(
+            state.name, str(recorder.journal.path), schedule.shared_budget(state), child.is_rival
+        )
         recorder.record(ChildStarted(name))
         self._running[name] = ChildProcess(child, link)
         recorder.pulse()
 
     def await_one(self) -> None:
         while True:
-            if self._recorder.must_stop():
+            self._recorder.pulse()
+            if schedule.must_stop_children(self._recorder.state, self._recorder.elapsed):
                 self._stop_all()
             names = {process.output: name for name, process in self._running.items()}
             readable, _, _ = select.select(list(names), [], [], _TICK_SECONDS)

@@ -1,14 +1,14 @@
 """Enforce what Landlock cannot. A seccomp filter refers those system calls to a thread of the guardian.
 
-The supervisor applies the rules for writing to socket connections, and to changes of a file's mode, owner or
-times. It also records each change to the machine's temp space in an undo log, before the change is made.
+The supervisor applies the rules for writing to socket connections, and to changes of a file's metadata.
+It also records each change to the machine's temp space in an undo log, before the change is made.
 """
 
 import errno
 import os
 import select
 import stat
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 from seccompy import Action, ArgCmp, CmpOp, Filter, FilterFlag, SeccompError, syscall_nr
 from seccompy.notify import Listener, Notification, RespFlag
 
-from orbit_loop.process import temp_space
+from orbit_loop.process import disk, temp_space
 from orbit_loop.process.access import Rules, nearest_ruled, rule_at
 from orbit_loop.process.temp_undo import UndoLog
 
@@ -24,6 +24,8 @@ from orbit_loop.process.temp_undo import UndoLog
 _FCHMODAT2 = 452
 _IO_URING_SETUP = 425
 _OPENAT2 = 437
+_SETXATTRAT = 463
+_REMOVEXATTRAT = 466
 
 _AT_FDCWD = -100
 _AT_SYMLINK_NOFOLLOW = 0x100
@@ -41,6 +43,7 @@ class _File(NamedTuple):
     descriptor: int | None = None
     path: int | None = None
     flags: int | None = None
+    follows_links: bool = True
 
 
 _CALLS: dict[str | int, tuple[_File, ...]] = {
@@ -52,12 +55,21 @@ _CALLS: dict[str | int, tuple[_File, ...]] = {
     _FCHMODAT2: (_File("metadata", 0, 1, flags=3),),
     "fchownat": (_File("metadata", 0, 1, flags=4),),
     "utimensat": (_File("metadata", 0, 1, flags=3),),
+    "setxattr": (_File("metadata", path=0),),
+    "lsetxattr": (_File("metadata", path=0, follows_links=False),),
+    "fsetxattr": (_File("metadata", descriptor=0),),
+    _SETXATTRAT: (_File("metadata", 0, 1, flags=2),),
+    "removexattr": (_File("metadata", path=0),),
+    "lremovexattr": (_File("metadata", path=0, follows_links=False),),
+    "fremovexattr": (_File("metadata", descriptor=0),),
+    _REMOVEXATTRAT: (_File("metadata", 0, 1, flags=2),),
     "open": (_File("write", path=0, flags=1),),
     "openat": (_File("write", 0, 1, flags=2),),
     "creat": (_File("write", path=0),),
     "truncate": (_File("write", path=0),),
     "mkdir": (_File("create", path=0),),
     "mkdirat": (_File("create", 0, 1),),
+    "mknod": (_File("create", path=0),),
     "mknodat": (_File("create", 0, 1),),
     "symlink": (_File("create", path=1),),
     "symlinkat": (_File("create", 1, 2),),
@@ -111,7 +123,9 @@ class Supervisor:
         """Answer system calls until the last process under the filter is gone."""
         poller = select.poll()
         poller.register(listener.fileno(), select.POLLIN)
-        with listener:
+        with listener, ExitStack() as stack:
+            if self._undo_log:
+                stack.enter_context(self._undo_log.in_use())
             while poller.poll()[0][1] & select.POLLIN:
                 with suppress(SeccompError):  # the caller was killed meanwhile
                     call = listener.recv()
@@ -168,9 +182,17 @@ class Supervisor:
             raise PermissionError(paths[0])
         for path, file in zip(paths, files, strict=True):
             self._record(path, file.effect)
-        is_folder_move = effect == "move" and os.path.isdir(paths[0]) and not os.path.islink(paths[0])
-        if is_folder_move and self._undo_log and any(self._undo_log.existed(Path(path)) for path in paths):
+        if effect == "move" and disk.is_real_folder(Path(paths[0])):
+            self._move_folder(Path(paths[0]), Path(paths[1]))
+
+    def _move_folder(self, source: Path, target: Path) -> None:
+        if not self._undo_log:
+            return
+        if self._undo_log.existed(source) or self._undo_log.existed(target):
             raise OSError(errno.EXDEV, "")  # so `mv` copies and removes, and each entry is recorded
+        if target in self._undo_log:
+            for entry in source.rglob("*"):
+                self._undo_log.record(target / entry.relative_to(source))
 
     def _is_writable(self, path: str) -> bool:
         return rule_at(self._rules, Path(path)) == "write"
@@ -184,15 +206,13 @@ class Supervisor:
             if rule_at(self._rules, path) == "block":
                 raise PermissionError(name)
             return
-        if self._undo_log.is_new(path):
-            return
-        if os.path.lexists(path) and not _needs_record(path, effect):
-            return
-        self._undo_log.record(path)
+        if path not in self._undo_log and _needs_record(path, effect):
+            self._undo_log.record(path)
 
 
 def _needs_record(path: Path, effect: Effect) -> bool:
-    """Whether this change to a path that was in temp space before the child must be recorded."""
+    if not os.path.lexists(path):
+        return path.parent.is_dir()
     mode = path.lstat().st_mode
     if effect == "create":
         return False  # the call will fail by itself
@@ -200,7 +220,7 @@ def _needs_record(path: Path, effect: Effect) -> bool:
         return effect != "write"  # O_TMPFILE names a folder, and leaves nothing in it
     if stat.S_ISSOCK(mode) and path in temp_space.listening():
         raise PermissionError(path)
-    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+    return stat.S_ISREG(mode) or effect != "write"  # writing to a pipe leaves it as it is
 
 
 def _path_of(call: Notification, file: _File) -> str:
@@ -216,7 +236,7 @@ def _path_of(call: Notification, file: _File) -> str:
         follows = file.flags is None or not call.args[file.flags] & _AT_SYMLINK_NOFOLLOW
     else:
         follows = file.effect == "write"
-    if follows or not os.path.islink(path):
+    if (follows and file.follows_links) or not os.path.islink(path):
         return os.path.realpath(path)
     return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
 

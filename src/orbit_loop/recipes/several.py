@@ -85,8 +85,7 @@ def _children(loops: Sequence[Loop], overrides: CliOverrides, *, pull_request: b
         job.require_valid()
         require_no_cycle(job)
         after = tuple(earlier.name for earlier in prerequisites(job) if earlier.name in jobs)
-        if not after:
-            finished_prerequisites(job)  # refuses one that is not DONE
+        finished_prerequisites(job, but=after)  # refuses one that is not DONE
         spec = ChildSpec(name, after, tuple(overlaps[name]), is_done=job.loop.state().done is not None)
         children.append(ChildLoop(job.loop, spec, own_overrides, os.environ, pull_request=pull_request))
     return children

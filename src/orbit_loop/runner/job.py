@@ -7,14 +7,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from orbit_loop.artifacts import files
 from orbit_loop.config.resolve import CliOverrides, parse, read_toml, resolve
 from orbit_loop.config.settings import DECLARED, Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.limits import critic_reserve
-from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Criterion, Flag, GoalSpec, Limits
 from orbit_loop.goal.checks import Checks, checks_of
@@ -48,6 +45,13 @@ class Job(NamedTuple):
         if self.parent:
             return self.parent.shared_budget
         return None
+
+    @property
+    def owner(self) -> str:
+        """The parent of a rival, such as one of a summit's proposals. Its work is of no use by itself."""
+        if self.parent and self.parent.is_rival:
+            return self.parent.name
+        return ""
 
     @property
     def remarks(self) -> list[Remark]:
@@ -141,15 +145,6 @@ def load_job(loop: Loop, overrides: CliOverrides) -> Job:
         )
     to_goal = os.path.relpath(root / loop.goal_folder_in_tree, root / settings.directory)
     return Job(loop, goal, checks_of(goal, loop.goal_file.parent, to_goal), settings, sources, flags)
-
-
-def state_of(loop: Loop) -> State:
-    """For a loop that has never run, what its goal.md says."""
-    state = loop.state()
-    if not state.goal.commands:
-        state.loop = replace(state.loop, name=loop.name)
-        state.run = replace(state.run, plan=load_job(loop, {}).goal_spec(""))
-    return state
 
 
 def goal_settings(loop: Loop, overrides: CliOverrides, cwd: Path) -> dict[str, str]:

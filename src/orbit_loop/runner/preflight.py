@@ -78,6 +78,7 @@ def preflight(job: Job, setup: Setup) -> PreflightResult:
         subscription=probe.subscription,
         fallback=setup.fallback,
         standby=setup.standby,
+        owner=job.owner,
     )
     return PreflightResult(setup, critic, confinement, started, meters=probe.meters)
 

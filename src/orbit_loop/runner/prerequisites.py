@@ -1,7 +1,7 @@
 """The loops that a loop builds on, and the commit that it therefore starts from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
@@ -38,10 +38,12 @@ def require_no_cycle(job: Job, chain: tuple[str, ...] = (), clear: set[str] | No
     clear.add(name)
 
 
-def finished_prerequisites(job: Job) -> list[State]:
+def finished_prerequisites(job: Job, but: Collection[str] = ()) -> list[State]:
     """Refuses unless each is DONE by its journal: a done.md alone proves nothing."""
     states = []
     for earlier in prerequisites(job):
+        if earlier.name in but:
+            continue
         if not earlier.goal_file.exists() and not earlier.journal_file.exists():
             raise Refusal(
                 f"The prerequisite {earlier.name} of {job.loop.name} does not exist.",

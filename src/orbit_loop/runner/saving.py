@@ -144,7 +144,7 @@ class Saver:
             commit = self._new_commit(saved.tree, parent)
         paths = [change.path for change in changes if change.path not in outside]
         saved = replace(saved, changed=tuple(map(one_line, paths[:CHANGED_LISTED])), changed_count=len(paths))
-        if not (self._job.parent and self._job.parent.is_rival):
+        if not self._job.owner:
             saved = replace(saved, clash=find_conflict(self._job.loop, paths))
         if not paths:
             commit = parent

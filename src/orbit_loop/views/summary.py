@@ -36,6 +36,8 @@ def headline(state: State, status: Status) -> str:
 
 def next_command(state: State, loop: str) -> str:
     """Return the command to type next for a loop that is not running."""
+    if state.run.owner:
+        return f"orbit status {state.run.owner}"
     if state.stop:
         return _command_for_stop(state, state.stop.reason, loop)
     if state.status.is_done and not state.cleaned:

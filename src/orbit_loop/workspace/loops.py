@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from orbit_loop.artifacts import files
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.state import State
-from orbit_loop.journal.home import user_scratch
+from orbit_loop.journal.home import user_scratch, user_state
 from orbit_loop.journal.store import Journal
 from orbit_loop.workspace.names import safe_name, slug
 from orbit_loop.workspace.repository import Repository
@@ -41,6 +41,11 @@ class Loop(NamedTuple):
     def home(self) -> Path:
         """Worktrees, environments, logs and files that were set aside."""
         return home_of(self.repository) / self.name
+
+    @property
+    def undo_log(self) -> Path:
+        """Under Landlock, what its children have changed in /tmp. Other loops' logs lie beside it."""
+        return user_state() / "tmp-undo" / sha256(os.fsencode(self.home)).hexdigest()[:16]
 
     def temp_folder(self, party: Party) -> Path:
         """Its name is short, because the path of a socket in it can have at most 104 bytes."""

@@ -72,7 +72,7 @@ class Transaction:
         if repository.git_dir.stat().st_dev != self._root.stat().st_dev:
             self._files = self._root / LOOPS_FOLDER / ".files"
 
-    def land(self, loop: str, tip: str, merge: Merge, commit: str) -> None:
+    def apply(self, loop: str, tip: str, merge: Merge, commit: str) -> None:
         with self._locked():
             self._recover()
             try:

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 
+from orbit_loop.artifacts import files
+from orbit_loop.artifacts.folder import LoopFolder
+from orbit_loop.config.settings import Settings
 from orbit_loop.core.events import Cleaned
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.journal import lock
 from orbit_loop.journal.migration import migrate
 from orbit_loop.process import disk
+from orbit_loop.process.temp_undo import UndoLog
 from orbit_loop.workspace.branch import Branch
 from orbit_loop.workspace.goal_copy import forget_goal
 from orbit_loop.workspace.loops import PARTIES, Loop, named_loop
@@ -23,6 +28,7 @@ def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] |
             require_removable(journal.state, branch)
         migrate(journal)
         remove_children(loop.repository, journal.state)
+        undo_changes_to_tmp(loop)
         # Renamed first: a worktree that a kill left half removed would look like one with deleted files.
         removed = loop.home.with_name(f".{loop.name}.removed")
         disk.remove(removed)
@@ -35,6 +41,8 @@ def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] |
         branch.delete()
         forget_goal(loop)
         journal.append(Cleaned())
+        if journal.state.status is Status.DISCARDED and (loop.folder / files.STATE).exists():
+            LoopFolder(loop.folder, Settings()).write_status(journal.state)
         return tip
 
 
@@ -43,3 +51,7 @@ def remove_children(repository: Repository, parent: State) -> None:
         child = named_loop(repository, name)
         if child.journal_file.exists() and not child.state().cleaned:
             remove_loop(child)
+
+
+def undo_changes_to_tmp(loop: Loop) -> None:
+    UndoLog(loop.undo_log).undo(replaced=loop.home / "replaced-in-tmp")

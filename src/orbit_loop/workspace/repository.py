@@ -235,7 +235,7 @@ class Repository:
                 raise
             output = os.fsdecode(error.output)
         tree, *conflicts = filter(None, output.split("\0"))
-        return tree, conflicts
+        return tree, tuple(conflicts)
 
     def diff(self, old: str, new: str, *options: str, paths: Sequence[str] = (), limit: int = -1) -> str:
         """Return a patch, cut after `limit` bytes. None of the user's diff drivers run."""
