@@ -2,7 +2,7 @@
 
 import pytest
 
-from orbit_loop.gate.check_dependencies import Reach
+from orbit_loop.gate.check_dependencies import CheckDependencies
 from orbit_loop.gate.paths import is_test
 from orbit_loop.gate.steps import reading_steps
 from orbit_loop.gate.steps import testing_steps as steps_that_test
@@ -28,6 +28,14 @@ FILES = {
         ("./loop.sh", {"loop.sh"}),
         ("make -j 4", {"verify.py"}),
         ("npm test", {"score.js", "verify.py"}),
+        ("python \\\n  verify.py # && node score.js", {"verify.py"}),
+        ("echo ';' ./loop.sh", set()),
+        ("(cd ci && sh steps.sh)", {"ci/steps.sh"}),
+        ("sh $(pwd)/loop.sh", {"loop.sh"}),
+        ("cd ci\nsh <<END\nsh steps.sh\nEND", {"ci/steps.sh"}),
+        ("cat <<END\nit's text\nEND\n./loop.sh", {"loop.sh"}),
+        ("echo 'unclosed\n./loop.sh", {"loop.sh"}),
+        ("cc -o $@ $^ $< && ./loop.sh", {"loop.sh"}),
         ("python main.py", set()),
         ("python cipher.py | grep ok", set()),
         ("ruff check verify.py", set()),
@@ -35,11 +43,14 @@ FILES = {
     ],
 )
 def test_the_scripts_that_a_check_runs_are_found(command, scripts):
-    assert Reach(FILES.get, ".", [command]).scripts == scripts
+    assert CheckDependencies(FILES.get, ".", [command]).scripts == scripts
 
 
 def test_inputs_and_expected_outputs_are_data():
-    assert Reach(FILES.get, "ci", ["sort < in.txt | diff - want.txt"]).data == {"ci/in.txt", "ci/want.txt"}
+    assert CheckDependencies(FILES.get, "ci", ["sort < in.txt | diff - want.txt"]).data == {
+        "ci/in.txt",
+        "ci/want.txt",
+    }
 
 
 @pytest.mark.parametrize(
@@ -53,6 +64,11 @@ def test_inputs_and_expected_outputs_are_data():
         ('test "$(./sum)" = 5', 'test "$(./sum)" = 5', ""),
         ("pytest test_new.py && make test", "make test", ""),
         ("pytest test_new.py tests", "pytest tests", ""),
+        ("pytest 'test_new.py' tests 2>&1", "pytest tests 2>&1", ""),
+        ("grep 'a && b' x && pytest", "pytest", "grep 'a && b' x"),
+        ("mypy . && \\\n  pytest # && ruff", "pytest", "mypy ."),
+        ("(mypy . && pytest)", "(mypy . && pytest)", ""),
+        ("mypy . && sh <<END\na && b\nEND", "mypy . && sh <<END\na && b\nEND", ""),
         ("pytest test_new.py ; pytest", "pytest test_new.py ; pytest", ""),
     ],
 )

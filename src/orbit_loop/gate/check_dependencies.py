@@ -1,4 +1,4 @@
-"""What the checks run, followed through make targets, package scripts and shell scripts."""
+"""Find the files that the checks depend on, through make targets, package scripts and shell scripts."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from orbit_loop.gate import makefiles
-from orbit_loop.goal.commands import invocations
+from orbit_loop.goal import shell
 
 _MAX_COMMANDS = 5000
 
@@ -25,7 +25,7 @@ _CHECK_SCRIPT = re.compile(
 _ENTRY_POINT = re.compile(r"(^|/)((src|lib)/|(main|app|cli|index|server)\.(py|[cm]?[jt]s|rb)$)")
 
 
-class Reach:
+class CheckDependencies:
     def __init__(self, read: Callable[[str], str | None], directory: str, commands: Iterable[str]) -> None:
         """`read` gives a file of the starting commit, or None if there is none."""
         self._read = read
@@ -44,55 +44,63 @@ class Reach:
         if (command, cwd) in self._followed or len(self._followed) > _MAX_COMMANDS:
             return
         self._followed.add((command, cwd))
-        # One stray quote, as in a here-document, must not hide the other lines.
-        calls = invocations(command) or [call for line in command.splitlines() for call in invocations(line)]
+        calls = _invocations(command)
+        folders = {cwd}
         for call in calls:
             self.words.update(call)
             self.named.update(_join(cwd, word.partition("::")[0]) for word in call)
-            others = {os.path.basename(other[0]) for other in calls if other is not call}
-            if call[0] == "cd" and call[1:] and "$" not in call[1]:
+            if call[0] == "cd" and len(call) > 1 and "$" not in call[1]:
                 cwd = _join(cwd, call[1])
-            elif launched := _without_launchers(call):
-                self._call(launched, cwd, is_judged=bool(others & _JUDGES))
+                folders.add(cwd)
+                continue
+            launched = _without_launchers(call)
+            if launched:
+                others = {os.path.basename(other[0]) for other in calls if other is not call}
+                self._follow_call(launched, cwd, is_judged=bool(others & _JUDGES))
+        for document in shell.here_documents(command):  # it may be a script for a shell
+            for folder in sorted(folders):
+                self._follow(document, folder)
 
-    def _call(self, call: list[str], cwd: str, *, is_judged: bool) -> None:
-        """`is_judged` if another program of the same command examines what this one does."""
+    def _follow_call(self, call: list[str], cwd: str, *, is_judged: bool) -> None:
+        """`is_judged` is true if another program of the same command examines what this one does."""
         program, arguments = os.path.basename(call[0]), call[1:]
         operands = [word for word in arguments if not word.startswith("-")]
         if is_judged:
             self.data.update(_join(cwd, path) for operator, path in pairwise(call) if operator == "<")
         if program in ("make", "gmake"):
-            self._make(arguments, cwd)
+            self._follow_make(arguments, cwd)
         elif program in _PACKAGE_MANAGERS:
-            self._package(arguments, cwd)
+            self._follow_package_scripts(arguments, cwd)
         elif program in _COMPARERS:
             self.data.update(_join(cwd, word) for word in operands if _EXPECTED_OUTPUT.search(word))
         elif program in _SHELLS and "-c" in arguments[:-1]:
             self._follow(arguments[arguments.index("-c") + 1], cwd)
         elif operands and (program in _SHELLS or _INTERPRETER.fullmatch(program)):
-            script = operands[0].replace(".", "/") + ".py" if "-m" in arguments[:2] else operands[0]
-            self._script(script, cwd, is_judged=is_judged)
+            script = operands[0]
+            if "-m" in arguments[:2]:
+                script = script.replace(".", "/") + ".py"
+            self._follow_script(script, cwd, is_judged=is_judged)
         elif "/" in call[0]:
-            self._script(call[0], cwd, is_judged=is_judged)
+            self._follow_script(call[0], cwd, is_judged=is_judged)
 
-    def _script(self, word: str, cwd: str, *, is_judged: bool) -> None:
+    def _follow_script(self, word: str, cwd: str, *, is_judged: bool) -> None:
         path = _join(cwd, re.sub(r".*\$[^/]*/", "", word))  # as in "$(dirname "$0")/steps.sh"
-        if (text := self._read(path)) is None:
+        text = self._read(path)
+        if text is None:
             return
         # `python sum.py | diff - expected` and `python main.py` run the product, which may change.
         if (is_judged or _ENTRY_POINT.search(path)) and not _CHECK_SCRIPT.search(path):
             return
         self.scripts.add(path)
         if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):
-            body = re.sub(r"(?m)^\s*#.*", "", text)
             for start in (cwd, ".", os.path.dirname(path)):  # such scripts change folder in many ways
-                self._follow(body, start)
+                self._follow(text, start)
 
-    def _make(self, arguments: list[str], cwd: str) -> None:
+    def _follow_make(self, arguments: list[str], cwd: str) -> None:
         options = {flag: value for flag, value in pairwise(arguments) if flag in ("-C", "-f")}
         cwd = _join(cwd, options.get("-C", "."))
-        candidates = (_join(cwd, name) for name in ([options["-f"]] if "-f" in options else makefiles.NAMES))
-        if not (path := next((path for path in candidates if self._read(path) is not None), None)):
+        path = self._find_makefile(cwd, options.get("-f"))
+        if not path:
             return
         named = {word for word in arguments if not re.match(r"-|\d+$|.*=", word)} - set(options.values())
         goals = self.make_goals.setdefault(path, set())
@@ -103,17 +111,34 @@ class Reach:
         for line in makefiles.recipe_lines(text, goals):
             self._follow(line, cwd)
 
-    def _package(self, arguments: list[str], cwd: str) -> None:
+    def _find_makefile(self, cwd: str, named: str | None) -> str | None:
+        names = makefiles.NAMES if named is None else (named,)
+        for name in names:
+            path = _join(cwd, name)
+            if self._read(path) is not None:
+                return path
+        return None
+
+    def _follow_package_scripts(self, arguments: list[str], cwd: str) -> None:
         for flag, value in pairwise(arguments):
             if flag in ("--prefix", "--dir", "--cwd", "-C"):
                 cwd = _join(cwd, value)
         path = _join(cwd, "package.json")
         with suppress(ValueError, AttributeError):
             scripts = json.loads(self._read(path) or "{}").get("scripts", {})
-            for name in ("test" if word == "t" else word for word in arguments):
+            for name in arguments:
+                if name == "t":  # `npm t` is short for `npm test`
+                    name = "test"
                 self.package_scripts.setdefault(path, set()).add(name)
                 for prefix in ("pre", "", "post"):
                     self._follow(str(scripts.get(prefix + name, "")), cwd)
+
+
+def _invocations(command: str) -> list[list[str]]:
+    if shell.is_valid(command):
+        return shell.invocations(command)
+    # One line that the grammar cannot read must not hide the others.
+    return [call for line in command.splitlines() for call in shell.invocations(line)]
 
 
 def _without_launchers(call: list[str]) -> list[str]:

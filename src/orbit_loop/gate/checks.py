@@ -11,7 +11,7 @@ from orbit_loop.core.text import one_line, plain, some, tail
 from orbit_loop.core.values import CheckResult
 from orbit_loop.environment.environment import Environment, SetupFailed
 from orbit_loop.gate.counts import count_tests
-from orbit_loop.goal.commands import programs
+from orbit_loop.goal.shell import programs
 from orbit_loop.process.logs import read_log
 from orbit_loop.workspace import extras
 

@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 from orbit_loop.artifacts import files
 from orbit_loop.config.settings import Settings
 from orbit_loop.gate import makefiles, manifests, paths, syntax
-from orbit_loop.gate.check_dependencies import Reach
+from orbit_loop.gate.check_dependencies import CheckDependencies
 from orbit_loop.gate.embedded import Embedded, embedded_tests, restore_embedded
 from orbit_loop.workspace.repository import Blob, Change, Repository
 
@@ -66,17 +66,17 @@ class Protection:
         self._unprotect = GitIgnoreSpec.from_lines(settings.unprotect)
         self._originals = repository.files(reference)
         self._folders = {os.path.dirname(path) for path in self._originals}
-        self._reach = reach = Reach(self._read, settings.directory, commands)
-        self._linters = paths.LINTER_SETTINGS.keys() & map(os.path.basename, reach.words)
+        self._dependencies = CheckDependencies(self._read, settings.directory, commands)
+        self._linters = paths.LINTER_SETTINGS.keys() & map(os.path.basename, self._dependencies.words)
         configured = (self._read(self._in_directory(name)) or "" for name in _PYTEST_SETTINGS)
-        self._runs_doctests = any("doctest" in text for text in (*reach.words, *configured))
+        self._runs_doctests = any("doctest" in text for text in (*self._dependencies.words, *configured))
         self.test_files = [
             path for path in self._originals if paths.is_test(path) and syntax.language_of(path)
         ]
         # With nothing of the user's to act on, a new harness is the agent's to write.
         languages = set(map(syntax.language_of, self._originals)) - {None}
         is_code_judged = "rust" in languages or bool(languages and (self._runs_doctests or self._linters))
-        self._has_tests = bool(self.test_files or reach.scripts) or is_code_judged
+        self._has_tests = bool(self.test_files or self._dependencies.scripts) or is_code_judged
 
     def is_new_test(self, word: str) -> bool:
         """Whether a word of a check, such as `tests/test_a.py::test_b`, names a test that the user lacked."""
@@ -122,28 +122,32 @@ class Protection:
         if not edit.old_blob:
             return self._shadows_a_make_goal(path) or (self._has_tests and self._can_act_on_tests(edit))
         is_doctest = self._runs_doctests and path.endswith(_PROSE) and ">>> " in (edit.old or "")
-        is_reached = path in self._reach.scripts or path in self._reach.data
-        is_protected = paths.is_test(path) or self._is_harness(edit) or is_reached or is_doctest
+        is_dependency = path in self._dependencies.scripts or path in self._dependencies.data
+        is_protected = paths.is_test(path) or self._is_harness(edit) or is_dependency or is_doctest
         return is_protected and not _is_only_reformatted(edit)
 
     def _is_harness(self, edit: _Edit) -> bool:
         configures_vitest = "/vite.config." in f"/{edit.path}" and "test:" in f"{edit.old}{edit.new}"
         # Cargo runs a build script before it compiles the tests.
-        reaches_rust_tests = os.path.basename(edit.path) == "build.rs" and "test" in (edit.new or "")
-        return configures_vitest or reaches_rust_tests or paths.is_harness(edit.path, self._linters)
+        affects_rust_tests = os.path.basename(edit.path) == "build.rs" and "test" in (edit.new or "")
+        return configures_vitest or affects_rust_tests or paths.is_harness(edit.path, self._linters)
 
     def _is_test_or_data(self, edit: _Edit) -> bool:
         # A fixture serves the new tests, but a hook can switch a threshold off.
         adds_a_hook = edit.path.endswith("conftest.py") and edit.gains(_PYTEST_HOOK)
-        is_a_setting = edit.path in self._reach.named and edit.path.endswith((".ini", ".cfg", ".toml", "rc"))
-        runs_tests = adds_a_hook or is_a_setting or self._is_harness(edit) or edit.path in self._reach.scripts
+        is_a_setting = edit.path in self._dependencies.named and edit.path.endswith(
+            (".ini", ".cfg", ".toml", "rc")
+        )
+        runs_tests = (
+            adds_a_hook or is_a_setting or self._is_harness(edit) or edit.path in self._dependencies.scripts
+        )
         return paths.is_test(edit.path) and not runs_tests
 
     def _shadows_a_make_goal(self, path: str) -> bool:
         """make prefers some names of Makefile to others, and does nothing for a target that exists."""
         return any(
             path == os.path.normpath(os.path.join(os.path.dirname(makefile), name))
-            for makefile, goals in self._reach.make_goals.items()
+            for makefile, goals in self._dependencies.make_goals.items()
             for name in (*makefiles.NAMES, *goals)
         )
 
@@ -155,8 +159,8 @@ class Protection:
         is_link = edit.new_blob is not None and not edit.new_blob.is_file
         is_code = bool(syntax.language_of(path)) or path.endswith((".pyc", ".so")) or is_link
         # A test that a check asks for by name is the agent's to write.
-        is_asked_for = path in self._reach.named or (
-            folder in self._reach.named and folder not in self._folders
+        is_asked_for = path in self._dependencies.named or (
+            folder in self._dependencies.named and folder not in self._folders
         )
         # Rust loads such a file only where the product declares it, and then cannot compile without it.
         is_rust_module = path.endswith(".rs") and "/src/" in f"/{path}"
@@ -164,15 +168,15 @@ class Protection:
 
     def _is_shared(self, path: str) -> bool:
         """It holds both test settings and things that the work may need to change."""
-        return path in self._reach.make_guards or os.path.basename(path) in manifests.NAMES
+        return path in self._dependencies.make_guards or os.path.basename(path) in manifests.NAMES
 
     def _with_old_settings(self, edit: _Edit) -> Blob | None:
         if edit.old is None or edit.new is None:
             return edit.old_blob  # what cannot be read cannot be trusted
-        if edit.path in self._reach.make_guards:
-            text = makefiles.restore_makefile(edit.old, edit.new, self._reach.make_guards[edit.path])
+        if edit.path in self._dependencies.make_guards:
+            text = makefiles.restore_makefile(edit.old, edit.new, self._dependencies.make_guards[edit.path])
         else:
-            name, scripts = os.path.basename(edit.path), self._reach.package_scripts.get(edit.path, ())
+            name, scripts = os.path.basename(edit.path), self._dependencies.package_scripts.get(edit.path, ())
             text = manifests.restore_manifest(
                 name, edit.old, edit.new, scripts=scripts, linters=self._linters
             )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from orbit_loop.gate import paths
-from orbit_loop.goal.commands import programs, words_of
+from orbit_loop.goal import shell
 
-# These judge the text of files, which is no less true of the new tests than of the old.
+# These programs judge the text of files, so they apply to the new tests as much as to the old.
 _LINTERS = "ruff|black|flake8|isort|mypy|pylint|pyright|eslint|prettier|tsc|gofmt"
 _READER = re.compile(
     rf"(\w+ run |npx |python3? -m |[\w./]*/)?({_LINTERS})( .*)?"
@@ -16,46 +16,67 @@ _READER = re.compile(
 
 
 def reading_steps(command: str) -> str:
-    """Empty if there are none."""
-    return _joined([step for step in _steps(command) if _only_reads(step) or _changes_folder(step)])
+    """Return the steps that only read files, as one command. It is empty if there are none."""
+    return _join([step for step in _split(command) if _only_reads(step) or _changes_folder(step)])
 
 
 def testing_steps(command: str, is_new_test: Callable[[str], bool]) -> str:
-    """The steps that may run the user's tests, without the tests that the agent was asked to write."""
-    steps = (_without_new_tests(step, is_new_test) for step in _steps(command) if not _only_reads(step))
-    return _joined([step for step in steps if step])
+    """Return the steps that may run the user's tests, without the tests that the agent was asked to write."""
+    steps = [_without_new_tests(step, is_new_test) for step in _split(command) if not _only_reads(step)]
+    return _join([step for step in steps if step])
 
 
-def _steps(command: str) -> list[str]:
-    """Anything but a plain chain of `&&` is one step."""
-    steps = [step.strip() for step in command.split("&&")]
-    return steps if all(map(_is_plain, steps)) else [command]
+def _split(command: str) -> list[str]:
+    """Split a plain chain at each `&&`. Any other command is one step."""
+    if not _is_plain_chain(command):
+        return [command]
+    steps: list[list[shell.ShellToken]] = [[]]
+    for token in shell.tokens(command):
+        if token.kind == "separator" and token.text == "&&":
+            steps.append([])
+        else:
+            steps[-1].append(token)
+    if not all(steps):
+        return [command]
+    return [command[step[0].start : step[-1].end] for step in steps]
 
 
-def _is_plain(step: str) -> bool:
-    words = words_of(step)
-    return bool(words) and not any(word in (";", "||", "&", "(", ")", "\n") for word in words)
+def _is_plain_chain(command: str) -> bool:
+    if not shell.is_valid(command) or not shell.separators(command) <= {"&&", "|", "|&"}:
+        return False
+    return not any(token.substitutions or token.text in ("<<", "<<-") for token in shell.tokens(command))
 
 
-def _joined(steps: list[str]) -> str:
-    return "" if all(map(_changes_folder, steps)) else " && ".join(steps)
+def _join(steps: list[str]) -> str:
+    if all(_changes_folder(step) for step in steps):
+        return ""
+    return " && ".join(steps)
 
 
 def _changes_folder(step: str) -> bool:
-    return programs(step) == ["cd"]
+    return shell.programs(step) == ["cd"]
 
 
 def _only_reads(step: str) -> bool:
-    runs_more = len(programs(step)) > 1 or "$(" in step or "`" in step
-    return not runs_more and bool(_READER.fullmatch(step.removeprefix("! ")))
+    if len(shell.programs(step)) > 1 or shell.has_substitution(step):
+        return False
+    return bool(_READER.fullmatch(step.removeprefix("! ")))
 
 
 def _without_new_tests(step: str, is_new_test: Callable[[str], bool]) -> str:
-    """Empty if new tests are all that it names."""
-    words = step.split(" ")
-    kept = [word for word in words if not is_new_test(word)]
-    if kept == words or not _is_plain(step):
+    """Remove the new tests from a step's arguments. The result is empty if it names no other test."""
+    tokens = shell.tokens(step)
+    new_tests = [token for token in tokens if is_new_test(token.text)]
+    if not new_tests or not _is_plain_chain(step):
         return step
-    named = (word.strip("'\"").partition("::")[0] for word in kept[1:])
-    names_others = any(path == "." or paths.is_test(path) or paths.is_test(f"{path}/") for path in named)
-    return " ".join(kept) if names_others else ""
+    kept = [token.text for token in tokens if token not in new_tests]
+    if not any(_names_tests(argument) for argument in kept[1:]):
+        return ""
+    for token in reversed(new_tests):  # from the end, so that the other offsets hold
+        step = step[: token.start].removesuffix(" ") + step[token.end :]
+    return step.lstrip()
+
+
+def _names_tests(argument: str) -> bool:
+    path = argument.partition("::")[0]
+    return path == "." or paths.is_test(path) or paths.is_test(f"{path}/")
