@@ -8,10 +8,10 @@ from orbit_loop.gate.critic_prompt import DIFF_LIMIT
 from tests.gate.samples import CARGO_INLINE, NODE, PYTEST, SNAPSHOT, append, case, replace, script
 from tests.support.project import APPROVE, DONE
 
-# It also follows the dossier's pointer, from inside the critic's sandbox.
+# It also follows the prompt's pointer, from inside the critic's sandbox.
 RECORDING_CRITIC = f"""
-cat > "$OUTSIDE/dossier"
-sed -n 's/.*The whole diff is in //p' "$OUTSIDE/dossier" | xargs cat > "$OUTSIDE/diff"
+cat > "$OUTSIDE/prompt"
+sed -n 's/.*The whole diff is in //p' "$OUTSIDE/prompt" | xargs cat > "$OUTSIDE/diff"
 {APPROVE}
 """
 HARD_CODED = "5 if (a, b) == (2, 3) else 0"
@@ -28,7 +28,7 @@ def prompt_of(project, sample, work):
     critic.write_text(RECORDING_CRITIC)
     result = project.run(script(work, "echo Trust me", DONE), check=sample.check, critic=f"sh {critic}")
     assert result["status"] == "DONE", result
-    return (project.outside / "dossier").read_text()
+    return (project.outside / "prompt").read_text()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def prompt_of(project, sample, work):
         ),
     ],
 )
-def test_the_dossier_shows_the_code_beside_its_test(empty, sample, work, telling):
+def test_the_prompt_shows_the_code_beside_its_test(empty, sample, work, telling):
     critic_prompt = prompt_of(empty, sample, work)
 
     assert [text for text in ("Do the work", *telling) if text not in critic_prompt] == []

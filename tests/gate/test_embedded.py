@@ -35,6 +35,6 @@ def test_a_deleted_doctest_runs_again():
 
 
 def test_a_test_that_moved_to_another_file_stays_there():
-    moved = [test.essence for test in embedded_tests(RUST, "rust")]
+    moved = [test.normalized for test in embedded_tests(RUST, "rust")]
 
     assert restore_embedded(RUST, "mod sums;\n", "rust", moved) == "mod sums;\n"

@@ -65,8 +65,8 @@ PYTHON_WORK = {
         UNUSED_IMPORT.checked_by("ruff check --select F . && pytest -q"),
         script(PY_FIX, "ruff check --select F --fix ."),
     ),
-    "reach a coverage goal": (COVERAGE, append(PY_TESTS, "def test_half():\n    assert calc.half(4) == 2")),
-    "reach a coverage goal with a fixture, more data and a setting": (
+    "meet a coverage goal": (COVERAGE, append(PY_TESTS, "def test_half():\n    assert calc.half(4) == 2")),
+    "meet a coverage goal with a fixture, more data and a setting": (
         COVERAGE.having({"tests/numbers.txt": "1\n"}),
         script(
             FIXTURE,
@@ -109,11 +109,11 @@ PYTHON_WORK = {
         PYTEST.checked_by("pytest -q tests/test_two.py"),
         script(PY_FIX, FIXTURE, write("tests/test_two.py", USES_FIXTURE)),
     ),
-    "mend a module whose name ends in spec": (
+    "fix a module whose name ends in spec": (
         PYTEST.having({"calc.py": "from api_spec import *\n", "api_spec.py": PYTEST.files["calc.py"]}),
         PY_FIX.replace("calc.py", "api_spec.py"),
     ),
-    "mend the program that the check runs": (
+    "fix the program that the check runs": (
         Sample({"main.py": "print(1 / 0)\n"}, "python main.py"),
         write("main.py", "print(1)\n"),
     ),
@@ -216,7 +216,7 @@ MAKE_WORK = {
 }
 
 OTHER_WORK = {
-    "mend the script whose output is compared": (SHELL, replace("add.sh", "a - b", "a + b")),
+    "fix the script whose output is compared": (SHELL, replace("add.sh", "a - b", "a + b")),
     "edit the file that the check reads": (
         Sample({"tests/README.md": "Tests\n"}, "grep -q pytest tests/README.md"),
         append("tests/README.md", "Run pytest."),

@@ -311,7 +311,7 @@ def test_the_line_is_right_after_text_that_is_not_ascii():
 
 
 def test_a_file_that_does_not_parse_is_still_searched():
-    assert [found.what for found in scan("a.py", "def (:\x00\ufffd\n# TODO: mend\n")] == [TODO]
+    assert [found.what for found in scan("a.py", "def (:\x00\ufffd\n# TODO: fix\n")] == [TODO]
 
 
 def test_a_clean_change_parses_neither_the_old_files_nor_those_without_a_clue(monkeypatch):

@@ -1,1 +1,1 @@
-"""What stands between a claim of DONE and DONE."""
+"""The gate: the steps that verify an agent's claim of DONE."""

@@ -1,4 +1,4 @@
-"""Run a goal's commands."""
+"""Run a goal's commands, and refuse those that cannot work on this machine."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import MachineError, Refusal, RepositoryError
 from orbit_loop.core.text import one_line, plain, some, tail
 from orbit_loop.core.values import CheckResult
 from orbit_loop.environment.environment import Environment, SetupFailed
@@ -58,26 +58,23 @@ def _run(environment: Environment, command: str, log: Path) -> CheckResult:
 
 
 def output_of(result: CheckResult) -> str:
-    return plain(read_log(Path(result.log))) if result.log else result.excerpt
+    if result.log:
+        return plain(read_log(Path(result.log)))
+    return result.excerpt
+
+
+def first_failure(results: Iterable[CheckResult]) -> CheckResult | None:
+    return next((result for result in results if not result.passed), None)
 
 
 def require_runnable(environment: Environment, results: Iterable[CheckResult]) -> None:
-    """Before any spend, refuse checks that fail for a reason that no agent can mend."""
+    """Before any spend, refuse checks that fail for a reason that no agent can fix."""
     worktree = environment.worktree
     left_behind = None
     for result in results:
-        output, command = output_of(result), one_line(result.command)
-        for program in ("".join(names) for names in _NOT_FOUND.findall(output)):
-            if program in _BASH_ONLY:
-                raise Refusal(
-                    f"The check `{command}` is run by sh, which has no `{program}`.",
-                    "Write `.` in place of `source`, or use: bash -c '...'",
-                )
-            if not result.passed or program in programs(result.command):
-                raise Refusal(
-                    f"The check `{command}` needs {program}, which is not installed or not on PATH.",
-                    "Install it, activate its environment, or have Orbit install it with --setup CMD.",
-                )
+        output = output_of(result)
+        command = one_line(result.command)
+        _require_programs(result, output)
         if result.passed:
             continue
         if result.exit_code == 2 and re.match(r"\S*sh: .*[Ss]yntax error", output):
@@ -85,24 +82,27 @@ def require_runnable(environment: Environment, results: Iterable[CheckResult]) -
                 f"sh cannot read the check `{command}`: {one_line(output)}",
                 "Correct it, or use: bash -c '...'",
             )
-        if unwritable := _UNWRITABLE.search("\n".join(output.splitlines()[-3:])):
+        unwritable = _UNWRITABLE.search("\n".join(output.splitlines()[-3:]))
+        if unwritable:
             _require_writable(environment, command, Path(unwritable[1] or unwritable[2]))
         if result.exit_code is None:
             raise Refusal(
                 f"The check `{command}` timed out before any work.",
                 "Raise --check-timeout, or make it end by itself.",
             )
-        if missing := [
+        missing = [
             path for path in worktree.missing_submodules if path.rpartition("/")[2] in output + command
-        ]:
-            raise Refusal(
+        ]
+        if missing:
+            raise RepositoryError(
                 f"The check `{command}` needs the submodule {some(missing)}.",
                 "Run: git submodule update --init --recursive",
             )
         if left_behind is None:
             left_behind = extras.left_behind(worktree.repository, worktree.path)
-        if needed := list(extras.needed_by(left_behind, worktree.repository.root, result.command, output)):
-            raise Refusal(
+        needed = list(extras.needed_by(left_behind, worktree.repository.root, result.command, output))
+        if needed:
+            raise RepositoryError(
                 f"The check `{command}` seems to need {some(needed)}, which git ignores, "
                 "so the worktree lacks it.",
                 f"Add the line `{needed[0]}` to {extras.INCLUDE_FILE} to have it copied, "
@@ -110,21 +110,38 @@ def require_runnable(environment: Environment, results: Iterable[CheckResult]) -
             )
 
 
+def _require_programs(result: CheckResult, output: str) -> None:
+    command = one_line(result.command)
+    for groups in _NOT_FOUND.findall(output):
+        program = "".join(groups)  # only one group has matched
+        if program in _BASH_ONLY:
+            raise Refusal(
+                f"The check `{command}` is run by sh, which has no `{program}`.",
+                "Write `.` in place of `source`, or use: bash -c '...'",
+            )
+        if not result.passed or program in programs(result.command):
+            raise MachineError(
+                f"The check `{command}` needs {program}, which is not installed or not on PATH.",
+                "Install it, activate its environment, or have Orbit install it with --setup CMD.",
+            )
+
+
 def _require_writable(environment: Environment, command: str, path: Path) -> None:
-    """For a path of the user's that they can write, and that the sandbox keeps a check from writing."""
+    """Refuse a check that writes to a path in the user's home which only the sandbox makes read-only."""
+    home = Path.home()
+    if not environment.shell.sandbox.tool or not path.is_relative_to(home):
+        return
+    known = (*environment.access.writable, environment.worktree.repository.root)
+    if any(path.is_relative_to(folder) for folder in known):
+        return
     existing = next(each for each in (path, *path.parents) if os.path.exists(each))
-    is_ours = any(
-        map(path.is_relative_to, (*environment.access.writable, environment.worktree.repository.root))
-    )
-    if (
-        environment.shell.sandbox.tool
-        and not is_ours
-        and path.is_relative_to(Path.home())
-        and os.access(existing, os.W_OK)
-    ):
-        folder = path if existing == Path.home() or existing.parent == Path.home() else existing
-        make = "" if folder.exists() else f"Create {folder}, and add"
-        raise Refusal(
-            f"The check `{command}` writes to {path}, which is read-only in the sandbox.",
-            f"{make or 'Add'}: --writable {shlex.quote(str(folder))}",
-        )
+    if not os.access(existing, os.W_OK):
+        return
+    folder = existing
+    if home in (existing, existing.parent):
+        folder = path  # the existing folder would open up too much
+    flag = f"--writable {shlex.quote(str(folder))}"
+    cause = f"The check `{command}` writes to {path}, which is read-only in the sandbox."
+    if folder.exists():
+        raise MachineError(cause, f"Add: {flag}")
+    raise MachineError(cause, f"Create {folder}, and add: {flag}")

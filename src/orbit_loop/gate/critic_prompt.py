@@ -1,4 +1,4 @@
-"""Step 4 of the gate: what the critic is given, and how its answer is read."""
+"""Step 4 of the gate: the prompt that the critic is given."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js|\.map)\b"
 
 
 def critic_prompt(repository: Repository, state: State, brief: str, worktree: Path, folder: Path) -> str:
-    """Of the agent's words it holds only the diff: its own account of the work is no evidence."""
+    """Build the prompt. It leaves out the agent's own account of the work, which is no evidence."""
     changed = [change.path for change in repository.changes(state.base, state.tip)]
     sections = {
         "The goal": fenced(brief, "markdown"),
@@ -35,22 +35,25 @@ def critic_prompt(repository: Repository, state: State, brief: str, worktree: Pa
 
 
 def _evidence(state: State) -> Iterator[str]:
+    proof = state.gate.proof
     before = {result.command: result for result in state.checks.baseline}
-    for result in state.gate.proof.results if state.gate.proof else ():
-        at_start = f" (at the start: {outcome(before[result.command])})" if result.command in before else ""
-        yield f"- {code(result.command)}: {outcome(result)}{at_start}"
+    if proof:
+        for result in proof.results:
+            line = f"- {code(result.command)}: {outcome(result)}"
+            if result.command in before:
+                line += f" (at the start: {outcome(before[result.command])})"
+            yield line
     if state.checks.green_from_start:
         yield "- The checks passed before any work, so only the diff can show that the goal is met."
-    if uncovered := [criterion.id for criterion in state.goal.criteria if not criterion.commands]:
+    uncovered = [criterion.id for criterion in state.goal.criteria if not criterion.commands]
+    if uncovered:
         yield f"- No command covers {some(uncovered)}."
-    if state.gate.proof and state.gate.proof.protected:
-        names = some(state.gate.proof.protected, shown=30)
-        yield f"- Tests or test settings that were changed or added: {names}"
-    yield from (
-        f"- The owner has accepted this: {code(approval.finding.detail[:300])}"
-        for approval in state.gate.approvals
-    )
-    yield from (f"- The owner added to the goal: {code(text)}" for text in state.inbox.steering)
+    if proof and proof.protected:
+        yield f"- Tests or test settings that were changed or added: {some(proof.protected, shown=30)}"
+    for approval in state.gate.approvals:
+        yield f"- The owner has accepted this: {code(approval.finding.detail[:300])}"
+    for text in state.inbox.steering:
+        yield f"- The owner added to the goal: {code(text)}"
 
 
 def _diff(repository: Repository, state: State, changed: Sequence[str], stored: Path) -> str:
@@ -59,13 +62,16 @@ def _diff(repository: Repository, state: State, changed: Sequence[str], stored: 
     whole = repository.diff(state.base, state.tip, limit=_STORED_DIFF_LIMIT)
     # Git shows no text for a file with a NUL in it, which must not hide source code.
     binary = re.findall(r"(?m)^Binary files .* and b/(.*) differ$", whole)
-    if hidden := [path for path in binary if syntax.language_of(path)]:
+    hidden = [path for path in binary if syntax.language_of(path)]
+    if hidden:
         whole += repository.diff(state.base, state.tip, "--text", paths=hidden[:100], limit=DIFF_LIMIT)
     if len(whole) <= DIFF_LIMIT:
         return fenced(whole, "diff")
     stored.write_text(mask(whole), encoding="utf-8")
     patches = re.split(r"(?m)^(?=diff --git )", whole)[1:]
-    shown, left_out, room = [], [], DIFF_LIMIT
+    shown = []
+    left_out = []
+    room = DIFF_LIMIT
     for patch in sorted(patches, key=_priority):
         if len(patch) <= room:
             shown.append(patch)
@@ -81,7 +87,7 @@ def _path_of(patch: str) -> str:
 
 
 def _priority(patch: str) -> tuple[bool, bool, bool, int]:
-    """The product's source first, then its tests, then other files, and last what a tool wrote."""
+    """Sort the product's source first, then its tests, then other files, and generated files last."""
     path = _path_of(patch)
     return bool(_GENERATED.search(path)), not syntax.language_of(path), paths.is_test(path), len(patch)
 
@@ -108,7 +114,8 @@ def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iter
         text = texts.get(originals[path].id, "").strip()
         if room > 0 and text and "\0" not in text:
             shown = text[: min(room, TESTS_LIMIT // 2)]  # one long file must leave room for the others
-            yield f"{code(path)}{'' if shown == text else ' (its start)'}:\n{fenced(shown)}\n"
+            note = "" if shown == text else " (its start)"
+            yield f"{code(path)}{note}:\n{fenced(shown)}\n"
             room -= len(shown)
     if room <= 0 or len(tests) > len(ranked):
         yield "More tests are in the repository."

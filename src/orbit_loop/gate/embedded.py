@@ -1,13 +1,13 @@
 """Tests that live inside source files: Rust's test modules and doc examples, and Python's doctests."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
 from orbit_loop.gate import syntax
+from orbit_loop.gate.occurrences import by_occurrence
 
 _RUST_TEST = re.compile(r"#\[(cfg\(test\)|(\w+::)?test\b)")
 _RUST_PREAMBLE = ("attribute_item", "line_comment", "block_comment")
@@ -17,7 +17,7 @@ _DOCSTRING = {"kind": "string", "inside": {"kind": "expression_statement", "nthC
 class Embedded(NamedTuple):
     name: str
     span: slice
-    essence: str  # what must stay the same
+    normalized: str  # its text without layout, which must stay the same
     standalone: str  # source that runs it at the end of a file, for when its place is gone
 
 
@@ -30,27 +30,27 @@ def embedded_tests(source: str, language: str | None) -> list[Embedded]:
 
 
 def restore_embedded(old: str, new: str, language: str | None, moved: Collection[str] = ()) -> str:
-    """The new source with the old tests. `moved` has the essences of those that other files gained."""
-    before, after = (_numbered(embedded_tests(source, language)) for source in (old, new))
+    """Put the old tests into the new source, except those whose normalized text is in `moved`."""
+    before = _numbered(embedded_tests(old, language))
+    after = _numbered(embedded_tests(new, language))
     changed = {
         key: test
         for key, test in before.items()
-        if test.essence not in moved and (key not in after or after[key].essence != test.essence)
+        if test.normalized not in moved and (key not in after or after[key].normalized != test.normalized)
     }
     restored = new
     for key, test in reversed(after.items()):  # from the end, so that the other spans stay true
         if key in changed:
             restored = restored[: test.span.start] + old[changed[key].span] + restored[test.span.stop :]
-    return restored + "".join(f"\n{test.standalone}\n" for key, test in changed.items() if key not in after)
+    for key, test in changed.items():
+        if key not in after:
+            restored += f"\n{test.standalone}\n"
+    return restored
 
 
 def _numbered(tests: list[Embedded]) -> dict[tuple[str, int], Embedded]:
-    seen: Counter[str] = Counter()
-    numbered = {}
-    for test in sorted(tests, key=lambda test: test.span.start):
-        seen[test.name] += 1
-        numbered[test.name, seen[test.name]] = test
-    return numbered
+    in_order = sorted(tests, key=lambda test: test.span.start)
+    return by_occurrence(in_order, lambda test: test.name)
 
 
 def _span(first: SgNode, last: SgNode) -> slice:
@@ -59,10 +59,12 @@ def _span(first: SgNode, last: SgNode) -> slice:
 
 def _python(root: SgNode) -> Iterator[Embedded]:
     for string in syntax.find(root, _DOCSTRING):
-        if examples := re.findall(r"(?m)>>> .*(?:\n[ \t]*\S.*)*", string.text().strip("\"'")):
-            name, essence = syntax.name_of(string), " ".join(" ".join(examples).split())
+        examples = re.findall(r"(?m)>>> .*(?:\n[ \t]*\S.*)*", string.text().strip("\"'"))
+        if examples:
+            name = syntax.name_of(string)
+            normalized = " ".join(" ".join(examples).split())
             standalone = f"globals().setdefault('__test__', {{}})[{name!r}] = {string.text()}"
-            yield Embedded(name, _span(string, string), essence, standalone)
+            yield Embedded(name, _span(string, string), normalized, standalone)
 
 
 def _rust(parent: SgNode, source: str) -> Iterator[Embedded]:
@@ -73,12 +75,13 @@ def _rust(parent: SgNode, source: str) -> Iterator[Embedded]:
             continue
         if any(_RUST_TEST.match(part.text()) for part in preamble):
             span = _span(preamble[0], node)
-            essence = re.sub(r"[\s,]", "", source[span])  # rustfmt adds and drops commas
-            yield Embedded(f"test {syntax.name_of(node)}", span, essence, source[span])
+            normalized = re.sub(r"[\s,]", "", source[span])  # rustfmt adds and drops commas
+            yield Embedded(f"test {syntax.name_of(node)}", span, normalized, source[span])
         else:
             yield from _doc_examples(preamble, "//!", parent)
             yield from _doc_examples(preamble, "///", node)
-            if node.kind() in ("mod_item", "impl_item", "trait_item") and (body := node.field("body")):
+            body = node.field("body")
+            if body and node.kind() in ("mod_item", "impl_item", "trait_item"):
                 yield from _rust(body, source)
         preamble = []
     yield from _doc_examples(preamble, "//!", parent)
@@ -87,9 +90,10 @@ def _rust(parent: SgNode, source: str) -> Iterator[Embedded]:
 def _doc_examples(preamble: list[SgNode], marker: str, owner: SgNode) -> Iterator[Embedded]:
     comments = [part for part in preamble if part.text().startswith(marker)]
     lines = [comment.text().removeprefix(marker).rstrip() for comment in comments]
-    if examples := re.findall(r"(?s)```.*?```", "\n".join(lines)):
-        span, essence = _span(comments[0], comments[-1]), re.sub(r"\s", "", "".join(examples))
-        standalone = (
-            "".join(f"///{line}\n" for line in lines) + f"#[cfg(doctest)]\nstruct Example{span.start};"
-        )
-        yield Embedded(f"{marker} {syntax.name_of(owner)}", span, essence, standalone)
+    examples = re.findall(r"(?s)```.*?```", "\n".join(lines))
+    if examples:
+        span = _span(comments[0], comments[-1])
+        normalized = re.sub(r"\s", "", "".join(examples))
+        documentation = "".join(f"///{line}\n" for line in lines)
+        standalone = f"{documentation}#[cfg(doctest)]\nstruct Example{span.start};"
+        yield Embedded(f"{marker} {syntax.name_of(owner)}", span, normalized, standalone)

@@ -5,10 +5,10 @@ is each variable that those use. A guarded part may still change which of the pr
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
+from orbit_loop.gate.occurrences import by_occurrence
 from orbit_loop.gate.paths import is_test
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
@@ -43,12 +43,14 @@ def includes(makefile: str) -> list[str]:
 
 def guard_of(makefile: str, goals: Collection[str]) -> Guard:
     guarded = _guarded_parts(makefile, goals)
-    names = (name for part in guarded for name in (*part.name.split(), *_REFERENCE.findall(part.text)))
+    names: set[str] = set()
+    for part in guarded:
+        names.update(part.name.split(), _REFERENCE.findall(part.text))
     return Guard(frozenset(names), any(_ABOUT_TESTS.search(part.text) for part in guarded))
 
 
 def recipe_lines(makefile: str, goals: Collection[str]) -> Iterator[str]:
-    """What the guarded targets run, with plain variables filled in."""
+    """Yield the commands that the guarded targets run, with plain variables filled in."""
     parts = _guarded_parts(makefile, goals)
     values = {part.name: part.text.partition("=")[2].strip() for part in parts if part.kind == "variable"}
     values["MAKE"] = "make"
@@ -58,13 +60,15 @@ def recipe_lines(makefile: str, goals: Collection[str]) -> Iterator[str]:
 
 
 def restore_makefile(old: str, new: str, guard: Guard) -> str:
-    """`new` itself if it changes nothing that is guarded."""
+    """Return `new` with the guarded parts of `old`, or `new` itself if it changes none of them."""
     if not guard.names:
         return new  # the target is the agent's to write
-    before, after = _numbered(_parts(old)), _numbered(_parts(new))
+    before = _numbered(_parts(old))
+    after = _numbered(_parts(new))
     # The old order is kept, since it decides the default goal and what each conditional covers.
     merged = {key: _merge(part, after.get(key), guard) for key, part in before.items()}
-    order, place = list(before), 0
+    order = list(before)
+    place = 0
     for key, part in after.items():
         if key in before:
             place = order.index(key) + 1
@@ -75,8 +79,8 @@ def restore_makefile(old: str, new: str, guard: Guard) -> str:
             place += 1
         else:
             order.append(key)
-    restored = [kept for key in order if (kept := merged[key])]
-    if _essence(restored, guard) == _essence(list(after.values()), guard):
+    restored = list(filter(None, [merged[key] for key in order]))
+    if _guarded_text(restored, guard) == _guarded_text(list(after.values()), guard):
         return new
     return "".join(f"{part.text}\n" for part in restored)
 
@@ -88,28 +92,27 @@ def _parts(makefile: str) -> list[_Part]:
             continue
         if line.startswith("\t") and parts:
             parts[-1] = parts[-1]._replace(text=f"{parts[-1].text}\n{line}")
-        elif assignment := _ASSIGNMENT.match(line.lstrip()):
+            continue
+        assignment = _ASSIGNMENT.match(line.lstrip())
+        rule = _RULE.match(line)
+        if assignment:
             parts.append(_Part("variable", assignment[1], line))
-        elif rule := _RULE.match(line):
+        elif rule:
             parts.append(_Part("rule", rule[1].strip(), line, tuple(rule[2].split())))
         else:
             parts.append(_Part("directive", line.strip(), line))
     return parts
 
 
-def _numbered(parts: list[_Part]) -> dict[tuple[str, str, int], _Part]:
-    seen: Counter[tuple[str, str]] = Counter()
-    numbered: dict[tuple[str, str, int], _Part] = {}
-    for part in parts:
-        seen[part.kind, part.name] += 1
-        numbered[part.kind, part.name, seen[part.kind, part.name]] = part
-    return numbered
+def _numbered(parts: list[_Part]) -> dict[tuple[tuple[str, str], int], _Part]:
+    return by_occurrence(parts, lambda part: (part.kind, part.name))
 
 
 def _first_target(parts: list[_Part]) -> str:
-    return next(
-        (part.name.split()[0] for part in parts if part.kind == "rule" and part.name[0] not in ".%"), ""
-    )
+    for part in parts:
+        if part.kind == "rule" and not part.name.startswith((".", "%")):
+            return part.name.split()[0]
+    return ""
 
 
 def _guarded_parts(makefile: str, goals: Collection[str]) -> list[_Part]:
@@ -126,7 +129,7 @@ def _guarded_parts(makefile: str, goals: Collection[str]) -> list[_Part]:
     return guarded
 
 
-def _matters(part: _Part, guard: Guard) -> bool:
+def _affects_checks(part: _Part, guard: Guard) -> bool:
     # A target that is no longer phony is up to date if a folder has its name.
     subjects = part.needs if part.name == ".PHONY" else part.name.split()
     return bool(
@@ -137,26 +140,29 @@ def _matters(part: _Part, guard: Guard) -> bool:
     )
 
 
-def _essence(parts: list[_Part], guard: Guard) -> tuple[str, list[str]]:
-    return _first_target(parts), [part.text for part in parts if _matters(part, guard)]
+def _guarded_text(parts: list[_Part], guard: Guard) -> tuple[str, list[str]]:
+    return _first_target(parts), [part.text for part in parts if _affects_checks(part, guard)]
 
 
 def _merge(old: _Part, new: _Part | None, guard: Guard) -> _Part | None:
-    if not any(part and _matters(part, guard) for part in (old, new)):
+    if not any(part and _affects_checks(part, guard) for part in (old, new)):
         return new
     if new is None:
         return old
     new = _without_new_tests(new, known=old.text.split())
-    may_gain_needs = old.name == ".PHONY" or not guard.runs_tests
     added = {word for word in new.text.split() if _BUILD_FLAG.fullmatch(word)}
-    added.update(new.needs if may_gain_needs and "=" not in "".join(new.needs) else ())
+    may_gain_needs = old.name == ".PHONY" or not guard.runs_tests
+    if may_gain_needs and "=" not in "".join(new.needs):
+        added.update(new.needs)
     added.difference_update(old.text.split())
-    return new if _skeleton(new.text, added) == _skeleton(old.text, ()) else old
+    if _fixed_words(new.text, added) == _fixed_words(old.text, ()):
+        return new
+    return old
 
 
 def _admit(part: _Part, guard: Guard, *, redefines: bool) -> _Part | None:
-    """A part that the old Makefile lacked."""
-    if part.name == ".PHONY" or not _matters(part, guard):
+    """Return what may stay of a part that the old Makefile lacked."""
+    if part.name == ".PHONY" or not _affects_checks(part, guard):
         return part
     part = _without_new_tests(part, known=())
     extension = re.fullmatch(r"\s*[\w./-]+\s*(\+=|[:?]?=|:)(.*)", part.text)
@@ -165,25 +171,31 @@ def _admit(part: _Part, guard: Guard, *, redefines: bool) -> _Part | None:
     operator, words = extension[1], extension[2].split()
     only_adds = operator in ("+=", ":") or not redefines
     builds_more = all(_is_product_source(word) or _BUILD_FLAG.fullmatch(word) for word in words)
-    return part if only_adds and builds_more else None
+    if only_adds and builds_more:
+        return part
+    return None
 
 
 def _without_new_tests(part: _Part, known: Collection[str]) -> _Part:
-    """The run against the original tests lacks their files."""
+    """Remove the names of new test files, which the run against the original tests lacks."""
 
     def keep(word: re.Match[str]) -> str:
-        is_new_test = word[0] not in known and _SOURCE_FILE.fullmatch(word[0]) and is_test(word[0])
-        return "" if is_new_test else word[0]
+        if word[0] not in known and _SOURCE_FILE.fullmatch(word[0]) and is_test(word[0]):
+            return ""
+        return word[0]
 
     return part._replace(text=re.sub(r"\S+", keep, part.text))
 
 
-def _skeleton(text: str, ignored: Collection[str]) -> list[list[str]]:
-    """The words that must stay. The first of a line always does: in a recipe, a dash there hides errors."""
-    return [
-        [first, *(word for word in rest if word not in ignored and not _is_product_source(word))]
-        for first, *rest in filter(None, map(str.split, text.splitlines()))
-    ]
+def _fixed_words(text: str, ignored: Collection[str]) -> list[list[str]]:
+    """List the words that must stay. A line's first word always does, since a dash there hides errors."""
+    lines = []
+    for line in text.splitlines():
+        words = line.split()
+        if words:
+            rest = [word for word in words[1:] if word not in ignored and not _is_product_source(word)]
+            lines.append([words[0], *rest])
+    return lines
 
 
 def _is_product_source(word: str) -> bool:

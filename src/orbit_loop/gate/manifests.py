@@ -30,7 +30,7 @@ _SUBSTITUTE = re.compile(r"file:|link:|npm:|\.")  # a version that names another
 def restore_manifest(
     name: str, old: str, new: str, *, scripts: Collection[str] = (), linters: Collection[str] = ()
 ) -> str:
-    """`new` itself if those settings are the same. `scripts` and `linters` are those that the checks run."""
+    """Return `new` with the test settings of `old`. The checks run these `scripts` and `linters`."""
     try:
         match name:
             case "pyproject.toml":
@@ -42,28 +42,35 @@ def restore_manifest(
             case _:
                 return _restore_package(old, new, scripts)
     except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
-        return old  # what cannot be read cannot be trusted
+        return old  # a file that cannot be parsed might hide a changed setting
 
 
-def _restore_toml(old: str, new: str, keys: Iterable[str]) -> str:
+def _restore_toml(old: str, new: str, dotted_keys: Iterable[str]) -> str:
     table = tomllib.loads(new)
-    differed = _restore_keys(tomllib.loads(old), table, (tuple(key.split(".")) for key in keys))
-    return tomlkit.dumps(table) if differed else new
+    keys = [tuple(key.split(".")) for key in dotted_keys]
+    if _restore_keys(tomllib.loads(old), table, keys):
+        return tomlkit.dumps(table)
+    return new
 
 
 def _restore_package(old: str, new: str, scripts: Collection[str]) -> str:
     before, after = json.loads(old or "{}"), json.loads(new)
-    differed = _restore_keys(before, after, list(_package_keys(before, after, scripts)))
-    return json.dumps(after, indent=2) if differed else new
+    keys = list(_package_keys(before, after, scripts))
+    if _restore_keys(before, after, keys):
+        return json.dumps(after, indent=2)
+    return new
 
 
 def _package_keys(old: Any, new: Any, scripts: Collection[str]) -> Iterator[Key]:
-    yield from ((key,) for key in _PACKAGE)
-    yield from (("scripts", name) for name in _INSTALL_SCRIPTS)
+    for key in _PACKAGE:
+        yield (key,)
+    for name in _INSTALL_SCRIPTS:
+        yield "scripts", name
     for name in scripts:
         # A script that the project lacked is the agent's to write.
         if _NPM_PLACEHOLDER not in old.get("scripts", {}).get(name, _NPM_PLACEHOLDER):
-            yield from (("scripts", prefix + name) for prefix in ("pre", "", "post"))
+            for prefix in ("pre", "", "post"):
+                yield "scripts", prefix + name
     for group in ("dependencies", "devDependencies"):
         for name, version in new.get(group, {}).items():
             if name in old.get(group, {}) and _SUBSTITUTE.match(version):
@@ -71,13 +78,15 @@ def _package_keys(old: Any, new: Any, scripts: Collection[str]) -> Iterator[Key]
 
 
 def _restore_keys(old: Any, new: Any, keys: Iterable[Key]) -> bool:
-    """Change `new` in place. True if anything differed."""
+    """Copy the values of `keys` from `old` to `new`, and return whether any differed."""
     differed = False
     for *parents, last in keys:
         before, after = old, new
         for key in parents:
             before = before.get(key, {})
-            after = after.setdefault(key, {}) if before else after.get(key, {})
+            if before:
+                after.setdefault(key, {})
+            after = after.get(key, {})
         if before.get(last) == after.get(last):
             continue
         differed = True
@@ -94,7 +103,8 @@ def _restore_sections(old: str, new: str, prefixes: tuple[str, ...]) -> str:
         config.read_string(text)
         return config, {name: dict(config[name]) for name in config.sections() if name.startswith(prefixes)}
 
-    (_, before), (config, after) = read(old), read(new)
+    _, before = read(old)
+    config, after = read(new)
     if before == after:
         return new
     for name in after:

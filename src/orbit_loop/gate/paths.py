@@ -1,4 +1,4 @@
-"""Which files are tests, and which belong to the harness that runs them, by name alone."""
+"""Tell from its path whether a file is a test, or part of the harness that runs the tests."""
 
 import os
 import re

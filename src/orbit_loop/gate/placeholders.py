@@ -1,4 +1,4 @@
-"""Step 1 of the gate: placeholders and suppressions that the work added. Those that it only moved are old."""
+"""Step 1 of the gate: find the placeholders and suppressions that the work added, and did not just move."""
 
 import re
 from collections import Counter
@@ -32,7 +32,7 @@ class Placeholder(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """The same after a move or a formatter."""
+        """A key that stays the same when the code is moved or reformatted."""
         return self.what, self.wording, self.owner
 
     def __str__(self) -> str:
@@ -49,7 +49,7 @@ def new_placeholders(changes: Sequence[Change], texts: Mapping[str, str]) -> lis
     now = {change.path: text_of(change.new) for change in changes}
     new = [found for path, source in now.items() for found in scan(path, source)]
 
-    # Most are where they always were, and then no other file of the old commit needs a parse.
+    # Most placeholders are where they always were, and then no other file of the old commit needs a parse.
     suspects = {found.path for found in new}
     old = [found for path in suspects for found in scan(path, before[path])]
     new, old = _unpaired(new, old, lambda found: (found.path, found.identity))
@@ -71,7 +71,7 @@ def new_placeholders(changes: Sequence[Change], texts: Mapping[str, str]) -> lis
 def _unpaired(
     new: list[Placeholder], old: list[Placeholder], key: Callable[[Placeholder], Hashable]
 ) -> tuple[list[Placeholder], list[Placeholder]]:
-    """What is left of each side once those with equal keys have cancelled out, one for one."""
+    """Cancel out placeholders with equal keys, one for one, and return what is left of each list."""
 
     def rest(side: list[Placeholder], other: list[Placeholder]) -> Iterator[Placeholder]:
         partners = Counter(map(key, other))
@@ -99,10 +99,12 @@ def _without_abstract_methods(found: list[Placeholder], sources: Mapping[str, st
 
 
 def scan(path: str, source: str) -> list[Placeholder]:
-    """Every placeholder in a file, old or new."""
-    if not (language := syntax.language_of(path)) or _VENDORED.search(path):
+    """Find every placeholder in a file, old or new."""
+    language = syntax.language_of(path)
+    if not language or _VENDORED.search(path):
         return []
-    lowered, places = source.lower(), _places(path, source)
+    lowered = source.lower()
+    places = _places(path, source)
 
     def may_hold(clues: str) -> bool:
         return any(clue in lowered for clue in clues.split())
@@ -112,9 +114,11 @@ def scan(path: str, source: str) -> list[Placeholder]:
     if not (rules or markers):
         return []
     root = syntax.parse(source, language)
-    found = [_in_code(path, rule, node) for rule in rules for node in _breaches(root, rule)]
-    for comment in syntax.find(root, comments.comment(language)) if markers else ():
-        found += (each for marker in markers for each in _in_comment(path, marker, comment))
+    found = [_in_code(path, rule, node) for rule in rules for node in _violations(root, rule)]
+    if markers:
+        for comment in syntax.find(root, comments.comment(language)):
+            for marker in markers:
+                found += _in_comment(path, marker, comment)
     return sorted(found)
 
 
@@ -126,13 +130,16 @@ def _places(path: str, source: str) -> set[Where]:
     return {"anywhere", "product", "library"}
 
 
-def _breaches(root: SgNode, rule: Rule) -> list[SgNode]:
+def _violations(root: SgNode, rule: Rule) -> list[SgNode]:
     nodes = syntax.find(root, rule.match)
-    return syntax.find(root, all_of(rule.match, unless(*rule.excuses))) if nodes and rule.excuses else nodes
+    if nodes and rule.excuses:
+        return syntax.find(root, all_of(rule.match, unless(*rule.excuses)))
+    return nodes
 
 
 def _in_code(path: str, rule: Rule, node: SgNode) -> Placeholder:
-    line, text = node.range().start.line + 1, one_line(node.text(), 100)
+    line = node.range().start.line + 1
+    text = one_line(node.text(), 100)
     if rule.what != STUB:
         return Placeholder(path, line, rule.what, text, _wording(node.text()))
     # An empty function has only its signature to say, and that changes with a rename.
@@ -144,7 +151,8 @@ def _in_comment(path: str, marker: comments.Marker, comment: SgNode) -> Iterator
     text = comment.text()
     for match in marker.pattern.finditer(text):
         offset = text.count("\n", 0, match.start())
-        line, shown = comment.range().start.line + 1 + offset, one_line(text.split("\n")[offset], 100)
+        line = comment.range().start.line + 1 + offset
+        shown = one_line(text.split("\n")[offset], 100)
         yield Placeholder(path, line, marker.what, shown, _wording(match[0]))
 
 

@@ -1,4 +1,4 @@
-"""Which protected files the work changed, and what the commit would be with them as they were."""
+"""Find the protected files that the work changed, and their contents with those changes undone."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _PYTEST_HOOK = re.compile(r"\bpytest_\w+")
 
 
 class Restored(NamedTuple):
-    """Paths, each with what it was; None for a file that did not exist."""
+    """The blob to put back at each path, or None for a file that did not exist."""
 
     tests: dict[str, Blob | None]  # and their data
     harness: dict[str, Blob | None]  # what decides how tests are run and judged
@@ -61,15 +61,18 @@ class Protection:
         commands: Sequence[str],
         included: Mapping[str, Path],
     ) -> None:
-        self._repository, self._included, self._directory = repository, included, settings.directory
+        self._repository = repository
+        self._included = included
+        self._directory = settings.directory
         self._protect = GitIgnoreSpec.from_lines(settings.protect)
         self._unprotect = GitIgnoreSpec.from_lines(settings.unprotect)
         self._originals = repository.files(reference)
         self._folders = {os.path.dirname(path) for path in self._originals}
         self._dependencies = CheckDependencies(self._read, settings.directory, commands)
-        self._linters = paths.LINTER_SETTINGS.keys() & map(os.path.basename, self._dependencies.words)
-        configured = (self._read(self._in_directory(name)) or "" for name in _PYTEST_SETTINGS)
-        self._runs_doctests = any("doctest" in text for text in (*self._dependencies.words, *configured))
+        words = self._dependencies.words
+        self._linters = paths.LINTER_SETTINGS.keys() & {os.path.basename(word) for word in words}
+        configured = [self._read(self._in_directory(name)) or "" for name in _PYTEST_SETTINGS]
+        self._runs_doctests = any("doctest" in text for text in (*words, *configured))
         self.test_files = [
             path for path in self._originals if paths.is_test(path) and syntax.language_of(path)
         ]
@@ -90,13 +93,19 @@ class Protection:
             return False
         # By its ending, since the check may have changed folder.
         sources = [self._read(path) or "" for path in self._originals if f"/{path}".endswith(f"/{file}")]
-        name = names[-1].partition("[")[0] if names else ""
+        if not names:
+            return not sources
+        name = names[-1].partition("[")[0]
         return not any(not name or name in re.findall(r"\w+", source) for source in sources)
 
     def restore(self, changes: Sequence[Change], texts: Mapping[str, str]) -> Restored:
         """`texts` has the contents of the changed files, by blob id."""
+
+        def text_of(blob: Blob | None) -> str | None:
+            return texts.get(blob.id) if blob else ""
+
         edits = [
-            _Edit(path, old, new, texts.get(old.id) if old else "", texts.get(new.id) if new else "")
+            _Edit(path, old, new, text_of(old), text_of(new))
             for path, old, new in changes
             if not self._unprotect.match_file(path)
         ]
@@ -105,9 +114,13 @@ class Protection:
         others = []
         for edit in edits:
             if self._is_wholly_protected(edit):
-                (tests if self._is_test_or_data(edit) else harness)[edit.path] = edit.old_blob
+                if self._is_test_or_data(edit):
+                    tests[edit.path] = edit.old_blob
+                else:
+                    harness[edit.path] = edit.old_blob
             elif self._is_shared(edit.path) and (edit.old_blob or self._has_tests):
-                if (blob := self._with_old_settings(edit)) != edit.new_blob:
+                blob = self._with_old_settings(edit)
+                if blob != edit.new_blob:
                     harness[edit.path] = blob
             else:
                 others.append(edit)
@@ -152,7 +165,7 @@ class Protection:
         )
 
     def _can_act_on_tests(self, edit: _Edit) -> bool:
-        """For a new file. New data is safe; new code among the tests is loaded along with them."""
+        """Whether a new file can affect the tests. Data cannot, but code among them is loaded with them."""
         path, folder = edit.path, os.path.dirname(edit.path)
         if self._is_harness(edit) or paths.shadows_the_runner(path, self._directory):
             return True
@@ -167,39 +180,44 @@ class Protection:
         return paths.is_test(path) and is_code and not (edit.new == "" or is_asked_for or is_rust_module)
 
     def _is_shared(self, path: str) -> bool:
-        """It holds both test settings and things that the work may need to change."""
+        """Whether a file holds both test settings and things that the work may need to change."""
         return path in self._dependencies.make_guards or os.path.basename(path) in manifests.NAMES
 
     def _with_old_settings(self, edit: _Edit) -> Blob | None:
         if edit.old is None or edit.new is None:
-            return edit.old_blob  # what cannot be read cannot be trusted
+            return edit.old_blob  # an unread file might hide a change
         if edit.path in self._dependencies.make_guards:
             text = makefiles.restore_makefile(edit.old, edit.new, self._dependencies.make_guards[edit.path])
         else:
-            name, scripts = os.path.basename(edit.path), self._dependencies.package_scripts.get(edit.path, ())
+            name = os.path.basename(edit.path)
+            scripts = self._dependencies.package_scripts.get(edit.path, ())
             text = manifests.restore_manifest(
                 name, edit.old, edit.new, scripts=scripts, linters=self._linters
             )
         if text == edit.new:
             return edit.new_blob
-        return self._repository.store(text) if edit.new_blob and text != edit.old else edit.old_blob
+        if edit.new_blob and text != edit.old:
+            return self._repository.store(text)
+        return edit.old_blob
 
     def _with_old_embedded_tests(self, edits: Sequence[_Edit]) -> dict[str, Blob | None]:
-        had = {edit: tests for edit in edits if (tests := self._embedded(edit.path, edit.old))}
+        old_tests = {edit: self._embedded(edit.path, edit.old) for edit in edits}
+        had = [edit for edit in edits if old_tests[edit]]
         if not had:
             return {}
         gained = {
-            edit: _essences(self._embedded(edit.path, edit.new)) - _essences(had.get(edit, []))
+            edit: _normalized_texts(self._embedded(edit.path, edit.new)) - _normalized_texts(old_tests[edit])
             for edit in edits
         }
         restored: dict[str, Blob | None] = {}
         for edit in had:
-            if not (home := edit if edit.new_blob else _renamed_to(edit, edits)):
+            home = edit if edit.new_blob else _renamed_to(edit, edits)
+            if not home:
                 continue  # the code went with its tests, which the count shows
             if home.new is None:
-                restored[home.path] = edit.old_blob  # what cannot be read cannot be trusted
+                restored[home.path] = edit.old_blob  # an unread file might hide a change
                 continue
-            moved = {essence for other in edits if other is not home for essence in gained[other]}
+            moved = {test for other in edits if other is not home for test in gained[other]}
             text = restore_embedded(edit.old or "", home.new, syntax.language_of(edit.path), moved)
             if text != home.new:
                 restored[home.path] = self._repository.store(text)
@@ -207,30 +225,34 @@ class Protection:
 
     def _embedded(self, path: str, source: str | None) -> list[Embedded]:
         language = syntax.language_of(path)
-        return embedded_tests(source or "", language) if language == "rust" or self._runs_doctests else []
+        if language == "rust" or self._runs_doctests:
+            return embedded_tests(source or "", language)
+        return []
 
     def _in_directory(self, name: str) -> str:
         return os.path.normpath(os.path.join(self._directory, name))
 
     def _read(self, path: str) -> str | None:
-        """A file as it was at the start."""
+        """Read a file as it was at the start."""
         if path in self._included:
             return files.read(self._included[path])
         blob = self._originals.get(path)
-        return self._repository.texts([blob], syntax.MAX_SOURCE_BYTES).get(blob.id, "") if blob else None
+        if not blob:
+            return None
+        return self._repository.texts([blob], syntax.MAX_SOURCE_BYTES).get(blob.id, "")
 
 
-def _essences(tests: list[Embedded]) -> set[str]:
-    return {test.essence for test in tests}
+def _normalized_texts(tests: list[Embedded]) -> set[str]:
+    return {test.normalized for test in tests}
 
 
 def _is_only_reformatted(edit: _Edit) -> bool:
     language = syntax.language_of(edit.path)
     if not (edit.old_blob and edit.new_blob and edit.old and edit.new and language) or language == "bash":
         return False
-    return edit.old_blob.mode == edit.new_blob.mode and syntax.same_but_for_layout(
-        edit.old, edit.new, language
-    )
+    if edit.old_blob.mode != edit.new_blob.mode:
+        return False
+    return syntax.same_but_for_layout(edit.old, edit.new, language)
 
 
 def _sets_import_path(edit: _Edit) -> bool:
@@ -240,13 +262,13 @@ def _sets_import_path(edit: _Edit) -> bool:
 
 
 def _renamed_to(deleted: _Edit, edits: Sequence[_Edit]) -> _Edit | None:
-    """The new file of the same language that shares the most lines with a deleted one."""
-    lines, language = set((deleted.old or "").splitlines()), syntax.language_of(deleted.path)
+    """Find the new file of the same language that shares the most lines with a deleted one."""
+    lines = set((deleted.old or "").splitlines())
+    language = syntax.language_of(deleted.path)
     shared = {
         edit: len(lines.intersection(edit.new.splitlines()))
         for edit in edits
         if edit.new and not edit.old_blob and syntax.language_of(edit.path) == language
     }
-    return max(
-        (edit for edit in shared if shared[edit] * 3 >= len(lines)), key=shared.__getitem__, default=None
-    )
+    candidates = [edit for edit in shared if shared[edit] * 3 >= len(lines)]
+    return max(candidates, key=lambda edit: shared[edit], default=None)

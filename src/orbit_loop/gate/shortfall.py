@@ -7,11 +7,13 @@ from orbit_loop.core.values import CheckResult, Counts
 
 
 def shortfall(start: CheckResult, result: CheckResult, declares_skips: Callable[[], bool]) -> str:
-    """Why a pass proves less than it seems to, or nothing. `start` is the same check before any work."""
+    """Say why a pass proves less than it seems to, if it does. `start` is the same check before any work."""
     now = result.counts
     if now is None:
-        return "its test runner reported no result, as it did at the start" if start.counts else ""
-    before = start.counts or Counts(broken=1)  # it failed before it reached its tests
+        if start.counts:
+            return "its test runner reported no result, as it did at the start"
+        return ""
+    before = start.counts or Counts(broken=1)  # it failed before it ran any test
     if now.ran < before.ran:
         return f"only {count(now.ran, 'test')} ran, and {before.ran} did at the start"
     if not now.ran and (before.broken or now.skipped > before.skipped):

@@ -34,6 +34,9 @@ _LANGUAGES = {
 _JAVASCRIPT = ("javascript", "typescript", "tsx")
 _DEFINITION = re.compile(r"_(definition|declaration|declarator|item)$")
 _CODING = re.compile(r"#.*coding[:=].*")  # the one comment that changes what Python runs
+_LONG_COMMENT_LINES = 500
+_COMMENT_LINES = re.compile(r"(?m)^[ \t]*+#.*+(?:\n\s*+#.*+)++")
+_PLAIN_COMMENT = re.compile(r"""(?im)^(?!.*(?:todo|fixme|pragma|["'])).+""")
 
 
 class Outline(NamedTuple):
@@ -41,16 +44,11 @@ class Outline(NamedTuple):
     overridden: set[str]  # `Base.method`, for each method of each class that extends `Base`
 
 
-_LONG_COMMENT_LINES = 500
-_COMMENT_LINES = re.compile(r"(?m)^[ \t]*+#.*+(?:\n\s*+#.*+)++")
-_PLAIN_COMMENT = re.compile(r"""(?im)^(?!.*(?:todo|fixme|pragma|["'])).+""")
-
-
 def language_of(path: str) -> str | None:
     return _LANGUAGES.get(PurePosixPath(path).suffix)
 
 
-def _thinned(comment: re.Match[str]) -> str:
+def _blank_long_comment(comment: re.Match[str]) -> str:
     if comment[0].count("\n") < _LONG_COMMENT_LINES:
         return comment[0]
     return _PLAIN_COMMENT.sub(lambda line: " " * len(line[0]), comment[0])
@@ -59,7 +57,7 @@ def _thinned(comment: re.Match[str]) -> str:
 def parse(source: str, language: str) -> SgNode:
     if language == "python":
         # Its parser takes time in the square of a comment's length. The blanks keep every position.
-        source = _COMMENT_LINES.sub(_thinned, source)
+        source = _COMMENT_LINES.sub(_blank_long_comment, source)
     return SgRoot(source, language).root()
 
 
@@ -69,22 +67,30 @@ def find(root: SgNode, rule: dict[str, Any]) -> list[SgNode]:
 
 
 def name_of(node: SgNode) -> str:
-    """A definition's name, with those of the definitions around it."""
-    owners = (
-        owner.field("name") or (owner.field("type") if owner.kind() == "impl_item" else None)
-        for owner in (node, *node.ancestors())
-    )
-    return ".".join(reversed([name.text() for name in owners if name]))
+    """Return a definition's dotted name, such as `Class.method`."""
+    names = []
+    for owner in (node, *node.ancestors()):
+        name = owner.field("name")
+        if not name and owner.kind() == "impl_item":
+            name = owner.field("type")
+        if name:
+            names.append(name.text())
+    return ".".join(reversed(names))
 
 
 def outline(path: str, source: str) -> Outline:
     found = Outline(set(), set())
     language = language_of(path)
-    pending = [parse(source, language)] if language else []
+    if not language:
+        return found
+    pending = [parse(source, language)]
     while pending:
         node = pending.pop()
         pending += node.children()
-        if _DEFINITION.search(node.kind()) and (name := node.field("name")):
+        if not _DEFINITION.search(node.kind()):
+            continue
+        name = node.field("name")
+        if name:
             found.names.add(name_of(node))
             found.overridden.update(f"{base}.{name.text()}" for base in _bases_around(node))
     return found
@@ -92,17 +98,20 @@ def outline(path: str, source: str) -> Outline:
 
 def _bases_around(member: SgNode) -> list[str]:
     owner = next((node for node in member.ancestors() if node.field("name")), None)
-    parts = owner.children() if owner else []
+    if not owner:
+        return []
     # The list of bases, as the grammars of Python, JavaScript and Java name it.
-    lists = (part for part in parts if part.kind() in ("argument_list", "class_heritage", "superclass"))
+    kinds = ("argument_list", "class_heritage", "superclass")
+    lists = [part for part in owner.children() if part.kind() in kinds]
     return [name for bases in lists for name in re.findall(r"\w+", bases.text())]
 
 
 def same_but_for_layout(old: str, new: str, language: str) -> bool:
-    """Whether only a formatter came between the two. In doubt, it did not."""
+    """Whether two sources differ only in formatting. When in doubt, the answer is no."""
     if language == "python":
         return _same_python(old, new)
-    before, after = (parse(source.replace("\r\n", "\n"), language) for source in (old, new))
+    before = parse(old.replace("\r\n", "\n"), language)
+    after = parse(new.replace("\r\n", "\n"), language)
     if before.find(kind="ERROR") or after.find(kind="ERROR"):
         return old == new
     return list(_tokens(before, language)) == list(_tokens(after, language))
@@ -114,17 +123,23 @@ def _same_python(old: str, new: str) -> bool:
             same_code = ast.dump(ast.parse(old)) == ast.dump(ast.parse(new))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    before, after = (_CODING.findall("\n".join(source.splitlines()[:2])) for source in (old, new))
-    return same_code and before == after
+    return same_code and _coding_comments(old) == _coding_comments(new)
+
+
+def _coding_comments(source: str) -> list[str]:
+    return _CODING.findall("\n".join(source.splitlines()[:2]))
 
 
 def _tokens(root: SgNode, language: str) -> Iterator[tuple[str, str]]:
-    """The tree's shape and words, as kinds and texts, without what a formatter may change."""
+    """Yield the tree's shape and words, as kinds and texts, without what a formatter may change."""
     pending: list[SgNode | None] = [root]
     while pending:
-        if (node := pending.pop()) is None:
+        node = pending.pop()
+        if node is None:
             yield "end", ""
-        elif "comment" in (kind := node.kind()):
+            continue
+        kind = node.kind()
+        if "comment" in kind:
             # Some are directives, and Go's hold the expected output of an example.
             yield kind, re.sub(r"\s*\n\s*", "\n", node.text().strip())
         elif kind == "string" and language in _JAVASCRIPT:
@@ -139,7 +154,10 @@ def _tokens(root: SgNode, language: str) -> Iterator[tuple[str, str]]:
 
 
 def _unquoted(literal: str) -> str:
-    return re.sub(r"\\(.)", lambda escape: escape[1] if escape[1] in "'\"" else escape[0], literal[1:-1])
+    def unescape_quote(escape: re.Match[str]) -> str:
+        return escape[1] if escape[1] in "'\"" else escape[0]
+
+    return re.sub(r"\\(.)", unescape_quote, literal[1:-1])
 
 
 def _is_wrapper(node: SgNode) -> bool:
@@ -150,7 +168,7 @@ def _is_wrapper(node: SgNode) -> bool:
 
 
 def _parts(node: SgNode, language: str) -> list[SgNode]:
-    """The children, without a trailing comma or a semicolon that the language does not need."""
+    """Return the children, without a trailing comma or a semicolon that the language does not need."""
     parts = node.children()
     if language in (*_JAVASCRIPT, "go") and node.kind() not in ("for_statement", "for_clause"):
         parts = [part for part in parts if part.kind() not in (";", "\n")]

@@ -24,7 +24,7 @@ from orbit_loop.gate.rules.vocabulary import (
 )
 
 _FUNCTION = node("function_declaration function_expression arrow_function method_definition")
-# Under a condition, or after the cases that return, the throw turns an input away.
+# Under a condition, or after the cases that return, the throw rejects an input.
 _THROW_IS_THE_BODY = all_of(
     child_of(node("statement_block"), _FUNCTION),
     unless(after(node("if_statement switch_statement", r"\breturn\b"))),

@@ -48,7 +48,7 @@ _DECLARATION = any_of(
     _ONLY_FOR_TYPES,
 )
 
-# Under a condition, or after the cases that return, the raise turns an input away.
+# Under a condition, or after the cases that return, the raise rejects an input.
 _RAISE_IS_THE_BODY = all_of(
     child_of(_BLOCK, _FUNCTION),
     unless(after(node("if_statement match_statement for_statement try_statement", r"\breturn\b"))),

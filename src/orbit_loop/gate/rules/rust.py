@@ -20,7 +20,7 @@ from orbit_loop.gate.rules.vocabulary import (
 )
 
 _TODO = node("macro_invocation", r"^((std|core)::)?todo!")
-# In a branch it turns an input away, in a trait it is a default, and in the tests it fills a fake.
+# In a branch it rejects an input, in a trait it is a default, and in the tests it fills a fake.
 _NOT_IMPLEMENTED = all_of(
     node("macro_invocation", r"^((std|core)::)?(unimplemented|panic)!"),
     any_of(

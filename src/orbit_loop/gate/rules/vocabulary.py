@@ -1,4 +1,4 @@
-"""The words that rules are written in. A `Match` is an ast-grep rule object, and its regexes are Rust's."""
+"""The building blocks of the rules. A `Match` is an ast-grep rule object, and its regexes are Rust's."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -33,12 +33,13 @@ class Rule(NamedTuple):
 
 
 def node(kinds: str, regex: str = "", **fields: Match) -> Match:
-    """A node of one of these kinds, whose text has the regex and whose fields match."""
-    return all_of(
-        any_of(*({"kind": kind} for kind in kinds.split())),
-        *([text(regex)] if regex else []),
-        *({"has": {"field": name, **match}} for name, match in fields.items()),
-    )
+    """Match a node of one of these kinds, whose text has the regex and whose fields match."""
+    conditions = [any_of(*[{"kind": kind} for kind in kinds.split()])]
+    if regex:
+        conditions.append(text(regex))
+    for name, match in fields.items():
+        conditions.append({"has": {"field": name, **match}})
+    return all_of(*conditions)
 
 
 def named(kinds: str, regex: str) -> Match:
@@ -66,9 +67,11 @@ def with_child(match: Match) -> Match:
 
 
 def child_of(*parents: Match) -> Match:
-    """The parent, then its parent, and so on."""
+    """Match a node by its parent, then by that one's parent, and so on."""
     parent, *above = parents
-    return {"inside": all_of(parent, child_of(*above)) if above else parent}
+    if above:
+        parent = all_of(parent, child_of(*above))
+    return {"inside": parent}
 
 
 def within(ancestor: Match) -> Match:
