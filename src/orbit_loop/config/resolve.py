@@ -33,9 +33,15 @@ class Resolved(NamedTuple):
 
 
 def unknown_setting(name: str, known: Iterable[str] = ATTRIBUTE_OF) -> str:
-    flagged = _TOML_KEYS.get(name.upper())  # BUDGET means the cap, however like TOKEN_BUDGET it looks
-    close = [DECLARED[flagged].name] if flagged else get_close_matches(name.upper(), list(known), n=1)
-    return f"{name} is not a setting. " + (f"Did you mean {close[0]}?" if close else "See docs/settings.md.")
+    # BUDGET is the flag of the hard cap, although its spelling is closer to TOKEN_BUDGET.
+    attribute = _TOML_KEYS.get(name.upper())
+    if attribute:
+        suggestions = [DECLARED[attribute].name]
+    else:
+        suggestions = get_close_matches(name.upper(), list(known), n=1)
+    if suggestions:
+        return f"{name} is not a setting. Did you mean {suggestions[0]}?"
+    return f"{name} is not a setting. See docs/settings.md."
 
 
 def read_toml(path: Path) -> list[SettingValue]:
@@ -49,7 +55,8 @@ def read_toml(path: Path) -> list[SettingValue]:
         ) from error
     assignments = []
     for key, value in table.items():
-        if not (attribute := _TOML_KEYS.get(key.upper().replace("-", "_"))):
+        attribute = _find_attribute(key)
+        if not attribute:
             raise Refusal(f"{path.name}: {unknown_setting(key, _TOML_KEYS)}")
         if isinstance(value, dict):
             raise Refusal(f"{path.name}: {key} is a table.", f'Write it as one line: {key} = "..."')
@@ -67,15 +74,18 @@ def resolve(
 ) -> Resolved:
     values: dict[str, Any] = {}
     ranks: dict[str, int] = {}
-    sources, flags = dict.fromkeys(DECLARED, "default"), {}
+    sources = dict.fromkeys(DECLARED, "default")
+    flags: dict[str, Flag] = {}
     for attribute, declaration in DECLARED.items():
         lines = [line for line in goal if line.attribute == attribute]
         in_goal = tuple(line.value for line in lines)
         in_environment = tuple(filter(None, [environment.get(declaration.name)]))
         earlier = remembered.get(attribute)
         if earlier and (in_goal != earlier.in_goal or in_environment not in ((), earlier.in_environment)):
-            earlier = None  # the user has since said something newer
-        flagged = overrides.get(attribute) or (earlier.values if earlier else ())
+            earlier = None  # the user has changed the setting since giving the flag
+        flagged = overrides.get(attribute, ())
+        if earlier and not flagged:
+            flagged = earlier.values
         if flagged:
             flags[attribute] = Flag(flagged, in_goal, in_environment)
         candidates = [
@@ -85,10 +95,12 @@ def resolve(
             (lines[0].where if lines else "", in_goal),
             ("orbit.toml", tuple(line.value for line in toml if line.attribute == attribute)),
         ]
+        # The weaker sources are parsed too, so that a bad value is reported wherever it is.
         for rank, (source, texts) in reversed(list(enumerate(candidates))):
             if texts:
                 values[attribute] = parse(attribute, texts, source)
-                sources[attribute], ranks[attribute] = source, rank
+                sources[attribute] = source
+                ranks[attribute] = rank
     for first, second in (("engine", "command"), ("critic", "critic_command")):
         _choose_one(first, second, values, ranks, flags)
     return Resolved(Settings(**values), sources, flags)
@@ -96,7 +108,9 @@ def resolve(
 
 def parse(attribute: str, texts: Sequence[str], source: str) -> object:
     declaration = DECLARED[attribute]
-    where = source if source.startswith("--") else f"{declaration.name} ({source})"
+    where = source
+    if not source.startswith("--"):
+        where = f"{declaration.name} ({source})"
     if attribute == "protect" and not source.endswith(declaration.flag):
         texts = " ".join(texts).split()  # the contract's form is a list on one line
     parsed = []
@@ -115,7 +129,7 @@ def parse(attribute: str, texts: Sequence[str], source: str) -> object:
 def _choose_one(
     first: str, second: str, values: dict[str, Any], ranks: dict[str, int], flags: dict[str, Flag]
 ) -> None:
-    """Of two settings that exclude each other, the one from the stronger source holds."""
+    """Of two settings that exclude each other, keep the one from the stronger source."""
     if first not in values or second not in values or values[first] == "command":
         return
     if ranks[first] == ranks[second]:
@@ -128,7 +142,12 @@ def _choose_one(
 
 
 def attribute_named(name: str) -> str:
-    """By its flag's name or its contract name."""
-    if not (attribute := _TOML_KEYS.get(name.upper().replace("-", "_"))):
+    """Return the attribute of `Settings` for a flag's name or a setting's name, or refuse the name."""
+    attribute = _find_attribute(name)
+    if not attribute:
         raise Refusal(unknown_setting(name, _TOML_KEYS))
     return attribute
+
+
+def _find_attribute(name: str) -> str | None:
+    return _TOML_KEYS.get(name.upper().replace("-", "_"))

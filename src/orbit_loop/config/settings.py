@@ -26,15 +26,13 @@ class Declaration(NamedTuple):
 
     @property
     def shown_default(self) -> str:
-        return (
-            duration(self.default)
-            if self.parse is seconds and isinstance(self.default, int)
-            else str(self.default).lower()
-        )
+        if self.parse is seconds and isinstance(self.default, int):
+            return duration(self.default)
+        return str(self.default).lower()
 
 
 def _setting(name: str, usage: str, parse: Callable[[str], object], default: object, help: str) -> Any:
-    return field(default=default, metadata={"": Declaration(name, usage, parse, default, help)})
+    return field(default=default, metadata={"declaration": Declaration(name, usage, parse, default, help)})
 
 
 # fmt: off
@@ -133,4 +131,6 @@ class Settings:
 # fmt: on
 
 
-DECLARED: dict[str, Declaration] = {setting.name: setting.metadata[""] for setting in fields(Settings)}
+DECLARED: dict[str, Declaration] = {
+    setting.name: setting.metadata["declaration"] for setting in fields(Settings)
+}

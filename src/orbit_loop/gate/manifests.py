@@ -10,6 +10,8 @@ from typing import Any
 
 import tomlkit
 
+from orbit_loop.goal.proposals import NPM_PLACEHOLDER
+
 NAMES = ("pyproject.toml", "setup.cfg", "Cargo.toml", "package.json")
 
 Key = tuple[str, ...]
@@ -23,7 +25,6 @@ _CARGO = (
 ).split()
 _PACKAGE = "jest vitest mocha ava tap c8 nyc".split()
 _INSTALL_SCRIPTS = "preinstall install postinstall prepare".split()
-_NPM_PLACEHOLDER = "no test specified"
 _SUBSTITUTE = re.compile(r"file:|link:|npm:|\.")  # a version that names another package
 
 
@@ -68,7 +69,7 @@ def _package_keys(old: Any, new: Any, scripts: Collection[str]) -> Iterator[Key]
         yield "scripts", name
     for name in scripts:
         # A script that the project lacked is the agent's to write.
-        if _NPM_PLACEHOLDER not in old.get("scripts", {}).get(name, _NPM_PLACEHOLDER):
+        if NPM_PLACEHOLDER not in old.get("scripts", {}).get(name, NPM_PLACEHOLDER):
             for prefix in ("pre", "", "post"):
                 yield "scripts", prefix + name
     for group in ("dependencies", "devDependencies"):

@@ -1,4 +1,4 @@
-"""From a goal as written to the commands that will run."""
+"""Turn a goal as it is written into the commands that will run."""
 
 import os
 import re
@@ -43,11 +43,12 @@ def checks_of(goal: Goal, folder: Path, folder_from_checks: str) -> Checks:
         for entry in goal.entries
     )
     own = [command for entry in goal.entries for command in map(resolve, entry.commands)]
-    covered = {*own, *general} if uncovered and goal.entries else set(own)
+    covered = set(own)
+    if uncovered and goal.entries:
+        covered.update(general)  # the criteria without a command of their own have taken these
     extra = [command for command in general if command not in covered]
-    criteria += tuple(
-        Criterion(f"V{n}", f"`{command}` passes.", (command,)) for n, command in enumerate(extra, 1)
-    )
+    for number, command in enumerate(extra, start=1):
+        criteria += (Criterion(f"V{number}", f"`{command}` passes.", (command,)),)
     return Checks(criteria, tuple(dict.fromkeys([*own, *general])))
 
 
@@ -56,4 +57,6 @@ def _interpreter(script: Path) -> str:
         first = file.readline(200)
     if first.startswith("#!") and os.access(script, os.X_OK):
         return ""
-    return "bash " if "bash" in first else "sh "
+    if "bash" in first:
+        return "bash "
+    return "sh "

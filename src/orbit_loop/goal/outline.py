@@ -1,4 +1,4 @@
-"""A Markdown file as a flat list of the blocks that matter, each with its line and its place."""
+"""Parse Markdown into a flat list of blocks, each with its line and its depth."""
 
 import re
 from collections.abc import Iterator
@@ -48,6 +48,7 @@ class TooDeep(ValueError):
 
 
 def written(spans: tuple[Span, ...]) -> str:
+    """Join spans into text, with code in backticks."""
     return "".join(f"`{span.text}`" if span.is_code else span.text for span in spans).strip()
 
 
@@ -61,30 +62,40 @@ def outline(markdown: str) -> Iterator[Block]:
     opens_item = False
     cells: list[tuple[Span, ...]] = []
     for index, token in enumerate(tokens):
-        line = token.map[0] + 1 if token.map else line
+        if token.map:
+            line = token.map[0] + 1
         previous = tokens[index - 1]
         if token.level > MAX_NESTING + 1:
-            raise TooDeep(line)  # the parser would drop the rest without a word
+            raise TooDeep(line)  # the parser would drop the rest silently
         if token.type.startswith("list_item"):
-            depth, opens_item = depth + token.nesting, token.nesting > 0
+            depth += token.nesting
+            opens_item = token.nesting > 0
         elif token.type.startswith("blockquote"):
             quotes += token.nesting
         elif token.type in ("fence", "code_block"):
-            first = line + (token.type == "fence")
-            kind: Literal["quote", "code"] = "quote" if quotes else "code"
-            yield Block(kind, first, token.content, (), 0, depth, opens_item, token.info.strip().lower())
+            block = Block("code", line, token.content, depth=depth, opens_item=opens_item)
+            if token.type == "fence":
+                block = block._replace(line=line + 1, language=token.info.strip().lower())
+            if quotes:
+                block = block._replace(kind="quote")
+            yield block
             opens_item = False
         elif token.type == "html_block" and quotes:
             yield Block("quote", line, token.content.strip())
         elif token.type == "tr_close":
-            yield Block(
-                "quote" if quotes else "header" if previous.tag == "th" else "row", line, "", tuple(cells)
-            )
+            if quotes:
+                yield Block("quote", line, "", tuple(cells))
+            elif previous.tag == "th":
+                yield Block("header", line, "", tuple(cells))
+            else:
+                yield Block("row", line, "", tuple(cells))
             cells = []
         elif token.type == "inline" and previous.tag in ("th", "td"):
             cells.append(_spans(token))
         elif token.type == "inline":
-            block = Block("paragraph", line, token.content, (_spans(token),), 0, depth, opens_item)
+            block = Block(
+                "paragraph", line, token.content, (_spans(token),), depth=depth, opens_item=opens_item
+            )
             if quotes:
                 yield block._replace(kind="quote")
             elif previous.type == "heading_open" and not depth:
@@ -113,6 +124,7 @@ def _spans(inline: Token) -> tuple[Span, ...]:
         elif not child.content.startswith("<!--"):
             words.append(child.content.replace("\xa0", " "))
     spans.append(Span("".join(words), False))
-    if checkbox := _CHECKBOX.match(spans[0].text):
+    checkbox = _CHECKBOX.match(spans[0].text)
+    if checkbox:
         spans[0] = Span(spans[0].text[checkbox.end() :], False)
     return tuple(spans)

@@ -1,4 +1,4 @@
-"""The checks that a project's own files suggest."""
+"""Propose checks for a project, from its own files."""
 
 import json
 import re
@@ -10,26 +10,30 @@ from orbit_loop.artifacts import files
 
 SuggestedCheck = tuple[str, str]  # what it shows, and the command
 
-_MEANINGS = {"test": "The tests pass.", "lint": "The linter finds nothing.", "typecheck": "The types check."}
-_MEANINGS |= {"check": "The project's own checks pass.", "build": "The project builds."}
+_MEANINGS = {
+    "test": "The tests pass.",
+    "lint": "The linter finds nothing.",
+    "typecheck": "The types check.",
+    "check": "The project's own checks pass.",
+    "build": "The project builds.",
+}
+NPM_PLACEHOLDER = "no test specified"  # in the test script that `npm init` writes
 
 
 def propose_checks(folder: Path) -> list[SuggestedCheck]:
     """A Makefile comes first: where there is one, it is how the project's own people run things."""
     by_make = dict(_make(folder))
-    others = [
-        each for source in (_python, _node, _rust, _go) for each in source(folder) if each[0] not in by_make
-    ]
-    return [*by_make.items(), *others][:6]
+    checks = list(by_make.items())
+    for source in (_python, _node, _rust, _go):
+        checks += [(meaning, command) for meaning, command in source(folder) if meaning not in by_make]
+    return checks[:6]
 
 
 def _make(folder: Path) -> Iterator[SuggestedCheck]:
     targets = re.findall(r"(?m)^([\w-]+)\s*:(?!=)", files.read(folder / "Makefile"))
-    yield from (
-        (meaning, f"make {name}")
-        for name, meaning in _MEANINGS.items()
-        if name in targets and name != "build"
-    )
+    for name, meaning in _MEANINGS.items():
+        if name in targets and name != "build":
+            yield meaning, f"make {name}"
 
 
 def _python(folder: Path) -> Iterator[SuggestedCheck]:
@@ -39,15 +43,23 @@ def _python(folder: Path) -> Iterator[SuggestedCheck]:
     if not config and not tests:
         return
     run = "uv run " if (folder / "uv.lock").exists() else ""
-    only_unittest = (
-        "pytest" not in config and bool(tests) and all("unittest" in files.read(test) for test in tests[:20])
-    )
-    start = f" discover -s {tests[0].parent.name}" if only_unittest and tests[0].parent != folder else ""
-    yield _MEANINGS["test"], run + (f"python -m unittest{start}" if only_unittest else "python -m pytest -q")
+    yield _MEANINGS["test"], run + _python_test_command(folder, config, tests)
     if "[tool.ruff" in config or (folder / "ruff.toml").exists():
         yield _MEANINGS["lint"], f"{run}ruff check ."
     if "mypy]" in config or (folder / "mypy.ini").exists():
-        yield _MEANINGS["typecheck"], f"{run}mypy{'' if re.search(r'(?m)^files *=', config) else ' .'}"
+        if re.search(r"(?m)^files *=", config):
+            yield _MEANINGS["typecheck"], f"{run}mypy"
+        else:
+            yield _MEANINGS["typecheck"], f"{run}mypy ."
+
+
+def _python_test_command(folder: Path, config: str, tests: list[Path]) -> str:
+    uses_unittest = bool(tests) and all("unittest" in files.read(test) for test in tests[:20])
+    if "pytest" in config or not uses_unittest:
+        return "python -m pytest -q"
+    if tests[0].parent == folder:
+        return "python -m unittest"
+    return f"python -m unittest discover -s {tests[0].parent.name}"
 
 
 def _node(folder: Path) -> Iterator[SuggestedCheck]:
@@ -56,13 +68,20 @@ def _node(folder: Path) -> Iterator[SuggestedCheck]:
     with suppress(ValueError, AttributeError):
         scripts = json.loads(files.read(folder / "package.json")).get("scripts", {})
         for name, meaning in _MEANINGS.items():
-            if "no test specified" not in scripts.get(name, "no test specified"):
-                yield meaning, "npm test" if (manager, name) == ("npm", "test") else f"{manager} run {name}"
+            if NPM_PLACEHOLDER in scripts.get(name, NPM_PLACEHOLDER):
+                continue
+            if manager == "npm" and name == "test":
+                yield meaning, "npm test"
+            else:
+                yield meaning, f"{manager} run {name}"
 
 
 def _rust(folder: Path) -> Iterator[SuggestedCheck]:
-    if manifest := files.read(folder / "Cargo.toml"):
-        yield _MEANINGS["test"], "cargo test --workspace" if "[workspace]" in manifest else "cargo test"
+    manifest = files.read(folder / "Cargo.toml")
+    if "[workspace]" in manifest:
+        yield _MEANINGS["test"], "cargo test --workspace"
+    elif manifest:
+        yield _MEANINGS["test"], "cargo test"
 
 
 def _go(folder: Path) -> Iterator[SuggestedCheck]:

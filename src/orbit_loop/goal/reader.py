@@ -34,7 +34,7 @@ _ROWS_SEARCHED = 200  # for the criterion that a row of a verification table nam
 
 
 class Remark(NamedTuple):
-    """`strict` ones are warnings, except to `orbit check --strict`."""
+    """A finding about a line of the goal. A `strict` one is a warning, except to `orbit check --strict`."""
 
     line: int
     severity: Literal["error", "strict", "warning"]
@@ -121,63 +121,74 @@ class _GoalReader:
         if block.kind == "label" and self.entry_level and _announces_command(block.text):
             self.expects_command = True
         elif block.kind in ("heading", "label"):
-            self.heading(block)
+            self.read_heading(block)
         elif block.kind == "quote":
-            self.prose(self.section, block.source)
+            self.add_prose(self.section, block.source)
         elif block.kind == "header":
             fitting = [
                 index for index, cell in enumerate(block.cells) if _VERIFY_COLUMN.search(written(cell))
             ]
             self.verify_column = max(fitting, default=None)
         elif block.kind == "row":
-            self.row(block)
+            self.read_row(block)
         elif block.kind == "code":
-            self.code(block, expects_command)
-        elif not self.settings(block) and not FOOTER.match(block.text):
-            self.paragraph(block, expects_command)
+            self.read_code(block, expects_command)
+        elif not self.read_settings(block) and not FOOTER.match(block.text):
+            self.read_paragraph(block, expects_command)
 
-    def prose(self, section: str, text: str) -> None:
+    def add_prose(self, section: str, text: str) -> None:
         self.goal.prose.setdefault(section, []).append(text)
 
-    def heading(self, block: Block) -> None:
+    def read_heading(self, block: Block) -> None:
         text = block.text.strip(":： ")
         section = section_of(text)
         if block.kind == "label" and section is None:
             return
         while self.headings and self.headings[-1][0] >= block.level:
             self.headings.pop()
-        self.entry, self.entry_level = None, 0
+        self.entry = None
+        self.entry_level = 0
         if self.section == "criteria" and (_ID.match(text) or re.match(r"\d+[.)] ", text)):
             self.begin_entry(block.line, text).commands += called_commands(block.spans)
-            section, self.entry_level = "criteria", block.level
+            section = "criteria"
+            self.entry_level = block.level
         elif self.section == "criteria" and section == "why" and len(text.split()) > 1:
             section = "criteria"  # a group of them, such as "Background jobs"
         elif self.section == "verify" and is_task(text):
             section = "tasks"
         elif block.level == 1 and not self.goal.title and section != "goal" and is_title(text):
-            self.goal.title, section = _TITLE_PREFIX.sub("", text), ""
-        inherited = self.section if self.section not in ("", "goal") else "other"
+            self.goal.title = _TITLE_PREFIX.sub("", text)
+            section = ""
         self.is_inherited = section is None
-        self.headings.append((block.level, inherited if section is None else section))
+        if section is None:
+            section = "other" if self.section in ("", "goal") else self.section
+        self.headings.append((block.level, section))
 
     def begin_entry(self, line: int, text: str) -> GoalEntry:
         text = " ".join(text.split())
         label = _ID.match(text)
-        identifier = (label[1] or label[2]) if label else f"AC{len(self.goal.entries) + 1}"
-        self.entry = GoalEntry(line, identifier, text[label.end() :] if label else text)
+        if label:
+            self.entry = GoalEntry(line, label[1] or label[2], text[label.end() :])
+        else:
+            self.entry = GoalEntry(line, f"AC{len(self.goal.entries) + 1}", text)
         self.goal.entries.append(self.entry)
         return self.entry
 
-    def paragraph(self, block: Block, expects_command: bool) -> None:
+    def read_paragraph(self, block: Block, expects_command: bool) -> None:
         spans = block.spans
-        is_outermost = block.depth <= block.opens_item and not self.entry_level
+        outermost_depth = 1 if block.opens_item else 0
+        is_outermost = block.depth <= outermost_depth and not self.entry_level
         follows_entry = self.entry and not block.depth and INTRODUCES.search(spans[0].text)
         if is_outermost and not follows_entry:
             self.entry = None
             if self.is_criterion(block):
-                return self.entries(block)
+                self.read_entries(block)
+                return
         if self.entry:
-            self.entry.commands += listed_commands(spans) if expects_command else called_commands(spans)
+            if expects_command:
+                self.entry.commands += listed_commands(spans)
+            else:
+                self.entry.commands += called_commands(spans)
             self.expects_command = expects_command and len(spans) > 1 and not spans[0].text
         elif self.section == "verify" and self.is_inherited and block.has_checkbox and spans[0].text.strip():
             # A step to take, under a heading of its own, unless it says that its command is a check.
@@ -187,8 +198,8 @@ class _GoalReader:
         elif self.section in ("", "goal", "criteria") and INTRODUCES.search(spans[0].text) and len(spans) > 1:
             self.goal.general |= dict.fromkeys(called_commands(spans), block.line)
         else:
-            self.description(block)
-        return self.note_announced_command(block)
+            self.read_description(block)
+        self.note_announced_command(block)
 
     def is_criterion(self, block: Block) -> bool:
         if self.section == "criteria" and (block.opens_item or called_commands(block.spans)):
@@ -196,37 +207,42 @@ class _GoalReader:
         # Under a heading in any language, a labelled item is still one.
         return self.section in ("", "other", "goal", "criteria") and bool(_LABELLED.match(block.text))
 
-    def description(self, block: Block) -> None:
-        if inline := _INLINE_SECTION.match(block.text):
-            self.prose(section_of(inline[1]) or "other", inline[2])
+    def read_description(self, block: Block) -> None:
+        inline = _INLINE_SECTION.match(block.text)
+        if inline:
+            self.add_prose(section_of(inline[1]) or "other", inline[2])
         else:
-            self.prose(self.section, block.text)
+            self.add_prose(self.section, block.text)
         if self.section in ("", "goal", "other", "limits"):
             self.goal.misplaced |= dict.fromkeys(called_commands(block.spans), block.line)
 
-    def entries(self, block: Block) -> None:
-        """One criterion, or several on the lines of one paragraph."""
+    def read_entries(self, block: Block) -> None:
+        """Read one criterion, or several on the lines of one paragraph."""
         groups: list[list[Span]] = [[]]
         for span in block.spans:
-            parts = [span.text] if span.is_code else _BEFORE_LABELLED_LINE.split(span.text)
-            groups[-1].append(span._replace(text=parts[0]))
-            groups += [[Span(part, False)] for part in parts[1:]]
+            if span.is_code:
+                groups[-1].append(span)
+                continue
+            first, *others = _BEFORE_LABELLED_LINE.split(span.text)
+            groups[-1].append(Span(first, False))
+            groups += [[Span(text, False)] for text in others]
         for offset, spans in enumerate(groups):
             self.begin_entry(block.line + offset, written(tuple(spans))).commands += called_commands(spans)
         self.note_announced_command(block)
 
     def note_announced_command(self, block: Block) -> None:
-        self.expects_command |= bool(INTRODUCES.search(block.spans[-1].text[-80:]))
+        if INTRODUCES.search(block.spans[-1].text[-80:]):
+            self.expects_command = True
         if self.entry and len(block.spans) == 1 and re.search(r"(?i)\bverify\s*:\s*\S", block.text):
             self.remark(
                 block.line, "warning", "What follows “Verify:” is not run. Put a command in `backticks`."
             )
 
-    def row(self, block: Block) -> None:
+    def read_row(self, block: Block) -> None:
         texts = [written(cell) for cell in block.cells]
         name = texts[0].strip("`")
         if len(texts) > 1 and (name.upper() in ATTRIBUTE_OF or self.section == "limits"):
-            self.setting(block.line, f"{name}: {texts[1].strip('`')}")
+            self.read_setting(block.line, f"{name}: {texts[1].strip('`')}")
         elif self.section == "verify":
             commands = self.commands_of_row(block)
             named = [
@@ -238,7 +254,9 @@ class _GoalReader:
                 self.goal.general |= dict.fromkeys(commands, block.line)
         elif self.section == "criteria" and any(texts):
             has_id = len(texts) > 1 and _ID_CELL.fullmatch(texts[0])
-            skipped = (self.verify_column, 0 if has_id else None)
+            skipped = {self.verify_column}
+            if has_id:
+                skipped.add(0)
             described = [text for index, text in enumerate(texts) if text and index not in skipped]
             entry = self.begin_entry(block.line, "; ".join(described) or texts[-1])
             if has_id and texts[0][0].isalpha():
@@ -257,25 +275,29 @@ class _GoalReader:
                 self.remark(block.line, "error", message)
         return commands
 
-    def code(self, block: Block, expects_command: bool) -> None:
+    def read_code(self, block: Block, expects_command: bool) -> None:
         if self.section == "limits":
-            self.settings(block)
+            self.read_settings(block)
             return
-        command = script_command(block.source) if block.language in SHELL_LANGUAGES else ""
-        if command and self.entry and expects_command:
+        if block.language not in SHELL_LANGUAGES:
+            return
+        command = script_command(block.source)
+        if not command:
+            return
+        if self.entry and expects_command:
             self.entry.commands.append(command)
-        elif command and (self.section == "verify" or (expects_command and self.section == "criteria")):
+        elif self.section == "verify" or (expects_command and self.section == "criteria"):
             self.goal.general.setdefault(command, block.line)
-        elif command and self.section == "criteria" and block.language:
+        elif self.section == "criteria" and block.language:
             self.remark(block.line, "warning", "This block is not run. To run it, put “Verify:” before it.")
 
-    def settings(self, block: Block) -> bool:
-        """Take the `NAME=value` lines of a paragraph. True if it has nothing else."""
+    def read_settings(self, block: Block) -> bool:
+        """Read the `NAME=value` lines of a paragraph, and return whether it has nothing else."""
         lines = enumerate(block.source.split("\n"), start=block.line)
-        taken = [self.setting(number, line) for number, line in lines]
+        taken = [self.read_setting(number, line) for number, line in lines]
         return all(taken)
 
-    def setting(self, number: int, text: str) -> bool:
+    def read_setting(self, number: int, text: str) -> bool:
         line = setting_line(text)
         if line and line.in_code_span and self.section in ("criteria", "verify"):
             return False  # a command with a variable set
@@ -299,4 +321,6 @@ class _GoalReader:
 
 
 def _announces_command(label: str) -> bool:
-    return bool(INTRODUCES.search(label if ":" in label else f"{label}:"))
+    if ":" not in label:
+        label += ":"
+    return bool(INTRODUCES.search(label))

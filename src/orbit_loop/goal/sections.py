@@ -1,4 +1,4 @@
-"""What a heading of goal.md announces."""
+"""Tell which section of goal.md a heading opens."""
 
 import re
 
@@ -26,7 +26,7 @@ def is_task(heading: str) -> bool:
 
 
 def _name(heading: str) -> str:
-    """Without a number before it or a note in brackets after it."""
+    """Strip the number before a heading and the note in brackets after it."""
     return re.sub(r"^[\W\d_]+", "", heading).partition("(")[0].strip().lower()
 
 
@@ -37,7 +37,8 @@ def section_of(heading: str) -> str | None:
 
 def is_title(heading: str) -> bool:
     """Whether a top heading names the goal. "Add acceptance tests" does, and opens no criteria."""
-    name, section = _name(heading), section_of(heading)
+    name = _name(heading)
+    section = section_of(heading)
     if section is None or section == "goal" or ":" in name:
         return True
     return len(name.split()) > 2 and not re.fullmatch(_SECTIONS[section], name)

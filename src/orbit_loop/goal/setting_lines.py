@@ -1,4 +1,4 @@
-"""The `NAME=value` lines of goal.md, as people decorate them."""
+"""Read the `NAME=value` lines of goal.md, with any Markdown around them."""
 
 import re
 import shlex
@@ -38,12 +38,14 @@ class SettingLine(NamedTuple):
         value = self.written
         if DECLARED[ATTRIBUTE_OF[self.name.upper()]].parse is not words:
             value = _COMMENT.sub("", value).strip().strip("`*")
-            value += unit[0] if (unit := _UNIT.match(self.rest)) else ""
+            unit = _UNIT.match(self.rest)
+            if unit:
+                value += unit[0]
         return _unquoted(value)
 
     @property
     def is_bare(self) -> bool:
-        """`NAME=value` and nothing else."""
+        """Whether the line is `NAME=value` and nothing else."""
         return self.assigns and self.name.isupper() and not self.rest.strip() and " " not in self.written
 
     @property
@@ -56,10 +58,15 @@ class SettingLine(NamedTuple):
 def setting_line(line: str) -> SettingLine | None:
     line = line.strip()
     span = _IN_CODE_SPAN.fullmatch(line[:_LONGEST_SPAN])
-    match = _STATEMENT.fullmatch(span["statement"] if span else _MARKED_NAME.sub(r"\1\2", line))
+    if span:
+        statement, rest = span["statement"], span["rest"]
+    else:
+        statement, rest = _MARKED_NAME.sub(r"\1\2", line), ""
+    match = _STATEMENT.fullmatch(statement)
     if not match:
         return None
-    return SettingLine(match[1], match[3].strip(), "=" in match[2], bool(span), span["rest"] if span else "")
+    name, operator, value = match.groups()
+    return SettingLine(name, value.strip(), assigns="=" in operator, in_code_span=bool(span), rest=rest)
 
 
 def _unquoted(value: str) -> str:

@@ -20,7 +20,7 @@ def render_goal(
     """`criteria` are pairs of a description and a command. Either may be empty."""
     sections = {
         "# Goal": "\n".join(f"> {line}".rstrip() for line in plain(statement).strip().split("\n")),
-        "## Why": why and f"> {one_line(why, 2000)}",
+        "## Why": f"> {one_line(why, 2000)}" if why else "",
         "## Acceptance criteria": "\n".join(_criterion(n, *pair) for n, pair in enumerate(criteria, start=1)),
         "## Out of scope": "\n".join(f"- {prose(item)}" for item in out_of_scope),
         "## Limits": "\n".join(f"- {code(f'{name}={value}')}" for name, value in settings.items()),
@@ -29,7 +29,8 @@ def render_goal(
 
 
 def _criterion(number: int, description: str, command: str) -> str:
-    command, description = command.strip(), prose(description, _LONGEST_DESCRIPTION)
+    command = command.strip()
+    description = prose(description, _LONGEST_DESCRIPTION)
     if not command:
         return f"- AC{number}: {description}"
     if "\n" in command:
