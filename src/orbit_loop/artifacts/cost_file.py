@@ -1,4 +1,4 @@
-"""`.cost-usd` and its like: one amount of dollars a line, only ever appended to."""
+"""Read and append to cost files such as `.cost-usd`, which have one amount of dollars per line."""
 
 import re
 from pathlib import Path
@@ -17,7 +17,8 @@ def amount(line: str) -> float | None:
 def total(path: Path) -> float:
     amounts = 0.0
     for number, line in enumerate(files.read(path).splitlines(), start=1):
-        if (value := amount(line)) is not None:
+        value = amount(line)
+        if value is not None:
             amounts += value
         elif line.strip():
             raise Refusal(
@@ -27,8 +28,8 @@ def total(path: Path) -> float:
 
 
 def readable_total(path: Path) -> float:
-    """Passing over lines that hold no amount."""
-    return round(sum(filter(None, map(amount, files.read(path).splitlines()))), 9)
+    """Add up the file like `total`, but skip the lines that hold no amount."""
+    return round(sum(amount(line) or 0 for line in files.read(path).splitlines()), 9)
 
 
 def append(path: Path, usd: float) -> None:

@@ -1,7 +1,7 @@
 """`done.md`: the evidence, for whoever reviews the branch."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from orbit_loop.artifacts.progress import outcome
 from orbit_loop.core.events import GateRan
@@ -11,7 +11,7 @@ from orbit_loop.core.text import code, duration, prose, usd, utc
 
 def render_done(state: State, *, cost_tracking: bool = True) -> str:
     assert state.done and state.gate.proof
-    sections = {
+    sections: dict[str, Iterable[str]] = {
         f"# Done: {state.name}": _facts(state, state.done.at),
         "## Acceptance checklist": _checklist(state, state.gate.proof),
         "## Protected files": _protected(state.gate.proof),
@@ -20,15 +20,19 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
             f"- {utc(approval.at)}, {approval.finding.reason}: {prose(approval.finding.detail, 2000)}"
             for approval in state.gate.approvals
         ],
-        "## Set aside": list(_set_aside(state)) or None,
-        "## Not checked": _not_checked(state, state.gate.proof),
-        "## Resource Usage": _usage(state) if cost_tracking else None,
-        "## Rollback": _rollback(state),
     }
-    bodies = {
-        heading: "\n".join(lines) or "None." for heading, lines in sections.items() if lines is not None
-    }
-    return "\n".join(f"{heading}\n\n{body}\n" for heading, body in bodies.items())
+    if state.set_aside or state.installed:
+        sections["## Set aside"] = _set_aside(state)
+    sections["## Not checked"] = _not_checked(state, state.gate.proof)
+    if cost_tracking:
+        sections["## Resource Usage"] = _usage(state)
+    sections["## Rollback"] = _rollback(state)
+
+    parts = []
+    for heading, lines in sections.items():
+        body = "\n".join(lines) or "None."
+        parts.append(f"{heading}\n\n{body}\n")
+    return "\n".join(parts)
 
 
 def _facts(state: State, at: float) -> Iterator[str]:
@@ -47,13 +51,17 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
     results = {result.command: result for result in proof.results}
     before = {result.command: result.counts for result in state.checks.baseline}
     for criterion in state.goal.criteria:
-        yield f"- [{'x' if criterion.commands else ' '}] {prose(criterion.id)}: {_with_code(criterion.text)}"
-        if not criterion.commands:
+        title = f"{prose(criterion.id)}: {_with_code(criterion.text)}"
+        if criterion.commands:
+            yield f"- [x] {title}"
+        else:
+            yield f"- [ ] {title}"
             yield "  - SKIP: it has no command"
         for command in criterion.commands:
+            counts = before.get(command)
             if not results[command].counts:
                 tests = ", test count unknown"
-            elif counts := before.get(command):
+            elif counts:
                 tests = f" ({counts.ran} at the start)"
             else:
                 tests = ""
@@ -61,22 +69,29 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
     approved = any(
         approval.finding.fingerprint.startswith("placeholders") for approval in state.gate.approvals
     )
-    exception = ", apart from what was approved below" if approved else ""
-    yield f"- [x] Changed source is placeholder-clean{exception}."
+    if approved:
+        yield "- [x] Changed source is placeholder-clean, apart from what was approved below."
+    else:
+        yield "- [x] Changed source is placeholder-clean."
 
 
 def _with_code(text: str) -> str:
-    parts = re.split("`([^`]+)`", text)
-    return " ".join(filter(None, (code(part) if n % 2 else prose(part) for n, part in enumerate(parts))))
+    """Escape text for Markdown, but keep its code spans."""
+    parts = re.split("`([^`]+)`", text)  # prose and code alternate
+    parts[0::2] = [prose(part) for part in parts[0::2]]
+    parts[1::2] = [code(part) for part in parts[1::2]]
+    return " ".join(part for part in parts if part)
 
 
 def _protected(proof: GateRan) -> Iterator[str]:
     if not proof.protected:
         yield "No test, test setting or check script changed."
-    yield from (f"- {code(path)}" for path in proof.protected)
+    for path in proof.protected:
+        yield f"- {code(path)}"
     if proof.originals:
         yield "\nWith these files as they were at the start:\n"
-        yield from (f"- {code(result.command)}: {outcome(result)}" for result in proof.originals)
+        for result in proof.originals:
+            yield f"- {code(result.command)}: {outcome(result)}"
 
 
 def _critic(state: State) -> str:
@@ -96,17 +111,16 @@ def _set_aside(state: State) -> Iterator[str]:
 
 
 def _not_checked(state: State, proof: GateRan) -> Iterator[str]:
-    yield from (f"- {prose(note)}" for note in proof.unchecked)
+    for note in proof.unchecked:
+        yield f"- {prose(note)}"
     judge = "Only the critic, which is no proof, looked" if state.goal.critic else "Nothing looked"
     for criterion in state.goal.criteria:
         if not criterion.commands:
             yield f"- {prose(criterion.id)} has no command. {judge} at it."
     if state.checks.green_from_start:
         yield "- The checks passed before any work, so they show only that nothing broke."
-    yield from (
-        f"- {code(command)} is flaky: it has both passed and failed on one commit."
-        for command in state.checks.flaky
-    )
+    for command in state.checks.flaky:
+        yield f"- {code(command)} is flaky: it has both passed and failed on one commit."
     if not state.run.premises.sandbox:
         yield "- No sandbox confined the agent or the checks."
     yield f"- {judge} for answers that are hard-coded to the tests."
@@ -114,7 +128,9 @@ def _not_checked(state: State, proof: GateRan) -> Iterator[str]:
 
 def _usage(state: State) -> Iterator[str]:
     spend = state.spend
-    caveat = " (at list prices; a subscription is billed)" if state.run.subscription else ""
+    caveat = ""
+    if state.run.subscription:
+        caveat += " (at list prices; a subscription is billed)"
     if not spend.complete:
         caveat += " (incomplete: some cost is unknown)"
     yield f"- Total tokens: {spend.tokens.total}"

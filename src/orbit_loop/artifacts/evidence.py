@@ -1,4 +1,4 @@
-"""What a loop folder says of itself with no journal: progress.md first, then runner.log, then state.env."""
+"""Read the state of a loop that has no journal from the files in its folder."""
 
 import re
 from pathlib import Path
@@ -17,44 +17,66 @@ class Position(NamedTuple):
 
 
 def line_of(folder: Path, name: str, pattern: str) -> str:
-    """The last line of a file that matches, as `name:line`."""
+    """Return the last line of a file that matches, as `name:line`, or just the name if none does."""
     lines = files.read(folder / name).splitlines()
-    return next((f"{name}:{n}" for n in range(len(lines), 0, -1) if re.search(pattern, lines[n - 1])), name)
+    for number in range(len(lines), 0, -1):
+        if re.search(pattern, lines[number - 1]):
+            return f"{name}:{number}"
+    return name
 
 
 def position(folder: Path) -> Position:
-    if entries := progress.read_entries(files.read(folder / files.PROGRESS)):
-        last = max(reversed(entries), key=lambda entry: entry.number)
-        return Position(last.number, last.status, f"{files.PROGRESS}:{last.line}")
+    """Find the last iteration that was made: in progress.md, else in runner.log, else in state.env."""
+    return _position_in_progress(folder) or _position_in_log(folder) or _position_in_state_env(folder)
+
+
+def _position_in_progress(folder: Path) -> Position | None:
+    entries = progress.read_entries(files.read(folder / files.PROGRESS))
+    if not entries:
+        return None
+    last = max(reversed(entries), key=lambda entry: entry.number)
+    return Position(last.number, last.status, f"{files.PROGRESS}:{last.line}")
+
+
+def _position_in_log(folder: Path) -> Position | None:
     found = Position()
     for number, line in enumerate(files.read(folder / files.LOG).splitlines(), start=1):
-        iteration, status = _LOGGED.search(line), _LOGGED_STATUS.search(line)
-        if status and (iteration or found.iteration):
-            found = Position(
-                int(iteration[1]) if iteration else found.iteration, status[1], f"{files.LOG}:{number}"
-            )
+        iteration = _LOGGED.search(line)
+        status = _LOGGED_STATUS.search(line)
+        if status and iteration:
+            found = Position(int(iteration[1]), status[1], f"{files.LOG}:{number}")
+        elif status and found.iteration:
+            found = Position(found.iteration, status[1], f"{files.LOG}:{number}")
         elif iteration and int(iteration[1]) > found.iteration:
             found = found._replace(iteration=int(iteration[1]), status="")
-    if found.where:
-        # With no status, the last iteration never ended.
-        return found if found.status else found._replace(iteration=found.iteration - 1)
+    if not found.where:
+        return None
+    if not found.status:  # the last iteration never ended
+        return found._replace(iteration=found.iteration - 1)
+    return found
+
+
+def _position_in_state_env(folder: Path) -> Position:
     values = state_env.read(folder / files.STATE)
     upcoming = values.get("NEXT_ITERATION", "")
-    last_made = max(int(upcoming) - 1, 0) if re.fullmatch(r"\d{1,7}", upcoming) else 0
-    return Position(
-        last_made, values.get("LAST_STATUS", "").upper(), line_of(folder, files.STATE, "NEXT_ITERATION")
-    )
+    last_made = 0
+    if re.fullmatch(r"\d{1,7}", upcoming):
+        last_made = max(int(upcoming) - 1, 0)
+    status = values.get("LAST_STATUS", "").upper()
+    return Position(last_made, status, line_of(folder, files.STATE, "NEXT_ITERATION"))
 
 
 def known_cost(folder: Path) -> float:
-    """The larger of what `.cost-usd` and `state.env` say, passing over lines that cannot be read."""
+    """Return the larger of the costs in `.cost-usd` and `state.env`, skipping lines that cannot be read."""
     listed = cost_file.readable_total(folder / files.COST)
     stated = cost_file.amount(state_env.read(folder / files.STATE).get("ESTIMATED_COST_USD", "")) or 0
-    return round(stated if stated > listed + 1e-5 else listed, 9)
+    if stated > listed + 1e-5:  # state.env rounds its amount
+        return round(stated, 9)
+    return listed
 
 
 def done_lacks(folder: Path) -> str:
-    """What keeps another runner's DONE from being evidence. Empty if nothing does."""
+    """Say why another runner's DONE is no evidence. The result is empty if it is."""
     report = files.read(folder / files.DONE)
     if not report.strip():
         return "there is no done.md"
@@ -66,5 +88,10 @@ def done_lacks(folder: Path) -> str:
         return "done.md shows no command that passed"
     text = files.read(folder / files.PROGRESS)
     entries = progress.read_entries(text)
-    last = "\n".join(text.splitlines()[entries[-1].line - 1 :]).partition("\n## ")[0] if entries else ""
-    return "the last iteration's verification failed" if re.search(r"\b(VERIFY_)?FAIL(ED)?\b", last) else ""
+    if not entries:
+        return ""
+    from_last_entry = "\n".join(text.splitlines()[entries[-1].line - 1 :])
+    last_entry = from_last_entry.partition("\n## ")[0]
+    if re.search(r"\b(VERIFY_)?FAIL(ED)?\b", last_entry):
+        return "the last iteration's verification failed"
+    return ""

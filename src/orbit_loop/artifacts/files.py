@@ -30,7 +30,7 @@ ROTATE_AT = 10 << 20
 
 
 def replace(path: Path, text: str, *, mode: int | None = None) -> None:
-    """A crash leaves the old file or the new one, never half of one."""
+    """Write a file atomically: a crash leaves the old file or the new one, never half of one."""
     temporary = path.with_name(f".{path.name}.tmp")
     if mode:
         temporary.touch(mode)

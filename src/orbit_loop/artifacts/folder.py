@@ -30,25 +30,27 @@ class LoopFolder:
     def __init__(self, path: Path, settings: Settings) -> None:
         self.path = path
         self._settings = settings
-        self._foreign = state_env.read(path / files.STATE)  # keys of other runners are kept
+        self._existing_keys = state_env.read(path / files.STATE)  # keys of other runners are kept
         self._cost = 0.0
         self._cost_size = -1
 
     def cost(self) -> float:
-        """The sum of `.cost-usd`, which others may append to."""
+        """Return the sum of `.cost-usd`, which others may append to."""
         path = self.path / files.COST
         size = path.stat().st_size if path.exists() else 0
         if size != self._cost_size:
-            self._cost, self._cost_size = cost_file.total(path), size
+            self._cost = cost_file.total(path)
+            self._cost_size = size
         return self._cost
 
     def project(self, event: ev.Event, state: State) -> None:
         if isinstance(event, ev.Heartbeat):
             return
         if not self.path.is_dir():
-            self.path.mkdir(parents=True)  # `git clean` can take it away in the night
+            self.path.mkdir(parents=True)  # `git clean` can delete it during a run
         stamp = utc(event.at)
-        if lines := narrate(event, state):
+        lines = narrate(event, state)
+        if lines:
             files.append(
                 self.path / files.LOG, "".join(f"[{stamp}] {line.text}\n" for line in lines), rotate=True
             )
@@ -75,7 +77,7 @@ class LoopFolder:
             files.replace(done, render_done(state, cost_tracking=self._settings.cost_tracking))
         elif done.exists():
             done.replace(self.path / f"{files.DONE}.old")  # it is no evidence for this commit
-        state_env.write(self.path / files.STATE, self._foreign | state_env.fields(state))
+        state_env.write(self.path / files.STATE, self._existing_keys | state_env.fields(state))
 
     def repair(
         self, state: State, history: Iterable[tuple[ev.Event, State]], *, thorough: bool = False
@@ -97,11 +99,15 @@ class LoopFolder:
         self.write_status(state)
 
     def _write_cost(self, state: State) -> None:
-        if (missing := round(state.spend.usd - self.cost(), 9)) > 0:
+        missing = round(state.spend.usd - self.cost(), 9)
+        if missing > 0:
             path = self.path / files.COST
             cost_file.append(path, missing)
-            self._cost, self._cost_size = state.spend.usd, path.stat().st_size
+            self._cost = state.spend.usd
+            self._cost_size = path.stat().st_size
 
     def _write_progress(self, entry: str) -> None:
         path = self.path / files.PROGRESS
-        files.append(path, entry if path.exists() else progress.HEADING + entry)
+        if not path.exists():
+            entry = progress.HEADING + entry
+        files.append(path, entry)

@@ -1,4 +1,4 @@
-"""How a loop stands, for programs: the contract's footer and the `--json` object."""
+"""A loop's status for programs: the contract's footer and the `--json` object."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ ContractStatus = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
 
 
 def contract_status(state: State) -> ContractStatus:
-    """The contract has four values for the core's nine."""
+    """Map the core's nine statuses to the contract's four."""
     if state.stop and STOPS[state.stop.reason].status is Status.BLOCKED:
         return "BLOCKED"
     if state.done:
@@ -52,7 +52,8 @@ def lines(status: str, summary: str) -> str:
 
 
 def footer(state: State) -> str:
-    status, summary = contract_status(state), _summary(state)
+    status = contract_status(state)
+    summary = _summary(state)
     if status == "BLOCKED":
         status = "CONTINUE"  # the footer has no word for it
     if state.stop:
@@ -69,7 +70,7 @@ def footer_of_several(states: Sequence[State]) -> str:
 
 
 def step_complete(state: State) -> str:
-    """All that an outer loop may read of an inner one."""
+    """Render the `_STEP_COMPLETE` block, which is all that an outer loop may read of an inner one."""
     stop = state.stop
     status, handoff, next_step, reason = "PARTIAL", "NONE", "CONTINUE", "It has not finished."
     if stop:
@@ -91,9 +92,8 @@ def step_complete(state: State) -> str:
         "Next": next_step,
         "Reason": reason,
     }
-    return "\n".join(
-        ["_STEP_COMPLETE:", *(f"- {name}: {one_line(text, 400)}" for name, text in fields.items())]
-    )
+    items = [f"- {name}: {one_line(text, 400)}" for name, text in fields.items()]
+    return "\n".join(["_STEP_COMPLETE:", *items])
 
 
 class CriterionResult(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""An event in words, for `runner.log` and the terminal alike."""
+"""Describe events in words, for `runner.log` and the terminal."""
 
 from typing import Literal, NamedTuple
 
@@ -38,30 +38,33 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.CallStarted(role="critic"):
             return [("plain", f"The critic ({one_line(state.goal.critic, 60)}) is reviewing")]
         case ev.CallStarted():
-            again = f", attempt {state.iteration.attempts}" if state.iteration.attempts > 1 else ""
-            return [("heading", f"Iteration {event.iteration} of {state.limits.max_iterations}{again}")]
+            heading = f"Iteration {event.iteration} of {state.limits.max_iterations}"
+            if state.iteration.attempts > 1:
+                heading += f", attempt {state.iteration.attempts}"
+            return [("heading", heading)]
         case ev.Acted():
             return [("quiet", f"{event.tool} {event.detail}")]
         case ev.CallEnded():
-            return _call_ended(event, state)
+            return _call_ended(event)
         case ev.Waiting():
             left = duration(max(event.until - event.at, 0))
             return [("warning", f"Waiting {left}, until {utc(event.until)}: {event.why}")]
         case ev.Saved():
-            names = some(event.changed, event.changed_count)
-            saved = f"Saved as {event.commit[:7]}: {names}" if state.changed else "No change was saved"
-            return [("plain", saved), *(("warning", notice) for notice in event.notices)]
+            return _saved(event, state)
         case ev.TipMoved():
             return [("warning", event.notice or f"The branch is now at {event.commit[:7]}")]
         case ev.Checked():
             return _checked(event, state)
         case ev.GateRan() if not event.finding:
-            originals = ", and with your original tests" if all_pass(event.originals) else ""
-            return [("good", f"The checks pass in a fresh checkout{originals}; no placeholders")]
+            text = "The checks pass in a fresh checkout"
+            if all_pass(event.originals):
+                text += ", and with your original tests"
+            return [("good", f"{text}; no placeholders")]
         case ev.Surveyed() if event.total:
-            too_early = event.open and state.iteration.report.done and state.green
-            items = f"{event.done} of {count(event.total, 'item')} done"
-            return [("plain", f"{items}. DONE refused" if too_early else items)]
+            text = f"{event.done} of {count(event.total, 'item')} done"
+            if event.open and state.iteration.report.done and state.green:
+                text += ". DONE refused"
+            return [("plain", text)]
         case ev.Corrected():
             return [("warning", event.notice)]
         case ev.Directed() if event.why:
@@ -95,23 +98,35 @@ def used(state: State) -> str:
 
 
 def gist(detail: str) -> str:
-    """A finding without the whole of a check's output, which is for the agent."""
+    """Shorten a finding to its first line and its last few. Only the agent needs all of a check's output."""
     first, *rest = detail.splitlines()
-    shown = [line for line in rest if line.strip()][-4:]
-    return "\n".join([first, *(f"  {line}" for line in shown)])
+    indented = [f"  {line}" for line in rest if line.strip()]
+    return "\n".join([first, *indented[-4:]])
+
+
+def _saved(event: ev.Saved, state: State) -> list[tuple[Tone, str]]:
+    lines: list[tuple[Tone, str]] = []
+    if state.changed:
+        lines.append(("plain", f"Saved as {event.commit[:7]}: {some(event.changed, event.changed_count)}"))
+    else:
+        lines.append(("plain", "No change was saved"))
+    lines += [("warning", notice) for notice in event.notices]
+    return lines
 
 
 def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
-    lines: list[tuple[Tone, str]] = [] if state.calls_started else [("heading", "Before any spend")]
+    lines: list[tuple[Tone, str]] = []
+    if not state.calls_started:
+        lines.append(("heading", "Before any spend"))
     for result in event.results:
         lines.append(_result(result))
-        # With no test run, it may be a typo, which its author should see before going to bed.
-        if not (state.calls_started or result.passed or (result.counts and result.counts.ran)):
-            said = [line for line in result.excerpt.splitlines() if line.strip()]
-            lines += [
-                ("quiet", (f"  {one_line(line)}"))
-                for line in (said if len(said) < 6 else [*said[:2], "…", *said[-3:]])
-            ]
+        # A check that fails before it runs a test may have a typo, which the user should see at once.
+        ran_tests = result.counts and result.counts.ran
+        if not (state.calls_started or result.passed or ran_tests):
+            output = [line for line in result.excerpt.splitlines() if line.strip()]
+            if len(output) >= 6:
+                output = [*output[:2], "…", *output[-3:]]
+            lines += [("quiet", f"  {one_line(line)}") for line in output]
     if state.iteration.report.done and not state.green and state.iteration.phase == "worked":
         lines.append(("warning", "DONE refused: a check fails"))
     return lines
@@ -119,21 +134,32 @@ def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
 
 def _result(result: CheckResult) -> tuple[Tone, str]:
     text = f"{outcome(result)}: {one_line(result.command, 100)} ({duration(result.seconds)})"
-    return "good" if result.passed else "bad", text
+    if result.passed:
+        return "good", text
+    return "bad", text
 
 
-def _call_ended(event: ev.CallEnded, state: State) -> list[tuple[Tone, str]]:
-    lines: list[tuple[Tone, str]] = [("warning", f"Denied: {some(event.denied)}")] if event.denied else []
+def _call_ended(event: ev.CallEnded) -> list[tuple[Tone, str]]:
     if event.verdict:
-        approves = event.verdict.verdict == "approve"
-        return [("good", f"The critic approves: {one_line(event.verdict.reason)}")] if approves else []
+        if event.verdict.verdict == "approve":
+            return [("good", f"The critic approves: {one_line(event.verdict.reason)}")]
+        return []
+    lines: list[tuple[Tone, str]] = []
+    if event.denied:
+        lines.append(("warning", f"Denied: {some(event.denied)}"))
     if event.fault:
-        return [*lines, ("bad", f"The call failed: {event.fault.message}")]
-    if event.ending != "completed":
-        return [*lines, ("warning", f"The call {_ENDINGS[event.ending]}")]
+        lines.append(("bad", f"The call failed: {event.fault.message}"))
+    elif event.ending != "completed":
+        lines.append(("warning", f"The call {_ENDINGS[event.ending]}"))
+    else:
+        lines.append(("plain", f"The agent says {_claim(event)}".rstrip(": ")))
+    return lines
+
+
+def _claim(event: ev.CallEnded) -> str:
     report = event.report
     if report.blocked:
-        claim, words = "BLOCKED", report.blocked
-    else:
-        claim, words = "DONE" if report.done else "CONTINUE", report.summary
-    return [*lines, ("plain", f"The agent says {claim}: {words}".rstrip(": "))]
+        return f"BLOCKED: {report.blocked}"
+    if report.done:
+        return f"DONE: {report.summary}"
+    return f"CONTINUE: {report.summary}"

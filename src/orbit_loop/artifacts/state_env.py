@@ -20,16 +20,20 @@ _ASSIGNMENT = re.compile(r"\s*(?:export\s+)?([A-Za-z_]\w*)\s*=(?:\$(?='))?(.*)",
 
 def fields(state: State) -> dict[str, str]:
     iteration = state.iteration
+    if iteration.phase == "working":  # a resume carries on with this iteration
+        next_iteration, session = iteration.number, iteration.session
+    else:
+        next_iteration, session = iteration.number + 1, ""
     return {
         "CONTRACT_VERSION": files.CONTRACT_VERSION,
-        "NEXT_ITERATION": str(iteration.number + (iteration.phase != "working")),
+        "NEXT_ITERATION": str(next_iteration),
         "LAST_STATUS": contract_status(state),
         "LAST_REASON": state.stop.reason if state.stop else "",
         "LAST_UPDATED_AT": utc(state.at),
         "ORIGIN_BRANCH": state.loop.origin_branch,
         "ITER_BRANCH": state.branch,
         "LOOP_BASE": state.base,
-        "SESSION_ID": iteration.session if iteration.phase == "working" else "",
+        "SESSION_ID": session,
         "TOTAL_TOKENS": str(state.spend.tokens.total),
         "TOTAL_API_CALLS": str(state.spend.calls),
         "ESTIMATED_COST_USD": f"{state.spend.usd:.6f}",
@@ -45,7 +49,7 @@ def write(path: Path, values: Mapping[str, str]) -> None:
 
 
 def read(path: Path) -> dict[str, str]:
-    """Parsed, never sourced: another runner or an agent may have written it."""
+    """Parse the file and never source it, since another runner or an agent may have written it."""
     values = {}
     for match in filter(None, map(_ASSIGNMENT.fullmatch, files.read(path).splitlines())):
         with suppress(ValueError):  # an unclosed quote
@@ -55,7 +59,8 @@ def read(path: Path) -> dict[str, str]:
 
 def version(values: Mapping[str, str]) -> Version:
     text = values.get("CONTRACT_VERSION") or "1.0.0"
-    if not (match := re.fullmatch(r"v?(\d{1,4})(?:\.(\d{1,4}))?(?:\.(\d{1,4}))?", text)):
+    match = re.fullmatch(r"v?(\d{1,4})(?:\.(\d{1,4}))?(?:\.(\d{1,4}))?", text)
+    if not match:
         raise Refusal(
             f"state.env has CONTRACT_VERSION={one_line(text)}.", "Correct it to a version such as 1.2.0."
         )

@@ -11,19 +11,21 @@ FAILURES_SHOWN = 5
 
 
 def place(directory: str) -> str:
-    return "the repository's top folder" if directory == "." else f"the repository's folder {code(directory)}"
+    if directory == ".":
+        return "the repository's top folder"
+    return f"the repository's folder {code(directory)}"
 
 
-def instructions(brief: str, plan: GoalSpec, directory: str, scope: Sequence[str]) -> str:
+def instructions(brief: str, goal: GoalSpec, directory: str, scope: Sequence[str]) -> str:
+    review = ""
+    if goal.critic:
+        review = ", and an independent reviewer approves the diff"
+    scope_rule = ""
+    if scope:
+        scope_rule = f"\n- Change only files that match {', '.join(map(code, scope))}."
+    checks = "\n".join(_check(command) for command in goal.commands)
     return render(
-        "agent",
-        goal=brief,
-        directory=place(directory),
-        checks="\n".join(
-            fenced(command, "sh") if "\n" in command else f"- {code(command)}" for command in plan.commands
-        ),
-        review=", and an independent reviewer approves the diff" if plan.critic else "",
-        scope=f"\n- Change only files that match {', '.join(map(code, scope))}." if scope else "",
+        "agent", goal=brief, directory=place(directory), checks=checks, review=review, scope=scope_rule
     )
 
 
@@ -47,29 +49,45 @@ def continuation(state: State) -> str:
     )
 
 
+def _check(command: str) -> str:
+    if "\n" in command:
+        return fenced(command, "sh")
+    return f"- {code(command)}"
+
+
 def _sections(state: State) -> Iterator[tuple[str, str]]:
-    results = state.results or ()
-    failing = [result for result in results if not result.passed]
-    status = [_failure(result) for result in failing[:FAILURES_SHOWN]]
-    status += [f"{code(one_line(result.command))} fails too." for result in failing[FAILURES_SHOWN:]]
-    if results and not failing:
-        status = ["All pass. That alone does not show that the goal is met: say DONE only when it is."]
-    elif failing and state.iteration.report.done:
-        status.insert(0, "The last iteration said DONE, but it was refused.")
-    if 0 < len(failing) < len(results):
-        status.append("The others pass; keep them passing.")
-    yield "The checks now", "\n\n".join(status)
-    yield "Why the work was turned down", fenced(state.gate.finding.detail) if state.gate.finding else ""
+    yield "The checks now", _check_status(state)
+    if state.gate.finding:
+        yield "Why the work was turned down", fenced(state.gate.finding.detail)
     yield "From Orbit", _bullets([*state.inbox.notices, *_last_ending(state)])
     yield "Recent iterations", _bullets(state.inbox.summaries)
-    yield "Notes from the last iteration", state.inbox.notes and fenced(state.inbox.notes)
+    if state.inbox.notes:
+        yield "Notes from the last iteration", fenced(state.inbox.notes)
     yield "From the user, newest last", _bullets(state.inbox.steering)
+
+
+def _check_status(state: State) -> str:
+    if not state.results:
+        return ""
+    failing = [result for result in state.results if not result.passed]
+    if not failing:
+        return "All pass. That alone does not show that the goal is met: say DONE only when it is."
+    paragraphs = []
+    if state.iteration.report.done:
+        paragraphs.append("The last iteration said DONE, but it was refused.")
+    paragraphs += [_failure(result) for result in failing[:FAILURES_SHOWN]]
+    paragraphs += [f"{code(one_line(result.command))} fails too." for result in failing[FAILURES_SHOWN:]]
+    if len(failing) < len(state.results):
+        paragraphs.append("The others pass; keep them passing.")
+    return "\n\n".join(paragraphs)
 
 
 def _failure(result: CheckResult) -> str:
     how = "timed out" if result.exit_code is None else f"fails (exit {result.exit_code})"
-    pointer = f"\nThe whole output is in {result.log}" if result.log else ""
-    return f"{code(one_line(result.command))} {how}:\n{fenced(result.excerpt or '(no output)')}{pointer}"
+    text = f"{code(one_line(result.command))} {how}:\n{fenced(result.excerpt or '(no output)')}"
+    if result.log:
+        text += f"\nThe whole output is in {result.log}"
+    return text
 
 
 def _last_ending(state: State) -> Iterator[str]:
