@@ -28,10 +28,10 @@ class Apex(Recipe):
 
 
 def require_runner(loop: Loop, overrides: CliOverrides) -> None:
-    """The check that comes before the contract. Of goal.md, only a choice of model or config matters here."""
+    """Refuse to start without Codex and its subagents. This comes before the goal is linted."""
     try:
         settings = load_job(loop, overrides).settings
-    except Refusal:  # what is wrong with the goal is said once Codex is known to be there
+    except Refusal:  # a fault in the goal is reported after this check
         configured = read_toml(loop.repository.root / CONFIG_FILE)
         settings = resolve(overrides, loop.state().run.flags, os.environ, (), configured).settings
     _runner(loop, settings)
@@ -45,10 +45,12 @@ def _runner(loop: Loop, settings: Settings) -> Codex:
             "Give --engine codex, or use `orbit run` with a loop of another name.",
         )
     # Codex reads a project's config only where the user has trusted the path, which a worktree's is not.
-    folder = "/" if settings.isolated else str(loop.repository.root / settings.directory)
+    folder = "/"
+    if not settings.isolated:
+        folder = str(loop.repository.root / settings.directory)
     codex = Codex(settings.model, settings.engine_args, subagents=True)
     try:
         require_subagents(codex, folder)
     except Refusal as refusal:
-        raise Refusal(f"handoff_error(runner_unavailable): {refusal.cause}", refusal.fix) from refusal
+        raise type(refusal)(f"handoff_error(runner_unavailable): {refusal.cause}", refusal.fix) from refusal
     return codex

@@ -55,13 +55,14 @@ class Row(NamedTuple):
 
 class Slice:
     def __init__(self, package: Package) -> None:
-        self.package, self._names = package, Names(package.id)
+        self.package = package
+        self._names = Names(package.id)
         text = sections.read_text(package.root / package.charter, package.charter)
         self.sections = sections.read_sections(text, package.charter)
         self.work = self._work()
 
     def parts(self, number: int, *, shared: bool = False) -> list[Part]:
-        """The package's own parts of a section and, with `shared`, those of no one package."""
+        """Return the package's own parts of a section and, with `shared`, those of no one package."""
         parts = parts_of(self.sections[number], self._names)
         return [part for part in parts if self.package.id in part.owners or (shared and not part.owners)]
 
@@ -72,14 +73,14 @@ class Slice:
             if block.kind == "code" and block.language in SHELL_LANGUAGES:
                 commands.append(script_command(block.source))
             elif block.kind in ("paragraph", "row"):
-                commands += [
-                    each for cell in block.cells for each in listed_commands(cell) or _commands(cell)
-                ]
+                for cell in block.cells:
+                    commands += listed_commands(cell) or _commands(cell)
         return list(dict.fromkeys(filter(None, commands)))
 
     @cached_property
     def definition_of_done(self) -> list[Row]:
-        section, rows = self.sections[sections.DONE], list(self._rows())
+        section = self.sections[sections.DONE]
+        rows = list(self._rows())
         example = f"Write a row such as: - [ ] {self.package.id}: tests pass `make test`"
         if not rows:
             raise section.problem(section.line, f"§10 has no row for {self.package.id}.", example)
@@ -89,11 +90,14 @@ class Slice:
 
     def _work(self) -> str:
         section = self.sections[sections.WORK]
-        if not (parts := self.parts(sections.WORK)):
+        parts = self.parts(sections.WORK)
+        if not parts:
             known = sorted({name for part in parts_of(section, self._names) for name in part.owners})
-            fix = f"It has {some(known)}." if known else f"Add a heading such as: ### {self.package.id}"
+            fix = f"Add a heading such as: ### {self.package.id}"
+            if known:
+                fix = f"It has {some(known)}."
             raise section.problem(section.line, f"§4 has no package {self.package.id}.", fix)
-        text = "\n".join(_labelled(part) if part.header else part.source for part in parts)
+        text = "\n".join(_markdown(part) for part in parts)
         return _TICK.sub(r"\1[ ]", text).strip()  # ticking a box does not make it another goal
 
     def _rows(self) -> Iterator[Row]:
@@ -103,30 +107,38 @@ class Slice:
             elif block.kind in ("paragraph", "row"):
                 cells = [self._without_name(written(cell)) for cell in block.cells]
                 commands = [command for cell in block.cells for command in _commands(cell)]
-                if text := "; ".join(filter(None, cells)):
+                text = "; ".join(filter(None, cells))
+                if text:
                     yield Row(block.line, text, commands)
 
     def _without_name(self, text: str) -> str:
         lead = self._names.lead.match(text)
-        return text[lead.end() :].lstrip(" :：—–-)]") if lead else text
+        if not lead:
+            return text
+        return text[lead.end() :].lstrip(" :：—–-)]")
 
 
 def _commands(spans: Sequence[Span]) -> list[str]:
-    """Besides what a goal calls a command, one that ends a row: tests pass `make test`."""
-    if (called := called_commands(spans)) or spans[-1].text.strip(" .)"):
+    """Find what a goal would call a command, or else the code that ends a row: tests pass `make test`."""
+    called = called_commands(spans)
+    ends_in_prose = spans[-1].text.strip(" .)")
+    if called or ends_in_prose:
         return called
-    for index in range(1, len(spans), 2):
-        first, last_ones = spans[index].text, called_commands([Span("Verify:", False), *spans[index:]])
+    stands_alone = len(spans) == 3 and not spans[0].text
+    for index in range(1, len(spans), 2):  # text and code alternate
+        first = spans[index].text
         runs = _SAYS_IT_RUNS.search(spans[index - 1].text) or _HAS_ARGUMENTS.fullmatch(first)
-        stands_alone = len(spans) == 3 and not spans[0].text
-        if len(last_ones) == len(spans[index::2]) and (runs or stands_alone) and not names_a_file(first):
-            return last_ones
+        listed = called_commands([Span("Verify:", False), *spans[index:]])
+        ends_the_row = len(listed) == len(spans[index::2])
+        if ends_the_row and (runs or stands_alone) and not names_a_file(first):
+            return listed
     return []
 
 
-def _labelled(part: Part) -> str:
-    """A table row as a list, since the rest of its table is left behind."""
-    assert part.header
+def _markdown(part: Part) -> str:
+    """Return a part's source. A table row becomes a list, since the rest of its table is left out."""
+    if not part.header:
+        return part.source
     if part.block.kind == "header":
         return ""
     cells = zip(part.header.cells, part.block.cells, strict=False)

@@ -17,7 +17,7 @@ from orbit_loop.workspace.repository import Repository
 
 
 def loop_of(repository: Repository, package: Package) -> Loop:
-    """Never in the Charter's folder, whose other files are no part of the goal."""
+    """Return the package's loop. It is not in the Charter's folder, whose files are no part of the goal."""
     name = slug(f"{Path(package.charter).stem} {package.id}")
     folder = repository.root / LOOPS_FOLDER / name
     loop = Loop(repository, name, folder, folder / files.GOAL)
@@ -34,7 +34,7 @@ def is_current(goal: Goal, charter: Slice) -> bool:
 
 
 def write_goal(loop: Loop, charter: Slice, overrides: CliOverrides) -> None:
-    """The settings in an earlier goal.md are the user's, and stay. The rest is the Charter's."""
+    """Write goal.md from the Charter. The settings in an earlier goal.md are the user's, so they stay."""
     earlier = read_goal(files.read(loop.goal_file))
     if is_current(earlier, charter):
         return
@@ -53,8 +53,11 @@ def write_goal(loop: Loop, charter: Slice, overrides: CliOverrides) -> None:
 def _render(charter: Slice, settings: Mapping[str, str]) -> str:
     package = charter.package
     statement = f"Carry out {package.id} of {package.charter}, and no other package.\n\n{charter.work}"
-    criteria = [(row.text, command) for row in charter.definition_of_done for command in row.commands or [""]]
-    # As criteria of their own: in a section for verification, they would also pass the rows with no command.
+    criteria = []
+    for row in charter.definition_of_done:
+        for command in row.commands or [""]:
+            criteria.append((row.text, command))
+    # These become criteria: in a verification section, they would also pass the rows with no command.
     covered = {command for _, command in criteria}
     criteria += [("", command) for command in charter.verification if command not in covered]
     return render_goal(statement, criteria, settings)

@@ -1,7 +1,7 @@
-"""Which package each part of a section is about.
+"""Tell which package each part of a section is about.
 
-A heading that names a package takes in what stands under it. So does a list item or a paragraph that starts
-with the name, and a table row that has it as a cell. A mere mention, as in "needs PKG-001", takes in nothing.
+A heading that names a package covers what stands under it. So does a list item or a paragraph that starts
+with the name, and a table row that has it as a cell. A mere mention, as in "needs PKG-001", covers nothing.
 """
 
 import re
@@ -31,7 +31,8 @@ class Names:
     def __init__(self, package: str) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*([-.]\w+)*", package, re.ASCII) or package.isalpha():
             raise Refusal(f"{package!r} is not the id of a package.", "Give one such as PKG-001.")
-        if numbered := re.fullmatch(r"(\D+)\d.*", package):
+        numbered = re.fullmatch(r"(\D+)\d.*", package)
+        if numbered:
             shape = rf"{re.escape(numbered[1])}\d\w*(?:[-.]\d\w*)*|{re.escape(package)}"
             if not numbered[1][-1].isalpha():  # PKG-AUTH is one too, but pkg-config is not
                 shape += rf"|(?-i:{re.escape(numbered[1])}[A-Z]\w*)"
@@ -47,7 +48,7 @@ class Names:
         return [name.upper() for name in self._name.findall(text)]
 
     def as_text(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:
-        """A name in backticks is no command."""
+        """Turn package names in backticks into plain text, so that none is taken for a command."""
         merged = [spans[0]]
         for code, after in zip(spans[1::2], spans[2::2], strict=True):
             if self._name.fullmatch(code.text):
@@ -58,17 +59,23 @@ class Names:
 
     def leading(self, text: str) -> list[str]:
         lead = self.lead.match(text)
-        return self.within(lead[0]) if lead else []
+        if not lead:
+            return []
+        return self.within(lead[0])
 
 
 def parts_of(section: Section, names: Names) -> Iterator[Part]:
     blocks = _blocks(section, names)
     scopes: list[tuple[int, frozenset[str]]] = []  # rank and owners, outermost first
     header = None
-    starts = [*(_first_line(block, section) for block in blocks), len(section.lines) + 1]
+    starts = [_first_line(block, section) for block in blocks]
+    starts.append(len(section.lines) + 1)
     for block, (start, end) in zip(blocks, pairwise(starts), strict=True):
-        header = block if block.kind == "header" else header if block.kind == "row" else None
-        rank, owners = _claim(block, names)
+        if block.kind == "header":
+            header = block
+        elif block.kind != "row":
+            header = None
+        rank, owners = _scope_of(block, names)
         while scopes and scopes[-1][0] >= rank:
             scopes.pop()
         inherited = scopes[-1][1] if scopes else frozenset[str]()
@@ -80,14 +87,18 @@ def parts_of(section: Section, names: Names) -> Iterator[Part]:
         yield Part(block._replace(line=section.line + block.line), source, owners or inherited, header)
 
 
-def _claim(block: Block, names: Names) -> tuple[int, frozenset[str]]:
-    """The rank from which a block ends earlier scopes, and the packages for which it opens one."""
-    inside, found = _PARAGRAPH + block.depth + 1, []
+def _scope_of(block: Block, names: Names) -> tuple[int, frozenset[str]]:
+    """Return the rank from which a block ends earlier scopes, and the packages for which it opens one."""
+    inside = _PARAGRAPH + block.depth + 1
+    found: list[str] = []
     if block.kind == "heading":
         subject = _DEPENDENCY.split(block.text)[0]
         return block.level, frozenset(names.leading(block.text) or names.within(subject))
     if block.kind == "row":
-        found = next(filter(None, (names.leading(written(cell)) for cell in block.cells[:2])), [])
+        for cell in block.cells[:2]:
+            found = names.leading(written(cell))
+            if found:
+                break
     elif block.kind in ("label", "paragraph") and (block.opens_item or not block.depth):
         found = names.leading(block.text)
         if found or block.opens_item or (block.kind == "label" and _FOR_ALL.match(block.text)):
@@ -106,7 +117,7 @@ def _blocks(section: Section, names: Names) -> list[Block]:
 
 
 def _split(block: Block, names: Names) -> Iterator[Block]:
-    """Lines with no blank one between them are one paragraph to Markdown, though each names a package."""
+    """Split a paragraph before each line that starts with the name of a package."""
     lines = block.source.split("\n")
     starts = [index for index, line in enumerate(lines) if index and names.leading(line)]
     if block.kind != "paragraph" or block.depth or not starts:
@@ -118,6 +129,9 @@ def _split(block: Block, names: Names) -> Iterator[Block]:
 
 
 def _first_line(block: Block, section: Section) -> int:
-    """A code block's own line is the one after its fence."""
-    before = section.lines[block.line - 2] if block.kind == "code" and block.line > 1 else ""
-    return block.line - ("```" in before or "~~~" in before)
+    """Return the line on which a block's source starts, which for a code block is that of its fence."""
+    if block.kind == "code" and block.line > 1:
+        before = section.lines[block.line - 2]
+        if "```" in before or "~~~" in before:
+            return block.line - 1
+    return block.line

@@ -32,7 +32,8 @@ class Enact(Recipe):
     def setup(self, state: State) -> Setup:
         charter = Slice(self._package)
         self._require_gate(charter)
-        settings, roster = self.job.settings, self._roster(charter)
+        settings = self.job.settings
+        roster = self._roster(charter)
         if roster.engine:
             settings = dataclasses.replace(settings, engine=roster.engine, command="")
         first = choose_agent(settings, self._package.root)
@@ -58,7 +59,7 @@ class Enact(Recipe):
         return [_RunLogWriter(RunLog(self._package), self.job.loop)]
 
     def _roster(self, charter: Slice) -> Roster:
-        """Empty if the user has named an engine for this loop: then that one runs, and no other."""
+        """Read the Charter's roster, unless the user has named an engine for this loop."""
         source = self.job.sources["engine"]
         if self.job.settings.command:
             source = self.job.sources["command"]

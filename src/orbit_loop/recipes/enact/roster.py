@@ -13,9 +13,8 @@ from orbit_loop.goal.outline import written
 from orbit_loop.recipes.enact import sections
 from orbit_loop.recipes.enact.charter import Slice
 
-_ALIASES = {"claude-code": "claude", "codex-cli": "codex"} | dict.fromkeys(
-    ("none", "null", "~", "-", "—"), ""
-)
+_ALIASES = {"claude-code": "claude", "codex-cli": "codex"}
+_NO_ENGINE = ("", "none", "null", "~", "-", "—")
 _KEY = r"(fallback(?:[_ -]engine)?|engine)"
 _ASSIGNMENT = re.compile(rf"(?i)\b{_KEY}`?\s*[:=]\s*[`\"']?([\w-]+)")
 _NAMING_KEYS = ("id", "name", "package", "packages", "pkg")
@@ -34,25 +33,30 @@ class _Entry(NamedTuple):
 
 
 def read_roster(charter: Slice) -> Roster:
-    package, from_file = charter.package, []
-    if (path := package.root / package.roster).exists():
+    package = charter.package
+    path = package.root / package.roster
+    from_file = []
+    if path.exists():
         from_file = _in_yaml(sections.read_text(path, package.roster), package.id, package.roster, 0)
-    # The last entry holds: the file's over §5's, and in each the package's own over the shared.
-    entries = [
-        entry
-        for source in (_in_section(charter), from_file)
-        for entry in sorted(source, key=lambda entry: entry.is_own)
-    ]
-    chosen = {entry.key.lower() == "engine": entry for entry in entries}
-    return Roster(_engine(chosen.get(True)), _engine(chosen.get(False)))
+    # The last entry wins: the file's over §5's, and in each the package's own over the shared.
+    engine = fallback = None
+    for source in (_in_section(charter), from_file):
+        for entry in sorted(source, key=lambda entry: entry.is_own):
+            if entry.key.lower() == "engine":
+                engine = entry
+            else:
+                fallback = entry
+    return Roster(_engine(engine), _engine(fallback))
 
 
 def _engine(entry: _Entry | None) -> str:
     if not entry:
         return ""
     name = entry.value.strip("` ").lower().replace(" ", "-")
+    if name in _NO_ENGINE:
+        return ""
     name = _ALIASES.get(name, name)
-    if name and name not in registry.names():
+    if name not in registry.names():
         raise Refusal(
             f"{entry.where}: There is no engine “{one_line(entry.value)}”.",
             "Choose claude-code, codex-cli or agy.",
@@ -63,11 +67,11 @@ def _engine(entry: _Entry | None) -> str:
 def _in_section(charter: Slice) -> Iterator[_Entry]:
     package = charter.package
     for block, _, owners, header in charter.parts(sections.ROSTER, shared=True):
-        pairs = _ASSIGNMENT.findall(block.source if block.kind == "code" else block.text)
         if block.language in ("yaml", "yml"):
-            entries = _in_yaml(block.source, package.id, package.charter, block.line - 1)
-            yield from (entry._replace(is_own=entry.is_own or bool(owners)) for entry in entries)
+            for entry in _in_yaml(block.source, package.id, package.charter, block.line - 1):
+                yield entry._replace(is_own=entry.is_own or bool(owners))
             continue
+        pairs = _ASSIGNMENT.findall(block.source if block.kind == "code" else block.text)
         if header and block.kind == "row" and owners:
             cells = zip(header.cells, block.cells, strict=False)
             columns = ((written(name).strip("`"), written(cell)) for name, cell in cells)
@@ -78,7 +82,9 @@ def _in_section(charter: Slice) -> Iterator[_Entry]:
 
 def _in_yaml(text: str, package: str, file: str, lines_before: int) -> list[_Entry]:
     def words(node: yaml.Node) -> list[str]:
-        nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        nodes = [node]
+        if isinstance(node, yaml.SequenceNode):
+            nodes = node.value
         return [each.value.upper() for each in nodes if isinstance(each, yaml.ScalarNode)]
 
     seen = set()  # an alias can lead in a circle
@@ -91,10 +97,9 @@ def _in_yaml(text: str, package: str, file: str, lines_before: int) -> list[_Ent
             for item in node.value:
                 yield from walk(item, is_own=is_own, is_shared=False)
         elif isinstance(node, yaml.MappingNode):
+            pairs = [(" ".join(words(key)), value) for key, value in node.value]
             # Merged keys come first, so that a mapping's own override them.
-            pairs = sorted(
-                ((" ".join(words(key)), value) for key, value in node.value), key=lambda pair: pair[0] != "<<"
-            )
+            pairs.sort(key=lambda pair: pair[0] != "<<")
             is_own |= any(key.lower() in _NAMING_KEYS and package in words(value) for key, value in pairs)
             for key, value in pairs:
                 if not isinstance(value, yaml.ScalarNode):
@@ -108,6 +113,9 @@ def _in_yaml(text: str, package: str, file: str, lines_before: int) -> list[_Ent
     try:
         return list(walk(yaml.compose(text, yaml.SafeLoader), is_own=False, is_shared=True))
     except (yaml.YAMLError, RecursionError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it cannot be read")
-        line = lines_before + (mark.line if mark else 0) + 1
+        problem = getattr(error, "problem", "it cannot be read")
+        mark = getattr(error, "problem_mark", None)
+        line = lines_before + 1
+        if mark:
+            line += mark.line
         raise Refusal(f"{file}:{line}: This is not valid YAML: {problem}.", "Correct it.") from error

@@ -25,10 +25,11 @@ class RunLogEntry(NamedTuple):
 
 class RunLog:
     def __init__(self, package: Package) -> None:
-        self._path, self._id = package.run_log, package.id
+        self._path = package.run_log
+        self._id = package.id
 
     def ending(self) -> RunLogEntry | None:
-        """The package's latest PKG_DONE, whoever wrote it."""
+        """Return the package's latest PKG_DONE, whoever wrote it."""
         return next((entry for entry in reversed(self._entries()) if entry.event == "PKG_DONE"), None)
 
     def catch_up(self, loop: Loop) -> None:
@@ -37,13 +38,14 @@ class RunLog:
         # Without the note, whose wording may differ between versions of Orbit.
         written = Counter(entry[:3] for entry in self._entries())
         with loop.open_journal() as journal:
-            for entry in _chronicle(journal.replay()):
+            for entry in _entries_of(journal.replay()):
                 written[entry[:3]] -= 1
                 if written[entry[:3]] < 0:
                     self._append(entry)
 
     def skip(self, reason: str, now: float) -> RunLogEntry:
-        self._append(entry := _entry(now, "PKG_DONE", "SKIPPED", reason))
+        entry = _entry(now, "PKG_DONE", "SKIPPED", reason)
+        self._append(entry)
         return entry
 
     def _entries(self) -> list[RunLogEntry]:
@@ -62,10 +64,10 @@ def _entry(at: float, event: str, status: str, note: str) -> RunLogEntry:
     return RunLogEntry(utc(at), event, status, prose(note))
 
 
-def _chronicle(history: Iterable[tuple[ev.Event, State]]) -> Iterator[RunLogEntry]:
+def _entries_of(history: Iterable[tuple[ev.Event, State]]) -> Iterator[RunLogEntry]:
     run: ev.RunStarted | None = None
-    setback = ""  # why the next call is a retry
-    is_partial = False  # and nothing has been tried since, so the same limit is no news
+    retry_reason = ""  # why the next call is a retry
+    is_partial = False  # PARTIAL is logged once, until another call is made
     for event, state in history:
         match event:
             case ev.RunStarted():
@@ -74,15 +76,21 @@ def _chronicle(history: Iterable[tuple[ev.Event, State]]) -> Iterator[RunLogEntr
                     yield _entry(event.at, "PKG_START", "RUNNING", note)
                 if event.fallback and not (run and run.fallback):
                     yield _entry(event.at, "PKG_RECOVER", "FALLBACK", event.fallback)
-                    setback = ""
+                    retry_reason = ""
                 run = event
-            case ev.CallEnded(fault=fault, ending=ending):
-                setback = fault.message if fault else "it was interrupted" * (ending == "interrupted")
+            case ev.CallEnded():
+                if event.fault:
+                    retry_reason = event.fault.message
+                elif event.ending == "interrupted":
+                    retry_reason = "it was interrupted"
+                else:
+                    retry_reason = ""
             case ev.CallStarted():
-                if setback:
-                    note = f"the {event.role}, in iteration {event.iteration}: {setback}"
+                if retry_reason:
+                    note = f"the {event.role}, in iteration {event.iteration}: {retry_reason}"
                     yield _entry(event.at, "PKG_RECOVER", "RETRY", note)
-                setback, is_partial = "", False
+                retry_reason = ""
+                is_partial = False
             case ev.Done():
                 yield _entry(event.at, "PKG_DONE", "SUCCESS", _result(state))
             case ev.Stopped(reason=reason) if _is_at_a_limit(state) and not is_partial:

@@ -56,11 +56,11 @@ def read_sections(text: str, file: str) -> dict[int, Section]:
     lines = text.split("\n")
     headings = _choose(list(_candidates(lines)), file)
     appendices = [number for number, line in _outside_code(lines) if _APPENDIX.match(line)]
-    ends = [*(heading.line for heading in headings), *appendices, len(lines) + 1]
-    sections = {
-        number: Section(number, file, line, lines[line : min(end for end in ends if end > line) - 1])
-        for number, _, line in headings
-    }
+    ends = [heading.line for heading in headings] + appendices + [len(lines) + 1]
+    sections = {}
+    for heading in headings:
+        end = min(line for line in ends if line > heading.line)
+        sections[heading.number] = Section(heading.number, file, heading.line, lines[heading.line : end - 1])
     for number, subject in _NEEDED.items():
         if number not in sections:
             line = max((each.line for each in headings if each.number < number), default=1)
@@ -84,15 +84,18 @@ def _outside_code(lines: list[str]) -> Iterator[tuple[int, str]]:
 def _candidates(lines: list[str]) -> Iterator[_Heading]:
     padded = ["", *lines, ""]
     for number, line in _outside_code(lines):
-        if not (found := _HEADING.match(line)):
+        found = _HEADING.match(line)
+        if not found:
             continue
         before, after = padded[number - 1], padded[number + 1]
         if found["hashes"]:
             level = len(found["hashes"])
         elif _UNDERLINE.fullmatch(after):
             level = 1 if after[0] == "=" else 2
-        elif found["bold"] or found["sign"]:
-            level = _BOLD if found["bold"] else _SIGNED
+        elif found["bold"]:
+            level = _BOLD
+        elif found["sign"]:
+            level = _SIGNED
         elif found["stop"] and not (_HEADING.match(before) or _HEADING.match(after)):  # else it is in a list
             level = _BARE
         else:
@@ -102,7 +105,8 @@ def _candidates(lines: list[str]) -> Iterator[_Heading]:
 
 def _choose(candidates: list[_Heading], file: str) -> list[_Heading]:
     marked = [each for each in candidates if each.level < _BARE]
-    candidates = marked if any(each.number == DONE for each in marked) else candidates
+    if any(each.number == DONE for each in marked):
+        candidates = marked
     chosen = []
     for number in sorted({each.number for each in candidates}):
         best, *others = sorted(each for each in candidates if each.number == number)

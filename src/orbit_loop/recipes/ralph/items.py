@@ -40,14 +40,20 @@ class _Requirements(msgspec.Struct, rename="camel"):
 
 
 def read_items(name: str, text: str) -> list[Item]:
-    """In the order in which to work on them."""
+    """Read a plan's items, in the order in which to work on them."""
     if len(text) > MAX_PLAN_BYTES:
         raise Refusal(f"{name} is over 1 MB.", "Move its finished items to another file.")
-    return _stories(name, text) if name.lower().endswith(".json") else _checkboxes(text)
+    if has_stories(name):
+        return _stories(name, text)
+    return _checkboxes(text)
+
+
+def has_stories(name: str) -> bool:
+    return name.lower().endswith(".json")
 
 
 def untick(name: str, text: str, keys: Collection[str]) -> str:
-    mark = "false" if name.lower().endswith(".json") else " "
+    mark = "false" if has_stories(name) else " "
     ticks = [item.tick for item in read_items(name, text) if item.key in keys]
     for start, end in sorted(ticks, reverse=True):  # from the end, so that the other offsets hold
         text = text[:start] + mark + text[end:]
@@ -57,10 +63,13 @@ def untick(name: str, text: str, keys: Collection[str]) -> str:
 def _checkboxes(text: str) -> list[Item]:
     items: list[Item] = []
     seen: Counter[str] = Counter()
-    offset, fenced = 0, False
+    offset = 0
+    in_fence = False
     for line in text.split("\n"):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not fenced and (box := _CHECKBOX.match(line)):
+        if line.lstrip().startswith(("```", "~~~")):
+            in_fence = not in_fence
+        box = _CHECKBOX.match(line)
+        if box and not in_fence:
             words = " ".join(box[3].split())
             seen[words] += 1
             tick = (offset + box.start(2), offset + box.end(2))
@@ -89,31 +98,41 @@ def _stories(name: str, text: str) -> list[Item]:
             f"{name} has two stories with one id, or a `passes` outside a story.", "Give each story its own."
         )
     tick_of = {story.id: tick for story, tick in zip(marked, ticks, strict=True)}
-    ranked = sorted(stories, key=lambda story: 0 if isinstance(story.priority, str) else story.priority)
+    ranked = sorted(stories, key=_rank)
     return [
         Item(str(story.id), _described(story), bool(story.passes), tick_of.get(story.id, (0, 0)))
         for story in ranked
     ]
 
 
+def _rank(story: _Story) -> float:
+    if isinstance(story.priority, str):
+        return 0  # words such as "high" have no order, so these stories keep that of the file
+    return story.priority
+
+
 def _described(story: _Story) -> str:
     criteria = story.acceptance_criteria
-    lines = [
-        f"{story.id}: {story.title}",
-        story.description,
-        *(f"- {each}" for each in ([criteria] if isinstance(criteria, str) else criteria)),
-    ]
-    return "\n".join(filter(None, lines))
+    if isinstance(criteria, str):
+        criteria = [criteria]
+    lines = [f"{story.id}: {story.title}"]
+    if story.description:
+        lines.append(story.description)
+    lines += [f"- {criterion}" for criterion in criteria]
+    return "\n".join(lines)
 
 
 def _line_of(text: str, complaint: str) -> int:
-    """The line of the story that msgspec names by its index."""
+    """Find the line of the story that msgspec names by its index."""
     index = re.search(r"userStories\[(\d+)\]", complaint)
     opening = re.search(r'"userStories"\s*:\s*\[\s*', text)
     if not index or not opening:
         return 1
-    position, gap = opening.end(), re.compile(r"\s*,\s*")
+    position = opening.end()
+    comma = re.compile(r"\s*,\s*")
     for _ in range(int(index[1])):
-        separator = gap.match(text, json.JSONDecoder().raw_decode(text, position)[1])
-        position = separator.end() if separator else position
+        _, story_end = json.JSONDecoder().raw_decode(text, position)
+        separator = comma.match(text, story_end)
+        if separator:
+            position = separator.end()
     return text.count("\n", 0, position) + 1

@@ -1,19 +1,19 @@
 """Where a repository keeps its Ralph files, and whether Ralph should run there at all."""
 
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from orbit_loop.artifacts import files
-from orbit_loop.core.errors import Refusal
+from orbit_loop.core.errors import Refusal, RepositoryError
 from orbit_loop.gate.syntax import language_of
 from orbit_loop.prompts import read
-from orbit_loop.recipes.ralph.items import read_items
+from orbit_loop.recipes.ralph.items import has_stories, read_items
 from orbit_loop.workspace.repository import Repository
 
 AGENTS_LINES = 60
-MOST_COMMITS, MOST_SOURCES = 10, 20
+MAX_COMMITS = 10
+MAX_SOURCES = 20
 
 _PLACES = (".", ".ralph", "scripts/ralph", "ralph")
 _PLANS = ("prd.json", "fix_plan.md", "@fix_plan.md", "implementation_plan.md")
@@ -30,23 +30,27 @@ class Layout(NamedTuple):
 
     @property
     def has_stories(self) -> bool:
-        """Those are the user's, so there is no plan mode to rewrite them."""
-        return self.plan.lower().endswith(".json")
+        """Whether the plan is a prd.json. Its stories are the user's, so plan mode never rewrites them."""
+        return has_stories(self.plan)
 
 
 def layout_at(root: Path, folder: str) -> Layout:
     def first(*names: str, places: tuple[str, ...] = (folder,)) -> str:
         for place in places:
             present = {path.name.lower(): path.name for path in (root / place).glob("*") if path.is_file()}
-            if name := next((present[name] for name in names if name in present), ""):
-                return os.path.normpath(os.path.join(place, name))
+            for name in names:
+                if name in present:
+                    return os.path.normpath(os.path.join(place, present[name]))
         return ""
 
-    plan_prompt, here_or_top = first("prompt_plan.md"), (folder, ".")
+    plan_prompt = first("prompt_plan.md")
+    here_or_top = (folder, ".")
     plan = first(*_PLANS, places=here_or_top)
     if plan_prompt and not plan:  # plan mode will write it, under the name that its prompt uses
-        named = re.search(r"IMPLEMENTATION_PLAN\.md", files.read(root / plan_prompt))
-        plan = os.path.normpath(os.path.join(folder, named[0] if named else "fix_plan.md"))
+        name = "IMPLEMENTATION_PLAN.md"
+        if name not in files.read(root / plan_prompt):
+            name = "fix_plan.md"
+        plan = os.path.normpath(os.path.join(folder, name))
     return Layout(
         folder=folder,
         build_prompt=first("prompt_build.md", "prompt.md"),
@@ -75,7 +79,7 @@ def require_sound(repository: Repository, layout: Layout) -> None:
     root = repository.root
     for path in filter(None, (layout.build_prompt, layout.plan_prompt, layout.plan, layout.agents)):
         if repository.git.attempt("check-ignore", "--", path):
-            raise Refusal(
+            raise RepositoryError(
                 f"Git ignores {path}, so the loop could not keep it.", f"Track it: git add -f {path}"
             )
     if (root / layout.plan).is_file():
@@ -91,21 +95,25 @@ def require_sound(repository: Repository, layout: Layout) -> None:
 
 def require_green_field(repository: Repository) -> None:
     commits = int(
-        repository.git.attempt("rev-list", "--count", f"--max-count={MOST_COMMITS + 1}", "HEAD") or 0
+        repository.git.attempt("rev-list", "--count", f"--max-count={MAX_COMMITS + 1}", "HEAD") or 0
     )
     paths = repository.git.start("ls-files", "-z", "--cached", "--others", "--exclude-standard").fields()
     sources = sum(language_of(path) is not None for path in paths)
-    if commits > MOST_COMMITS or sources > MOST_SOURCES:
-        size = f"over {MOST_COMMITS} commits" if commits > MOST_COMMITS else f"{sources} source files"
-        raise Refusal(
-            f"Ralph is for new projects, and this repository has {size}.",
-            'For existing code, use: orbit run -g "your goal" -c "your test command"\n'
-            "To run Ralph here anyway, set RALPH_BROWNFIELD_ACK=true.",
-        )
+    if commits > MAX_COMMITS:
+        size = f"over {MAX_COMMITS} commits"
+    elif sources > MAX_SOURCES:
+        size = f"{sources} source files"
+    else:
+        return
+    raise Refusal(
+        f"Ralph is for new projects, and this repository has {size}.",
+        'For existing code, use: orbit run -g "your goal" -c "your test command"\n'
+        "To run Ralph here anyway, set RALPH_BROWNFIELD_ACK=true.",
+    )
 
 
 def write_starter_set(folder: Path) -> list[Path]:
-    """Returns those that were written. A file that exists is left alone."""
+    """Write the starter files that do not exist yet, and return their paths."""
     starters = {
         "PROMPT.md": "ralph-starter-prompt",
         "fix_plan.md": "ralph-starter-plan",

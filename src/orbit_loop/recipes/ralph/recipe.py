@@ -1,4 +1,4 @@
-"""Ralph: one item of a plan an iteration, and a new plan when the old one leads nowhere."""
+"""Ralph: one item of a plan per iteration, and a new plan when the old one leads nowhere."""
 
 from functools import cache, partial
 
@@ -87,7 +87,8 @@ class Ralph(Recipe):
         return text
 
     def list_tasks(self, state: State) -> Surveyed | Correction:
-        plan, iteration = self._files.plan, state.iteration
+        plan = self._files.plan
+        iteration = state.iteration
         is_agents_work = iteration.phase != "closed"
         try:
             items = self._items(state, state.tip)
@@ -111,10 +112,12 @@ class Ralph(Recipe):
         return Surveyed(state.tree, done=len(items) - len(waiting), open=len(waiting), next=upcoming)
 
     def choose_task(self, state: State) -> Directed:
-        number, last, tasks = state.iteration.number + 1, state.task, state.tasks
+        number = state.iteration.number + 1
+        last = state.task
+        tasks = state.tasks
         stuck = convergence.going_nowhere(state)
         can_plan = self._files.plan and not self._files.has_stories and not self._is_planning(state)
-        # A second new plan with nothing done in between would only go round in a wider circle.
+        # A second new plan with nothing done in between would only repeat the first.
         starts_over = stuck is not None and last.done_at_last_plan != tasks.done
         if stuck and starts_over:
             why = f"The last plan led nowhere. {one_line(stuck.detail, 300)}"
@@ -134,7 +137,9 @@ class Ralph(Recipe):
 
     def _items(self, state: State, commit: str) -> list[Item]:
         plan = self._files.plan
-        items = read_items(plan, self._text(commit, plan)) if plan else []
+        if not plan:
+            return []
+        items = read_items(plan, self._text(commit, plan))
         if not self._files.has_stories:
             return items
         # The user's stories decide, so deleting or rewording one does not finish it.
