@@ -45,6 +45,7 @@ class CheckDependencies:
             return
         self._followed.add((command, cwd))
         calls = _invocations(command)
+        judges = [call for call in calls if os.path.basename(call[0]) in _JUDGES]
         folders = {cwd}
         for call in calls:
             self.words.update(call)
@@ -55,8 +56,8 @@ class CheckDependencies:
                 continue
             launched = _without_launchers(call)
             if launched:
-                others = {os.path.basename(other[0]) for other in calls if other is not call}
-                self._follow_call(launched, cwd, is_judged=bool(others & _JUDGES))
+                is_judged = any(judge is not call for judge in judges)
+                self._follow_call(launched, cwd, is_judged=is_judged)
         for document in shell.here_documents(command):  # it may be a script for a shell
             for folder in sorted(folders):
                 self._follow(document, folder)
