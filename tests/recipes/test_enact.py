@@ -181,7 +181,7 @@ def test_a_malformed_roster_is_refused_by_line(tmp_path):
 
 def test_a_package_is_built_once_and_judged_by_its_definition_of_done(project):
     project.commit({"docs/verify.sh": "exit 1\n", "docs/goal.md": "USD_PER_RUN_CAP=plenty\n"})
-    arguments = scripted(project, FINISH, critic=f'cat > "$OUTSIDE/dossier"; {APPROVE}')
+    arguments = scripted(project, FINISH, critic=f'cat > "$OUTSIDE/critic_prompt"; {APPROVE}')
 
     result, again = project.orbit(*arguments), project.orbit(*arguments)
 
@@ -190,7 +190,7 @@ def test_a_package_is_built_once_and_judged_by_its_definition_of_done(project):
         ([], "SKIP"),
         (["test -f readme.txt"], "PASS"),
     ]
-    assert "No command covers AC2" in (project.outside / "dossier").read_text()
+    assert "No command covers AC2" in (project.outside / "critic_prompt").read_text()
     assert "Parse quoted fields" in project.prompt(1)
     assert "Print them" not in project.prompt(1)
     assert (result.code, again.code, again["status"], project.calls) == (0, 0, "DONE", [1])

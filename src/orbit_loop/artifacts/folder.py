@@ -68,7 +68,8 @@ class LoopFolder:
             self._write_cost(state)
         if isinstance(event, ev.IterationClosed | ev.Done):
             self._write_progress(progress.entry(state))
-        if isinstance(event, _CHANGES_STATUS):
+        is_first_call = isinstance(event, ev.CallStarted) and state.calls_started == 1
+        if is_first_call or isinstance(event, _CHANGES_STATUS):
             self.write_status(state)
 
     def write_status(self, state: State) -> None:

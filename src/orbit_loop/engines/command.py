@@ -16,7 +16,7 @@ from orbit_loop.engines.claude import Claude
 from orbit_loop.engines.codex import Codex
 from orbit_loop.engines.home import Home
 from orbit_loop.engines.stream import GrowingFile
-from orbit_loop.goal.commands import invocations
+from orbit_loop.goal.shell import invocations
 from orbit_loop.process import disk
 
 _COST_FILE = "cost"

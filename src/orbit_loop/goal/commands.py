@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from orbit_loop.goal import shell
 from orbit_loop.goal.outline import Span
-from orbit_loop.goal.shell import invocations as invocations
 
 SHELL_LANGUAGES = ("", "sh", "bash", "shell", "zsh", "console", "shell-session", "text")
 

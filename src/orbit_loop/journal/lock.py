@@ -1,4 +1,4 @@
-"""Each loop has one runner at most. The kernel drops these locks with their holders, so none is ever stale."""
+"""A loop has one runner. The kernel drops these locks with their holders, so none is ever stale."""
 
 import fcntl
 import os
