@@ -1,46 +1,56 @@
-import pytest
+"""Each request is counted once, and Orbit says when the total may be short."""
 
-from orbit_loop.core.events import Spent
-from orbit_loop.core.spend import Spend
+from msgspec.structs import replace
 
+from orbit_loop.core import events as ev
+from orbit_loop.core.values import ChildSpec, Tokens
+from tests.core.histories import SAYS_NOTHING, agent, failure, iteration, replay, start, table
 
-def after(payments):
-    """Pairs of seconds since the last payment, and dollars."""
-    spend = Spend()
-    for number, (seconds, usd) in enumerate(payments):
-        spend.paid_seconds += seconds
-        spend.sample(spend.add(Spent(str(number), usd)))
-    return spend
+PARTIAL = ev.Spent("a", 1, Tokens(input=10, cache_read=20, cache_write=30, output=1), certainty="partial")
+EXACT = ev.Spent("a", 3, Tokens(input=11, cache_read=22, cache_write=33, output=44))
+CHILD = [ev.ChildrenQueued((ChildSpec("a"),), 1), ev.ChildStarted("a")]
 
 
-def test_five_minutes_far_above_the_earlier_rate_are_a_burst():
-    assert after([(10, 0.01)] * 60 + [(10, 0.1)] * 30).burst() == pytest.approx(3)
-
-
-@pytest.mark.parametrize(
-    "payments",
-    [
-        [(10, 0.5)] * 200,
-        [(10, 0.001)] * 60 + [(10, 0.03)] * 30,
-        [(1800, 5)] * 4,
-        [(10, 0.01)] * 3 + [(10, 1)] * 30,
-    ],
-    ids=["steady", "under a dollar", "reported in lumps", "too early to tell"],
+@table(
+    {
+        "requests add up": ([ev.Spent("a", 0.1), ev.Spent("b", 0.2)], (0.3, 2)),
+        "a request that is read again counts once": ([EXACT, EXACT], (3, 1)),
+        "its final cost replaces its estimate": ([PARTIAL, EXACT, PARTIAL], (3, 1)),
+        "spend never falls": ([PARTIAL, ev.Spent("a", 0.5)], (1, 1)),
+        "a correction is no request": ([EXACT, ev.Spent("total", 0.5, calls=0)], (3.5, 1)),
+        "another attempt reads the same transcript": ([EXACT, failure("crash"), agent(), EXACT], (3, 1)),
+        "another iteration has its own": ([EXACT, SAYS_NOTHING, agent(2), EXACT], (6, 2)),
+    }
 )
-def test_what_is_no_burst(payments):
-    assert after(payments).burst() is None
+def test_the_dollars_and_the_requests(history, expected):
+    state = replay(start(), agent(), history)
+
+    assert (state.spend.usd, state.spend.calls) == expected
 
 
-def test_the_meter_stays_small():
-    assert len(after([(0.5, 0.001)] * 5000).samples) < 70
+def test_the_tokens_are_those_of_each_requests_final_count():
+    tokens = replay(start(), agent(), PARTIAL, EXACT, replace(PARTIAL, request="b")).spend.tokens
+
+    assert tokens == Tokens(input=21, cache_read=42, cache_write=63, output=45)
+    assert (tokens.prompt, tokens.total) == (126, 171)
 
 
-def test_a_request_is_counted_once_at_its_final_cost():
-    spend = Spend()
+def test_what_is_no_news_need_not_be_journalled():
+    assert not replay(start(), agent(), EXACT).spend.is_news(EXACT)
+    assert not replay(start(), agent(), PARTIAL).spend.is_news(PARTIAL)
 
-    added = [
-        spend.add(Spent("a", usd, certainty=how))
-        for usd, how in [(1, "partial"), (3, "exact"), (3, "exact"), (1, "partial")]
-    ]
 
-    assert (added, spend.usd, spend.calls) == ([1, 2, 0, 0], 3, 1)
+@table(
+    {
+        "every request was reported": ([EXACT, SAYS_NOTHING], True),
+        "an estimate was settled": ([PARTIAL, ev.Spent("a", 1), SAYS_NOTHING], True),
+        "a request was in flight": ([PARTIAL, SAYS_NOTHING], False),
+        "a price was guessed": ([ev.Spent("guess", 1, certainty="guessed"), EXACT], False),
+        "a call was not metered": ([ev.CallEnded("timeout", metered=False), iteration(2, "a", usd=1)], False),
+        "a child was metered": ([CHILD, ev.ChildEnded("a", 0)], True),
+        "a child was not": ([CHILD, ev.ChildEnded("a", 0, metered=False)], False),
+        "only the child was": ([ev.CallEnded("timeout", metered=False), CHILD, ev.ChildEnded("a", 0)], False),
+    }
+)
+def test_whether_the_cost_is_complete(history, expected):
+    assert replay(start(), agent(), history).spend.complete is expected
