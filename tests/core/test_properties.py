@@ -1,4 +1,4 @@
-"""No order of events passes a limit, or reaches DONE without the gate.
+"""No order of events passes a limit, or reaches DONE without the gate or with steering that no agent saw.
 
 The machine plays the runner: it does whatever `decide` asks, with outcomes that Hypothesis chooses, while
 a person steers, approves and resumes, and Orbit dies in mid-call. It keeps its own books.
@@ -41,6 +41,7 @@ FINDINGS = st.sampled_from(
     ]
 )
 MOSTLY = st.sampled_from([True, True, True, False])
+SELDOM = st.sampled_from([False] * 7 + [True])
 
 
 class Loop(RuleBasedStateMachine):
@@ -48,7 +49,8 @@ class Loop(RuleBasedStateMachine):
     def start(self, limits, critic):
         self.state, self.events, self.time = State(), [], 0.0
         self.plan = GoalSpec("goal", (), ("check",), critic, goal_digest="goal", gate_digest="gate")
-        self.paid, self.last_request = 0.0, 0.0
+        self.paid = 0.0
+        self.steering, self.answered_steering = [], set()
         self.trees, self.proved, self.approved_trees = {"base": "tree"}, set(), set()
         self.record(ev.LoopCreated("loop", "id", "", "", "main", "base", "base", "tree"))
         self.record(ev.RunStarted(self.plan, limits, Premises()))
@@ -61,9 +63,13 @@ class Loop(RuleBasedStateMachine):
     @rule(data=st.data(), count=st.integers(1, 12))
     def advance(self, data, count):
         for _ in range(count):
-            if step := decide(self.state, self.time, self.time):
+            step = decide(self.state, self.time, self.time)
+            if isinstance(step, ev.Done) and not data.draw(MOSTLY):
+                self.steer()  # the runner records no DONE that was decided before the latest event
+            elif step:
                 self.perform(step, data.draw)
                 self.done_is_proved()
+                self.all_steering_is_seen_before_done()
 
     def perform(self, step, draw):
         state = self.state
@@ -78,22 +84,9 @@ class Loop(RuleBasedStateMachine):
                 self.trees[commit] = tree
                 self.record(ev.Saved(commit, tree))
             case steps.Check():
-                self.record(
-                    ev.Checked(
-                        state.tree,
-                        (CheckResult("check", 1 - draw(MOSTLY if state.calls_started else st.booleans())),),
-                    )
-                )
+                self.check(draw)
             case steps.Prove():
-                passes = draw(MOSTLY)
-                finding = draw(FINDINGS) if passes else Finding(Reason.VALIDATOR_GAP, "fails")
-                finding = (
-                    None
-                    if finding and finding.fingerprint and state.gate.is_approved(finding.fingerprint)
-                    else finding
-                )
-                self.proved |= set() if finding else {state.tip}
-                self.record(ev.GateRan(state.tip, finding, (CheckResult("check", 1 - passes),)))
+                self.prove(draw)
             case steps.RollBack():
                 self.record(ev.TipMoved(step.commit, self.trees[step.commit], "rollback"))
             case steps.Wait():
@@ -104,6 +97,20 @@ class Loop(RuleBasedStateMachine):
             case _:
                 self.record(step)
 
+    def check(self, draw):
+        passes = draw(MOSTLY if self.state.calls_started else st.booleans())
+        self.record(ev.Checked(self.state.tree, (CheckResult("check", 1 - passes),)))
+
+    def prove(self, draw):
+        passes = draw(MOSTLY)
+        finding = Finding(Reason.VALIDATOR_GAP, "fails")
+        if passes:
+            finding = draw(FINDINGS)
+        if not finding or self.state.gate.is_approved(finding.fingerprint):
+            finding = None
+            self.proved.add(self.state.tip)
+        self.record(ev.GateRan(self.state.tip, finding, (CheckResult("check", 1 - passes),)))
+
     def call(self, step, draw):
         state, limits = self.state, self.state.limits
         assert self.paid < (limits.budget or float("inf"))
@@ -112,34 +119,51 @@ class Loop(RuleBasedStateMachine):
             assert step.iteration <= limits.max_iterations
             assert self.paid <= (limits.soft_budget or float("inf"))
         assert step.role == "agent" or state.tip in self.proved, "the critic is the last step"
-        self.record(
-            ev.CallStarted(
-                step.role,
-                f"{step.role} {step.iteration} {state.tip * (step.role == 'critic')}",
-                step.iteration,
-                "x",
-            )
-        )
-        for usd in draw(st.lists(st.sampled_from([0.0625, 0.25, 1.0]), max_size=3)):
-            assert self.paid < (limits.budget or float("inf")), "a second request past the cap"
-            assert step.role == "critic" or state.iteration.usd < (limits.iteration_budget or float("inf"))
-            self.paid, self.time = self.paid + usd, self.time + draw(st.sampled_from([1, 60]))
-            for _ in range(draw(st.integers(1, 2))):  # a transcript repeats what the stream said
-                self.record(ev.Spent(f"request at {self.time}", usd))
-            if ending := cut_off(state, self.time):
-                return self.record(ev.CallEnded(ending))
-        if not draw(MOSTLY):
-            # It fails, or Orbit dies and leaves the call open.
-            return self.record(ev.CallEnded("failed", fault=draw(FAULTS))) if draw(st.booleans()) else None
-        if step.role == "agent":
-            return self.record(
-                ev.CallEnded("completed", Report(draw(MOSTLY), blocked="" if draw(MOSTLY) else "help"))
-            )
-        verdict = Verdict("approve" if draw(MOSTLY) else "reject", "why")
-        self.approved_trees |= {state.tree} if verdict.verdict == "approve" else set()
-        return self.record(ev.CallEnded("completed", verdict=verdict))
 
-    @precondition(lambda self: self.state.stop)
+        if step.role == "agent":
+            key, prompt = f"agent {step.iteration}", list(state.inbox.steering)
+        else:
+            key, prompt = f"critic {step.iteration} {state.tip}", []
+        self.record(ev.CallStarted(step.role, key, step.iteration, "x"))
+        if draw(SELDOM):
+            self.steer()
+        for usd in draw(st.lists(st.sampled_from([0.0625, 0.25, 1.0]), max_size=3)):
+            self.answered_steering.update(prompt)
+            self.pay(step.role, usd, draw)
+            ending = cut_off(state, self.time)
+            if ending:
+                self.record(ev.CallEnded(ending))
+                return
+        if draw(MOSTLY):
+            self.answered_steering.update(prompt)
+            self.complete(step.role, draw)
+            return
+        mishap = draw(st.sampled_from(["it fails", "the engine holds a request back", "Orbit dies"]))
+        if mishap == "it fails":
+            self.record(ev.CallEnded("failed", fault=draw(FAULTS)))
+        elif mishap == "the engine holds a request back":
+            self.record(ev.CallEnded("capped", needs=0.25))
+
+    def pay(self, role, usd, draw):
+        limits = self.state.limits
+        assert self.paid < (limits.budget or float("inf")), "a second request past the cap"
+        assert role == "critic" or self.state.iteration.usd < (limits.iteration_budget or float("inf"))
+        self.paid += usd
+        self.time += draw(st.sampled_from([1, 60]))
+        for _ in range(draw(st.integers(1, 2))):  # a transcript repeats what the stream said
+            self.record(ev.Spent(f"request at {self.time}", usd))
+
+    def complete(self, role, draw):
+        if role == "agent":
+            report = Report(done=draw(MOSTLY), blocked=draw(st.sampled_from(["", "", "", "help"])))
+            self.record(ev.CallEnded("completed", report))
+        elif draw(MOSTLY):
+            self.approved_trees.add(self.state.tree)
+            self.record(ev.CallEnded("completed", verdict=Verdict("approve", "why")))
+        else:
+            self.record(ev.CallEnded("completed", verdict=Verdict("reject", "why")))
+
+    @precondition(lambda self: not self.state.status.is_active)
     @rule(limits=st.none() | LIMITS)
     def resume(self, limits):
         self.record(ev.RunStarted(self.plan, limits or self.state.limits, Premises()))
@@ -148,12 +172,19 @@ class Loop(RuleBasedStateMachine):
     @rule()
     def approve(self):
         finding = self.state.approvable
-        self.approved_trees |= {self.state.tree} if finding.reason is Reason.CRITIC_REJECTED else set()
+        if finding.reason is Reason.CRITIC_REJECTED:
+            self.approved_trees.add(self.state.tree)
         self.record(ev.Approved(finding))
 
-    @rule(event=st.sampled_from([ev.Steered("try again"), ev.StopRequested(), ev.StopRequested(now=True)]))
-    def interfere(self, event):
-        self.record(event)
+    @precondition(lambda self: not self.state.done)
+    @rule()
+    def steer(self):
+        self.steering.append(f"wish {len(self.steering)}")
+        self.record(ev.Steered(self.steering[-1]))
+
+    @rule(now=st.booleans())
+    def ask_to_stop(self, now):
+        self.record(ev.StopRequested(now))
 
     @precondition(lambda self: self.state.stop or self.state.done)
     @rule()
@@ -164,9 +195,15 @@ class Loop(RuleBasedStateMachine):
 
     @invariant()
     def done_is_proved(self):
-        if done := self.state.done:
+        done = self.state.done
+        if done:
             assert done.commit == self.state.tip and done.commit in self.proved
             assert not self.plan.critic or self.state.tree in self.approved_trees
+
+    @invariant()
+    def all_steering_is_seen_before_done(self):
+        if self.state.done:
+            assert self.answered_steering == set(self.steering)
 
     @invariant()
     def no_dollar_is_lost_or_doubled(self):
