@@ -17,10 +17,12 @@ def split_footer(message: str) -> tuple[str, dict[str, str]]:
     footer: dict[str, str] = {}
     while lines:
         line = lines[-1].strip()
-        if match := _FOOTER_LINE.fullmatch(line):
-            if match[1] in footer:
+        match = _FOOTER_LINE.fullmatch(line)
+        if match:
+            name, value = match.groups()
+            if name in footer:
                 break
-            footer[match[1]] = match[2].strip("* ")
+            footer[name] = value.strip("* ")
         elif line.strip("*`") == PROMISE:
             footer[PROMISE] = ""
         elif not _PADDING.fullmatch(line):
@@ -31,12 +33,15 @@ def split_footer(message: str) -> tuple[str, dict[str, str]]:
 
 def read_report(message: str) -> Report:
     body, footer = split_footer(message)
-    status = footer.get("NEXUS_LOOP_STATUS", "DONE" if PROMISE in footer else "")
+    if "NEXUS_LOOP_STATUS" in footer:
+        done = footer["NEXUS_LOOP_STATUS"].strip("`_") == "DONE"
+    else:
+        done = PROMISE in footer
     blocked = ""
     if "ORBIT_BLOCKED" in footer:
         blocked = one_line(footer["ORBIT_BLOCKED"], 1000) or "(no reason given)"
     return Report(
-        done=status.strip("`_") == "DONE",
+        done=done,
         summary=one_line(footer.get("NEXUS_LOOP_SUMMARY") or body.rpartition("\n")[2]),
         blocked=blocked,
         notes=tail(body, NOTES_LIMIT),

@@ -36,31 +36,45 @@ class Stats(Struct):
 def stats_of(states: Sequence[State], threshold: float, *, tool_usd: float, escalation_usd: float) -> Stats:
     """For the loops of one engine that have stopped or finished."""
     completed = sum(state.done is not None for state in states)
-    model_usd, tools = (
-        sum(state.spend.usd for state in states),
-        sum(state.tool_executions for state in states),
-    )
-    escalations, prompt = (
-        sum(state.escalations for state in states),
-        sum(state.spend.tokens.prompt for state in states),
-    )
-    totals = (model_usd, sum(state.spend.calls for state in states), tools, escalations)
-    usd = model_usd + tools * tool_usd + escalations * escalation_usd
+    per_completed_task = None
+    if completed:
+        per_completed_task = _per_task(states, completed, tool_usd, escalation_usd)
     latest = max(states, key=lambda state: state.at).run.premises
+    at_latest_level = [state for state in states if state.run.premises.autonomy == latest.autonomy]
     return Stats(
         engine=latest.engine,
         loops=len(states),
         completed=completed,
         completion_rate=completed / len(states),
         intervention_rate=_intervention_rate(states),
-        cache_hit_rate=sum(state.spend.tokens.cache_read for state in states) / prompt if prompt else None,
+        cache_hit_rate=_cache_hit_rate(states),
         cost_complete=all(state.spend.complete for state in states),
-        per_completed_task=PerTask(*(total / completed for total in (*totals, usd))) if completed else None,
+        per_completed_task=per_completed_task,
         autonomy=latest.autonomy,
-        advised_autonomy=_advice(
-            [state for state in states if state.run.premises.autonomy == latest.autonomy], threshold
-        ),
+        advised_autonomy=_advice(at_latest_level, threshold),
     )
+
+
+def _per_task(states: Sequence[State], completed: int, tool_usd: float, escalation_usd: float) -> PerTask:
+    model_usd = sum(state.spend.usd for state in states)
+    model_calls = sum(state.spend.calls for state in states)
+    tool_executions = sum(state.tool_executions for state in states)
+    escalations = sum(state.escalations for state in states)
+    usd = model_usd + tool_executions * tool_usd + escalations * escalation_usd
+    return PerTask(
+        model_usd=model_usd / completed,
+        model_calls=model_calls / completed,
+        tool_executions=tool_executions / completed,
+        escalations=escalations / completed,
+        usd=usd / completed,
+    )
+
+
+def _cache_hit_rate(states: Sequence[State]) -> float | None:
+    prompt = sum(state.spend.tokens.prompt for state in states)
+    if not prompt:
+        return None
+    return sum(state.spend.tokens.cache_read for state in states) / prompt
 
 
 def _intervention_rate(states: Sequence[State]) -> float:
@@ -68,6 +82,9 @@ def _intervention_rate(states: Sequence[State]) -> float:
 
 
 def _advice(at_one_level: Sequence[State], threshold: float) -> str:
-    level = AUTONOMY_LEVELS.index(at_one_level[0].run.premises.autonomy)
+    autonomy = at_one_level[0].run.premises.autonomy
+    level = AUTONOMY_LEVELS.index(autonomy)
     has_earned_more = len(at_one_level) >= FEWEST_FOR_ADVICE and _intervention_rate(at_one_level) < threshold
-    return AUTONOMY_LEVELS[min(level + has_earned_more, len(AUTONOMY_LEVELS) - 1)]
+    if has_earned_more and autonomy != AUTONOMY_LEVELS[-1]:
+        return AUTONOMY_LEVELS[level + 1]
+    return autonomy

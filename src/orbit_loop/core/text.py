@@ -16,7 +16,9 @@ def plain(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(plain(text[: limit * 20]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def tail(text: str, limit: int) -> str:
@@ -33,15 +35,17 @@ def prose(text: str, limit: int = 500) -> str:
 
 
 def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest_run + 1)
 
 
 def code(text: str) -> str:
     """A Markdown code span."""
     line = plain(text).replace("\n", " ⏎ ")
     fence = _fence(line, 1)
-    space = " " if "`" in line else ""
-    return f"{fence}{space}{line}{space}{fence}"
+    if "`" in line:
+        return f"{fence} {line} {fence}"
+    return f"{fence}{line}{fence}"
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -52,23 +56,34 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def some(names: Sequence[str], total: int | None = None, shown: int = 8) -> str:
-    hidden = (len(names) if total is None else total) - len(names[:shown])
-    return ", ".join(one_line(name) for name in names[:shown]) + (f" and {hidden} more" if hidden else "")
+    if total is None:
+        total = len(names)
+    first = names[:shown]
+    listed = ", ".join(one_line(name) for name in first)
+    hidden = total - len(first)
+    if hidden:
+        return f"{listed} and {hidden} more"
+    return listed
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number} {noun}s"
 
 
 def usd(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
+    if 0 < amount < 0.01:
+        return f"${amount:.4f}"
+    return f"${amount:.2f}"
 
 
 def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{round(seconds, 1):g}s"
-    minutes, rest = divmod(round(seconds), 60)
-    parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
+    minutes, whole_seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "m"), (whole_seconds, "s")]
     return "".join(f"{amount}{unit}" for amount, unit in parts if amount)
 
 
