@@ -54,6 +54,14 @@ def rejected_by_critic(times):
 
 
 HELD = [start(), refused(1, CHANGED_TEST), refused(2, CHANGED_TEST), blocked_by(CHANGED_TEST)]
+# The gate opened only because no iteration was left.
+UNCLAIMED = [
+    start(max_iterations=1),
+    work(1, "a", GREEN),
+    proof(finding=CHANGED_TEST),
+    ev.Rejected(CHANGED_TEST),
+    ev.IterationClosed(1),
+]
 
 OPENING = {
     "green and DONE open it": (CLAIMED, Prove()),
@@ -186,12 +194,13 @@ STRIKES = {
 
 APPROVALS = {
     "approved work is proved with no further iteration": ([HELD, ev.Approved(CHANGED_TEST), run()], Prove()),
+    "even if the agent never said DONE": ([UNCLAIMED, ev.Approved(CHANGED_TEST), run()], Prove()),
     "an approval never excuses a red check": (
         [HELD, ev.Approved(CHANGED_TEST), NEW_CHECKS, ev.Checked("a", RED)],
         Call("agent", 3),
     ),
     "a person overrules the critic at no cost": (
-        [rejected_by_critic(3), blocked_by(REJECTION), ev.Approved(REJECTION), run()],
+        [rejected_by_critic(3), blocked_by(REJECTION), ev.Approved(REJECTION), run(critic="haiku")],
         ev.Done("commit a"),
     ),
     "for those files only": (
@@ -203,6 +212,7 @@ APPROVALS = {
         Prove(),
     ),
     "--unprotect has the same work judged again": ([HELD, NEW_CHECKS, ev.Checked("a", GREEN)], Prove()),
+    "claimed or not": ([UNCLAIMED, NEW_CHECKS, ev.Checked("a", GREEN)], Prove()),
     "so does a fix that the user commits": (
         [HELD, USERS_COMMIT, run(), ev.Checked("theirs", GREEN)],
         Prove(),

@@ -139,6 +139,10 @@ def test_every_attempt_builds_on_one_commit_so_that_an_iteration_leaves_one():
     assert replay(history, SAYS_NOTHING, saved("b"), ev.IterationClosed(2)).iteration.last_closed == 2
 
 
+def test_the_files_that_must_not_change_are_known_after_a_kill():
+    assert replay(start(), agent(pins={"goal.md": "digest"}), run()).iteration.pins == {"goal.md": "digest"}
+
+
 def test_the_iteration_that_finishes_the_loop_is_counted():
     assert replay(finished()).iteration.last_closed == 1
 

@@ -87,7 +87,7 @@ ITERATION_CAP = ev.Stopped(Reason.USD_PER_ITER_CAP, "Iteration 1 spent $1.00; it
             over_budget("Spent $0.50 of the $1.00 budget. The next request could cost $0.50."),
         ),
         "is tried again on a resume": ([held_a_request(budget=1), run(budget=1)], Call("agent", 2)),
-        "under the shared budget": ([spent(1, shared_budget=3), ev.PoolRead(1.5)], Call("agent", 2)),
+        "under the shared budget": ([spent(1, shared_budget=3), ev.PoolRead(1.99)], Call("agent", 2)),
         "at the shared budget": (
             [spent(1, shared_budget=3), ev.PoolRead(2)],
             over_budget("The loops have spent $3.00 of their shared $3.00."),
@@ -160,6 +160,10 @@ def test_running_time_never_falls_and_outlives_a_clean():
         "a call at the iteration's cap": (
             [start(iteration_budget=1), agent(), ev.Spent("one", 0.5), ev.Spent("two", 0.5)],
             "capped",
+        ),
+        "a request that is read twice": (
+            [start(iteration_budget=1), agent(), ev.Spent("one", 0.5), ev.Spent("one", 0.5)],
+            None,
         ),
         "a check, which costs nothing": (spent(1, budget=1, iteration_timeout=1), None),
         "a check at the time limit": (start(timeout=100), "interrupted"),

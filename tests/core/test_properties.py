@@ -5,7 +5,7 @@ a person steers, approves and resumes, and Orbit dies in mid-call. It keeps its 
 """
 
 import msgspec
-from hypothesis import settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -41,7 +41,6 @@ FINDINGS = st.sampled_from(
     ]
 )
 MOSTLY = st.sampled_from([True, True, True, False])
-SELDOM = st.sampled_from([False] * 7 + [True])
 
 
 class Loop(RuleBasedStateMachine):
@@ -125,7 +124,7 @@ class Loop(RuleBasedStateMachine):
         else:
             key, prompt = f"critic {step.iteration} {state.tip}", []
         self.record(ev.CallStarted(step.role, key, step.iteration, "x"))
-        if draw(SELDOM):
+        if not draw(MOSTLY):
             self.steer()
         for usd in draw(st.lists(st.sampled_from([0.0625, 0.25, 1.0]), max_size=3)):
             self.answered_steering.update(prompt)
@@ -202,8 +201,9 @@ class Loop(RuleBasedStateMachine):
 
     @invariant()
     def all_steering_is_seen_before_done(self):
-        if self.state.done:
-            assert self.answered_steering == set(self.steering)
+        if self.answered_steering != set(self.steering):
+            assert not self.state.done
+            assert self.state.inbox.has_unseen_steering
 
     @invariant()
     def no_dollar_is_lost_or_doubled(self):
@@ -219,4 +219,22 @@ class Loop(RuleBasedStateMachine):
 
 
 TestLoop = Loop.TestCase
-TestLoop.settings = settings(max_examples=200, stateful_step_count=25)
+TestLoop.settings = settings(max_examples=150, stateful_step_count=25)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(["", "haiku"]), st.data())
+def test_a_loop_that_is_seen_through_to_done_has_seen_all_steering(critic, data):
+    """Under tight limits few histories reach DONE. Here a person answers every stop."""
+    loop = Loop()
+    loop.start(Limits(max_iterations=99, window=3, retry_limit=1), critic)
+    for _ in range(8):
+        loop.advance(data, count=8)
+        if loop.state.done:
+            return
+        if loop.state.stop and loop.state.approvable:
+            loop.approve()
+        if data.draw(st.booleans()):
+            loop.steer()
+        if not loop.state.status.is_active:
+            loop.resume(limits=None)

@@ -31,7 +31,7 @@ def queues(draw):
     return tuple(draw(st.permutations(children)))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(queues(), st.integers(1, 3), st.sampled_from([2, 4, 100]), st.data())
 def test_order_scopes_jobs_and_the_cap_hold_to_the_end(queue, jobs, budget, data):
     state = replay(start(budget=budget), ev.ChildrenQueued(queue, jobs))

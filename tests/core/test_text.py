@@ -1,5 +1,7 @@
 """Text from outside stays inert and short, and amounts are spelled one way."""
 
+import time
+
 import pytest
 
 from orbit_loop.core import text
@@ -87,5 +89,14 @@ def test_a_duration_is_spelled_as_a_flag_takes_it(seconds, shown):
     assert text.duration(seconds) == shown
 
 
-def test_a_time_is_in_utc():
+@pytest.fixture
+def in_tokyo():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def test_a_time_is_in_utc_wherever_the_machine_is(in_tokyo):
     assert text.utc(1_700_000_000) == "2023-11-14T22:13:20Z"
