@@ -4,8 +4,10 @@ BIN := .venv/bin
 NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
 	pnpm@10.34.11 @yarnpkg/cli-dist@4.19.0
 CONDA_TOOLS := temporalio-cli=1.7.0 uv=0.12.21 postgresql=18.6 actionlint=1.7.12
+MUTATION_TOOLS := mutmut==3.10.0 libcst==1.10.0
+JOBS ?= 1
 
-.PHONY: demo test test-real test-confinement soak lint lint-workflow bench
+.PHONY: demo test test-real test-confinement soak mutation lint lint-workflow bench
 
 demo: $(BIN)/orbit
 	$(BIN)/orbit demo
@@ -25,6 +27,10 @@ test-confinement: .venv/installed
 # `make test` runs a sample.
 soak: .venv/installed
 	SOAK=1 $(BIN)/pytest -q -n auto tests/runner/test_crashes.py tests/workspace/test_merge_transaction.py
+
+# Prints each fault in core/ that tests/core misses. `MODULES=decide` narrows it, and `JOBS=2` uses two cores.
+mutation: .tools/mutation/installed
+	.tools/mutation/bin/python -m benchmarks.mutation --jobs $(JOBS) $(MODULES)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -49,4 +55,9 @@ $(BIN)/orbit: pyproject.toml
 .tools/installed: Makefile
 	micromamba create -q -y -p $(CURDIR)/.tools/conda -c conda-forge $(CONDA_TOOLS)
 	npm install --prefix .tools --no-audit --no-fund --no-package-lock $(NPM_TOOLS)
+	touch $@
+
+.tools/mutation/installed: Makefile pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .tools/mutation
+	.tools/mutation/bin/python -m pip install -q -c requirements-dev.txt $(MUTATION_TOOLS) hypothesis pytest -e .
 	touch $@
