@@ -40,6 +40,10 @@ def ran(name, exit_code=0, reason=None, usd=0):
         "whatever their order": (queued(B_AFTER_A, A), StartChild("a")),
         "until it is DONE": ([queued(A, B_AFTER_A), ran("a")], StartChild("b")),
         "and never starts if it is not": ([queued(A, B_AFTER_A), ran("a", 3)], None),
+        "a failed merge leaves it DONE": (
+            [queued(A, B_AFTER_A), ran("a", 4, Reason.MERGE_FAILED)],
+            StartChild("b"),
+        ),
         "overlapping scopes take turns": ([queued(A, B_OVERLAPS_A), running("a")], AwaitChild()),
         "and hold up no other child": ([queued(A, B_OVERLAPS_A, C), running("a")], StartChild("c")),
         "the turn comes however the first ended": ([queued(A, B_OVERLAPS_A), ran("a", 4)], StartChild("b")),
@@ -130,3 +134,19 @@ def test_a_child_is_remembered_with_its_round_and_its_commit():
     children = replay(history, ev.ChildIntegrated("unknown", "def"), ev.ChildrenQueued((B,), 1)).children
 
     assert (children.by_name["a"].iteration, children.by_name["a"].integrated_as) == (2, "abc")
+
+
+@table(
+    {
+        "not while all is well": (queued(A), False),
+        "on a stop": ([queued(A), STOP_NOW], True),
+        "at the time limit": (queued(A, timeout=10), True),
+        "on a burst of spend": (
+            [queued(A), agent(), ev.Spent("a", 0.1, elapsed=300), ev.Spent("a", 5, elapsed=600)],
+            True,
+        ),
+        "not at a cap, where each stops by itself": ([queued(A, budget=1), ev.Spent("a", 1)], False),
+    }
+)
+def test_when_the_parent_stops_its_children(history, expected):
+    assert schedule.must_stop_children(replay(history), elapsed=10) is expected

@@ -122,6 +122,7 @@ def test_all_steering_stays_for_every_later_prompt():
     assert state.inbox.steering == ["One", "Two"]
 
 
-def test_steering_outlives_a_new_start_but_not_a_clean():
-    assert replay(start(), STEERED, CREATED).inbox.steering == ["Use tabs."]
-    assert replay(start(), STEERED, ev.Cleaned(), CREATED).inbox.steering == []
+def test_a_clean_keeps_only_the_steering_that_no_agent_has_seen():
+    history = [start(), ev.Steered("Seen"), iterations("a"), ev.Steered("Unseen")]
+
+    assert replay(history, ev.Cleaned(), CREATED).inbox.steering == ["Unseen"]
