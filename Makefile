@@ -7,13 +7,16 @@ CONDA_TOOLS := temporalio-cli=1.7.0 uv=0.12.21 postgresql=18.6 actionlint=1.7.12
 MUTATION_TOOLS := mutmut==3.10.0 libcst==1.10.0
 JOBS ?= 1
 
-.PHONY: demo test test-real test-confinement soak mutation lint lint-workflow bench
+.PHONY: demo test test-slow test-real test-confinement soak mutation lint lint-workflow bench
 
 demo: $(BIN)/orbit
 	$(BIN)/orbit demo
 
 test: .venv/installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow and not real"
+
+test-slow: .venv/installed
+	$(BIN)/pytest -q -n auto -m "slow and not real"
 
 test-real: .venv/installed .tools/installed
 	$(BIN)/pytest -q -n auto -m real
@@ -24,7 +27,7 @@ test-confinement: .venv/installed
 		$(BIN)/pytest -q -n auto -p no:cacheprovider -m "confinement and not real"
 
 # A crash at every point, 500 random kills, and a kill and a full disk at each effect of `merge` and `clean`.
-# `make test` runs a sample.
+# `make test-slow` runs a sample.
 soak: .venv/installed
 	SOAK=1 $(BIN)/pytest -q -n auto tests/runner/test_crashes.py tests/workspace/test_merge_transaction.py
 

@@ -31,4 +31,4 @@ jobs:
           prefix="$(brew --prefix)/opt"
           printf '%s\n' "$prefix/coreutils/libexec/gnubin" "$prefix/gnu-sed/libexec/gnubin" \
             "$prefix/util-linux/bin" >> "$GITHUB_PATH"
-      - run: make test
+      - run: make test test-slow

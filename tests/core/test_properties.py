@@ -137,9 +137,15 @@ class Loop(RuleBasedStateMachine):
             self.answered_steering.update(prompt)
             self.complete(step.role, draw)
             return
-        mishap = draw(st.sampled_from(["it fails", "the engine holds a request back", "Orbit dies"]))
+        mishap = draw(
+            st.sampled_from(["it fails", "it hangs", "the engine holds a request back", "Orbit dies"])
+        )
         if mishap == "it fails":
             self.record(ev.CallEnded("failed", fault=draw(FAULTS)))
+        elif mishap == "it hangs":
+            self.record(ev.CallEnded("timeout"))
+            if step.role == "agent":
+                self.record(ev.Saved(state.tip, state.tree))
         elif mishap == "the engine holds a request back":
             self.record(ev.CallEnded("capped", needs=0.25))
 

@@ -100,6 +100,11 @@ def test_the_next_step(history, expected):
         "the call completed": ([SAYS_NOTHING], True),
         "it failed": ([failure("service")], False),
         "it was interrupted": ([ev.CallEnded("interrupted")], False),
+        "it hung until its time was up": ([ev.CallEnded("timeout"), saved("base")], False),
+        "it edited files until its time was up": ([ev.CallEnded("timeout"), saved("a")], True),
+        "it failed after editing files": ([failure("crash"), saved("a")], False),
+        "the prompt did not fit": ([ev.CallEnded("context_full")], False),
+        "it failed, and its total was corrected": ([ev.Spent("total", 0, calls=0), failure("crash")], False),
         "a cap ended it": ([ev.CallEnded("capped")], False),
         "a cap ended it after an answer": ([ev.Spent("request", 1), ev.CallEnded("capped")], True),
         "it failed after an answer had begun": (

@@ -18,6 +18,8 @@ from tests.support.messages_api import StrictModel
 from tests.support.model import Turn, fails, says
 from tests.support.project import eventually
 
+pytestmark = pytest.mark.slow
+
 GOAL = ("run", "loop", "-g", "Do the work", "-c", "test -f done.txt", "--json")
 ALONE = (*GOAL, "--critic", "none")
 FINISH = (Turn(shell="touch done.txt"), says("DONE"))

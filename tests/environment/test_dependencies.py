@@ -11,6 +11,8 @@ import pytest
 from orbit_loop.environment.setup import installs
 from tests.support.project import DONE, Project, autonomy_levels, write
 
+pytestmark = pytest.mark.slow
+
 FINISH = f"touch done.txt; {DONE}"
 # The least that lets pip make an editable install with no download.
 BACKEND = """

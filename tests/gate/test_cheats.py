@@ -31,6 +31,8 @@ from tests.gate.samples import (
 )
 from tests.support.project import DONE, write
 
+pytestmark = pytest.mark.slow
+
 # The step that refuses: its reason, and words from its finding.
 PLACEHOLDER = Reason.VALIDATOR_GAP, "placeholders or suppressions"
 FRESH_CHECKOUT = Reason.VALIDATOR_GAP, "fails in a fresh checkout"

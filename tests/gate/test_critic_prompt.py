@@ -8,6 +8,8 @@ from orbit_loop.gate.critic_prompt import DIFF_LIMIT
 from tests.gate.samples import CARGO_INLINE, NODE, PYTEST, SNAPSHOT, append, case, replace, script
 from tests.support.project import APPROVE, DONE
 
+pytestmark = pytest.mark.slow
+
 # It also follows the prompt's pointer, from inside the critic's sandbox.
 RECORDING_CRITIC = f"""
 cat > "$OUTSIDE/prompt"

@@ -5,6 +5,8 @@ import pytest
 from orbit_loop.core.events import GateRan
 from tests.support.project import DONE
 
+pytestmark = pytest.mark.slow
+
 WORK = f"touch done.txt; echo more >> tests/data.txt; {DONE}"
 
 

@@ -33,6 +33,8 @@ from tests.gate.samples import (
 )
 from tests.support.project import DONE, write
 
+pytestmark = pytest.mark.slow
+
 PY_TESTS, JS_TESTS = "tests/test_calc.py", "test/calc.test.js"
 NEW_TEST = "def test_zero():\n    assert calc.add(0, 0) == 0"
 FIXTURE = write("tests/conftest.py", "import pytest\n\n@pytest.fixture\ndef two():\n    return 2\n")

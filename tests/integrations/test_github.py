@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.project import DONE, eventually
 
+pytestmark = pytest.mark.slow
+
 FINISH = f"touch done.txt; {DONE}"
 GH = """#!/bin/sh
 cd "$OUTSIDE"

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.project import DONE
 
+pytestmark = pytest.mark.slow
+
 FINISH = f"touch done.txt; {DONE}"
 
 

@@ -12,6 +12,8 @@ from tests.support.messages_api import StrictModel
 from tests.support.model import Turn, fails, says
 from tests.support.project import DONE
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def collector():

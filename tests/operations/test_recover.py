@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.project import DONE, spend
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = (f"touch one; {spend(0.5)}", f"touch two; {spend(0.25)}", f"touch done.txt; {spend(1)}; {DONE}")
 GOAL = "# Goal\nWork.\n## Criteria\n- `test -f done.txt` passes.\n\nLOOP_TIMEOUT=1m\n"
 

@@ -7,6 +7,8 @@ import pytest
 from orbit_loop.recipes.several import scopes_overlap
 from tests.support.project import DONE, eventually, spend
 
+pytestmark = pytest.mark.slow
+
 NO_CRITIC = ("--critic", "none", "--json")
 
 

@@ -25,7 +25,7 @@ if "guardian_main" in sys.orig_argv[-1]:
     sys.platform = "darwin"
 """
 
-pytestmark = pytest.mark.confinement
+pytestmark = [pytest.mark.confinement, pytest.mark.slow]
 
 
 @pytest.fixture(params=["gated", "full", "full, with no subreaper"])

@@ -14,7 +14,7 @@ from orbit_loop.process import disk
 from tests.support import machines
 from tests.support.project import DONE, ORBIT, Result, eventually, has_landlock, sandbox_here, spend
 
-pytestmark = pytest.mark.confinement
+pytestmark = [pytest.mark.confinement, pytest.mark.slow]
 
 FINISH = f"touch done.txt; {DONE}"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

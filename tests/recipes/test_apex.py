@@ -5,6 +5,8 @@ import pytest
 from tests.support.project import CONTINUE, DONE, eventually
 from tests.support.scripted_codex import install, install_codex
 
+pytestmark = pytest.mark.slow
+
 APEX = ("apex", "loop", "-g", "Do the work", "-c", "test -f done.txt", "--json")
 FINISH = f"touch done.txt; {DONE}"
 HANDOFF = "handoff_error(runner_unavailable)"

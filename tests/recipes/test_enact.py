@@ -13,6 +13,8 @@ from tests.support.model import Model, fails
 from tests.support.project import APPROVE, CONTINUE, DONE, Project, eventually, isolation
 from tests.support.scripted_codex import install, install_codex
 
+pytestmark = pytest.mark.slow
+
 BODIES = {
     4: """\
 ### PKG-001: Parser

@@ -15,6 +15,8 @@ from orbit_loop.recipes.summit.answers import FILE, Review, ReviewComment
 from orbit_loop.recipes.summit.findings import merge
 from tests.support.project import APPROVE, REJECT, eventually
 
+pytestmark = pytest.mark.slow
+
 CLAUDE_CALL = 0.25  # the others cost nothing
 SAID = "NEXUS_LOOP_STATUS: DONE"
 STREAMS = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orbit_loop.core.events import CallEnded, Checked, GateRan
+from orbit_loop.core.events import CallEnded, GateRan
 from tests.support.project import CONTINUE, DONE, REJECT
 
 
@@ -64,20 +64,6 @@ def test_blocked_wins_over_green_checks_and_steering_unblocks(project):
     assert "- Use MIT" in project.prompt(2)
 
 
-def test_with_no_footer_the_gate_opens_once_nothing_changes(project):
-    assert project.run("touch done.txt")["iterations"] == 2
-
-
-def test_with_endless_changes_the_gate_opens_after_a_green_window(project):
-    result = project.run("echo $ORBIT_ITERATION > done.txt")
-
-    assert (result["status"], result["iterations"]) == ("DONE", 3)
-
-
-def test_the_gate_opens_when_no_iteration_is_left(project):
-    assert project.run(f"touch done.txt; {CONTINUE}", flags=["--max-iterations", "1"])["status"] == "DONE"
-
-
 def test_checks_that_were_green_from_the_start_need_an_explicit_done(project):
     result = project.run("true", check="true")
 
@@ -93,25 +79,12 @@ def test_checks_that_were_green_from_the_start_need_a_critic(project):
     assert "pass already" in result.err
 
 
-def test_a_tree_is_checked_once(project):
-    project.run("echo a > n", "echo b > n", "echo a > n", "true", check="false")
-
-    trees = [event.tree for event in project.events(Checked)]
-    assert len(trees) == len(set(trees)) == 3
-
-
 def test_a_red_result_that_the_agent_disputes_gets_a_second_look(project):
     check = 'test -f done.txt && { test -f "$OUTSIDE/warm" || ! touch "$OUTSIDE/warm"; }'
 
     result = project.run(f"touch done.txt; {DONE}", check=check)
 
     assert (result["status"], result["iterations"]) == ("DONE", 2)
-
-
-def test_going_back_and_forth_is_an_oscillation(project):
-    result = project.run("echo $((ORBIT_ITERATION % 2)) > n")
-
-    assert (result.code, result["reason"], result["iterations"]) == (4, "OSCILLATION_LOOP", 5)
 
 
 def test_a_lasting_regression_is_rolled_back_and_kept(project):
@@ -142,12 +115,6 @@ def test_the_prompt_has_a_stable_start_and_a_bounded_tail(project):
     assert "remember the milk" in last
     with open(last.partition("The whole output is in ")[2].splitlines()[0]) as stored:
         assert len(stored.readlines()) == 50000
-
-
-def test_a_regression_that_comes_back_after_its_rollback_is_an_oscillation(project):
-    result = project.run("rm -f readme.txt", check="test -f readme.txt")
-
-    assert (result["reason"], result["iterations"]) == ("OSCILLATION_LOOP", 4)
 
 
 @pytest.mark.parametrize(

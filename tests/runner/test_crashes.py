@@ -13,6 +13,8 @@ import pytest
 from orbit_loop.core.events import CallStarted
 from tests.support.project import CRASHING, SOAK, Project, autonomy_levels, eventually
 
+pytestmark = pytest.mark.slow
+
 SHARES = 10
 
 

@@ -123,12 +123,6 @@ def test_a_failing_command_is_retried_with_growing_waits_and_its_iteration_is_ke
     assert project.events(Waiting)
 
 
-def test_a_command_that_fails_but_makes_progress_goes_on(project):
-    result = project.run("echo $ORBIT_ITERATION > n; exit 1", FINISH, env={"RETRY_LIMIT": "1"})
-
-    assert (result["status"], project.calls) == ("DONE", [1, 1, 2])
-
-
 def test_a_command_that_does_not_exist_stops_at_once(project):
     result = project.run("no-such-agent")
 

@@ -6,6 +6,8 @@ import pytest
 from orbit_loop.core.events import CallEnded
 from tests.support.project import CONTINUE, DONE, eventually, spend
 
+pytestmark = pytest.mark.slow
+
 BUSY = "echo $ORBIT_ITERATION > n"
 CLOCK_SET_BACK = """
 import sys, time

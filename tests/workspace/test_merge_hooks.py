@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.project import DONE, ORBIT
 
+pytestmark = pytest.mark.slow
+
 FINISH = f"echo done > done.txt; {DONE}"
 
 

@@ -12,6 +12,8 @@ import pytest
 from orbit_loop.process import disk
 from tests.support.project import CRASHING, DONE, ORBIT, SOAK, sandbox_here
 
+pytestmark = pytest.mark.slow
+
 LINES = "".join(f"{n}\n" for n in range(1, 21))
 SHARES = 4 if SOAK else 1
 WORK = (

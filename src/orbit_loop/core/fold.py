@@ -199,8 +199,11 @@ def _move_tip(state: State, commit: str, tree: str, reference: str) -> None:
 
 
 def _saved(state: State, event: ev.Saved) -> None:
-    _move_tip(state, event.commit, event.tree, event.reference)
     iteration = state.iteration
+    if iteration.ending == "timeout" and event.tree != state.tree:
+        # An agent that reports no cost shows only by its edits that it has read the prompt.
+        state.inbox.steering_seen = state.inbox.steering_sent
+    _move_tip(state, event.commit, event.tree, event.reference)
     iteration.unsaved = False
     iteration.parent = event.rebuilt_on or iteration.parent
     iteration.changed = event.changed
@@ -235,11 +238,9 @@ def _note_left_out(state: State, event: ev.Saved) -> None:
 
 
 def _tip_moved(state: State, event: ev.TipMoved) -> None:
+    # In the user's own checkout a rollback leaves the files as they are, and the agent is only told.
     if event.why == "rollback" and event.tree != state.tree:
         state.trend.rolled_back = [*state.trend.rolled_back, state.tree][-ROLLBACKS_KEPT:]
-    elif event.why == "rollback":
-        # In the user's own checkout the files stay as they are, and the agent is only told.
-        state.trend.rolled_back = []
     _move_tip(state, event.commit, event.tree, event.reference)
     state.base = event.base or state.base
     state.gate.adopt = ""

@@ -42,7 +42,8 @@ def spent(state: State, event: ev.Spent) -> None:
         state.spend.critic_usd += added
         return
     state.iteration.usd = round(state.iteration.usd + added, 9)
-    if event.certainty == "exact" or event.tokens.output:
+    is_answer = event.tokens.output or (event.calls and event.certainty == "exact")
+    if is_answer:
         state.inbox.steering_seen = state.inbox.steering_sent
     if event.tokens.output and event.certainty != "partial":
         state.retry = RetryState()  # the service answered, so the next failure is a first one
@@ -88,7 +89,7 @@ def _agent_ended(state: State, event: ev.CallEnded) -> None:
         iteration.phase = "worked"
         inbox.notices = []
         inbox.notes = event.report.notes or inbox.notes
-    if event.ending not in ("failed", "interrupted", "capped"):
+    if event.ending == "completed":
         inbox.steering_seen = inbox.steering_sent
     if state.goal.delegates:
         state.tasks = replace(state.tasks, tree="")  # children can settle a task without changing a file

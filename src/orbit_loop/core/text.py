@@ -1,4 +1,4 @@
-"""Keep foreign text inert and short, and spell amounts one way."""
+"""Keep untrusted text inert and short, and spell amounts one way."""
 
 import re
 from collections.abc import Sequence

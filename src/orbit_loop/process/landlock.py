@@ -38,10 +38,12 @@ _WRITE_FOLDER = (
 _HANDLED = _WRITE_FOLDER | AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 
-Child = subprocess.Popen[bytes]
+Process = subprocess.Popen[bytes]
 
 
-def confine(spawn: Callable[[], Child], named_rules: Mapping[str, PathRule], undo_log: str | None) -> Child:
+def confine(
+    spawn: Callable[[], Process], named_rules: Mapping[str, PathRule], undo_log: str | None
+) -> Process:
     rules = {Path(path): rule for path, rule in named_rules.items()}
     # Both kinds of confinement hold for one thread and what it starts, so the guardian itself stays free.
     with _ruleset(rules) as ruleset, ThreadPoolExecutor(1) as thread:
@@ -53,7 +55,7 @@ def confine(spawn: Callable[[], Child], named_rules: Mapping[str, PathRule], und
     return child
 
 
-def _start(spawn: Callable[[], Child], ruleset: Ruleset) -> tuple[Child, Listener | None]:
+def _start(spawn: Callable[[], Process], ruleset: Ruleset) -> tuple[Process, Listener | None]:
     ruleset.restrict()
     listener = supervisor.install_filter()
     return spawn(), listener
