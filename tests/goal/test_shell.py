@@ -44,7 +44,8 @@ def test_a_quote_in_a_comment_or_a_string_needs_no_partner(source):
 @pytest.mark.parametrize(
     ("block", "command"),
     [
-        ("echo 'wait for it; #1'\nmake", "echo 'wait for it; #1' && make"),
+        ("echo 'two\nlines'", "set -e\necho 'two\nlines'"),
+        ("echo 'wait for it'\nmake", "set -e\necho 'wait for it'\nmake"),
         ("a || b\n(c)", "{ a || b; } && (c)"),
         ("a # first\nb", "set -e\na # first\nb"),
         ("a &\nb", "set -e\na &\nb"),

@@ -25,6 +25,8 @@ _CONCLUDES = re.compile(
 _SHOWS_PASSING = re.compile(r"\b(?:pass(?:es)?|succeeds?)\s*[:：(]\s*\Z", re.IGNORECASE)
 _FILE_NAME = re.compile(r"(?!\./)[\w./-]{1,300}(?:/|\.(?!sh\b)[A-Za-z]{1,4})(?:::\S+)?")
 _JOINS = re.compile(r"\s*(?:,|;|,? ?and(?: then)?|,? ?then|&&)\s*", re.IGNORECASE)
+# It errs towards a script. A block's command is part of a stored goal's digest, so this rule must not change.
+_CONTROL_FLOW = re.compile(r"(^|\s)(if|for|while|until|case|function)\s|<<|[{(|&;]$|\s#")
 
 
 def called_commands(spans: Sequence[Span]) -> list[str]:
@@ -76,7 +78,7 @@ def script_command(block: str) -> str:
     steps = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
     if len(steps) < 2:
         return "".join(steps)
-    if all(shell.can_be_chained(step) for step in steps):
+    if not any(_CONTROL_FLOW.search(step) or shell.has_unclosed_quote(step) for step in steps):
         return " && ".join(_grouped(step) for step in steps)
     if lines[0] != "set -e":
         lines.insert(0, "set -e")
@@ -85,6 +87,6 @@ def script_command(block: str) -> str:
 
 def _grouped(step: str) -> str:
     """Add braces where a `;` or `||` would hide the failure of an earlier step."""
-    if shell.separators(step) & {";", "||"}:
+    if ";" in step or "||" in step:
         return f"{{ {step}; }}"
     return step

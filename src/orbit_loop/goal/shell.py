@@ -22,9 +22,6 @@ _REDIRECTION = re.compile(r"&?[<>]+[&|-]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # The program is the word after one of these.
 _PREFIXES = frozenset("! { env time exec command if then elif else while until do".split())
-_CONTROL_FLOW = (
-    "if_statement for_statement c_style_for_statement while_statement case_statement function_definition"
-).split()
 
 
 class ShellToken(NamedTuple):
@@ -98,13 +95,6 @@ def has_unclosed_quote(source: str) -> bool:
 
 def has_substitution(source: str) -> bool:
     return _contains(source, *_SUBSTITUTIONS)
-
-
-def can_be_chained(line: str) -> bool:
-    """Whether `line` is a whole command without control flow, so that ` && ...` can follow it."""
-    if not is_valid(line) or _contains(line, "comment", "heredoc_start", *_CONTROL_FLOW):
-        return False
-    return not any(token.kind == "separator" and token.text != ")" for token in tokens(line)[-1:])
 
 
 def _parse(source: str) -> list[SgNode]:
