@@ -72,7 +72,7 @@ def test_both_views_are_styled_inert_and_fit_a_phone(project, page, visit, schem
         page.locator("#iteration-1 > summary").click()
 
         expect(page.locator("#iteration-1 .added")).to_contain_text(MARKUP)
-        expect(page.locator("#standing")).to_contain_text(MARKUP)
+        expect(page.locator("#summary")).to_contain_text(MARKUP)
         expect(page.locator("body img, body script")).to_have_count(0)
         expect(page.locator("body")).to_have_css("background-color", f"rgb({background})")
         expect(page.get_by_role("img", name="Spend by iteration")).to_be_visible()
@@ -93,7 +93,7 @@ def test_an_update_keeps_what_is_typed_and_opened(project, page, visit):
     append(project, *iteration(1001, commits[0]), ev.Stopped(finding.reason, finding.detail, finding))
 
     expect(page.locator(".timeline > details").first).to_have_id("iteration-1001")
-    expect(page.locator("#standing")).to_contain_text("The goal changed")
+    expect(page.locator("#summary")).to_contain_text("The goal changed")
     expect(advice).to_have_value("Half a thought")
     expect(advice).to_be_focused()
     expect(page.locator("#iteration-1000 .pager")).to_contain_text("Page 2 of")
@@ -109,7 +109,7 @@ def test_a_new_finding_has_to_be_confirmed_afresh(project, page, visit):
 
     finding = Finding(Reason.GOAL_DRIFT, "The goal changed", "goal")
     append(project, ev.Stopped(finding.reason, finding.detail, finding))
-    expect(page.locator("#standing")).to_contain_text("The goal changed")
+    expect(page.locator("#summary")).to_contain_text("The goal changed")
     expect(accept).to_be_hidden()
     page.get_by_text("Approve…").click()
     accept.click()
