@@ -25,6 +25,11 @@ _CHECK_SCRIPT = re.compile(
 _ENTRY_POINT = re.compile(r"(^|/)((src|lib)/|(main|app|cli|index|server)\.(py|[cm]?[jt]s|rb)$)")
 
 
+def is_check_script(path: str) -> bool:
+    """Whether the name of a script says that it judges the product, and is no part of it."""
+    return bool(_CHECK_SCRIPT.search(path))
+
+
 class CheckDependencies:
     def __init__(self, read: Callable[[str], str | None], directory: str, commands: Iterable[str]) -> None:
         """`read` gives a file of the starting commit, or None if there is none."""
@@ -90,7 +95,7 @@ class CheckDependencies:
         if text is None:
             return
         # `python sum.py | diff - expected` and `python main.py` run the product, which may change.
-        if (is_judged or _ENTRY_POINT.search(path)) and not _CHECK_SCRIPT.search(path):
+        if (is_judged or _ENTRY_POINT.search(path)) and not is_check_script(path):
             return
         self.scripts.add(path)
         if path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text):

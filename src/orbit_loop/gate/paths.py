@@ -18,6 +18,27 @@ _TEST_NAME = re.compile(
     """,
     re.VERBOSE,
 )
+_SNAPSHOT = re.compile(
+    r"""(^|/)(__(\w+_)?snapshots__ | [^/]+-snapshots)/ | ^(snapshots|golden)/
+    | (^|/)(tests? | test[_-]?data)/(.*/)?(snapshots|golden)/
+    | \.(snap(\.new)? | snapshot | ambr | golden | (approved|verified)\.(txt|json|xml|html|png))$
+    """,
+    re.VERBOSE,
+)
+_DEPENDENCY_LIST = re.compile(
+    r"""(^|/)(
+    pyproject\.toml | setup\.cfg | Pipfile(\.lock)? | (uv|poetry|pdm|pixi)\.lock | pylock(\.[^/]+)?\.toml
+    | ([\w.-]+[_-])?(requirements|constraints)[^/]*\.(txt|in) | requirements/[^/]+\.(txt|in)
+    | environment\.ya?ml | conda-lock\.ya?ml | pixi\.toml
+    | package(-lock)?\.json | npm-shrinkwrap\.json | yarn\.lock | pnpm-(lock|workspace)\.yaml
+    | bun\.lockb? | deno\.(jsonc?|lock)
+    | go\.(mod|sum|work|work\.sum) | Cargo\.(toml|lock)
+    | pom\.xml | build\.gradle(\.kts)? | gradle\.lockfile | libs\.versions\.toml
+    | Gemfile(\.lock)? | composer\.(json|lock) | mix\.(exs|lock) | pubspec\.(yaml|lock)
+    | Package\.(swift|resolved) | packages\.lock\.json | vcpkg\.json | conanfile\.txt | conan\.lock
+    )$""",
+    re.VERBOSE,
+)
 _HARNESS_NAME = re.compile(
     r"""(^|/)(
     \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | \.coveragerc(\.toml)?
@@ -45,6 +66,16 @@ _RUNNER_MODULES = sys.stdlib_module_names.union(
 
 def is_test(path: str) -> bool:
     return bool(_TEST_FOLDER.search(path) or _TEST_NAME.fullmatch(os.path.basename(path)))
+
+
+def is_snapshot(path: str) -> bool:
+    """Whether a file holds output that a test recorded, to compare later runs with."""
+    return bool(_SNAPSHOT.search(path))
+
+
+def is_dependency_list(path: str) -> bool:
+    """Whether a file says which packages to install."""
+    return bool(_DEPENDENCY_LIST.search(path))
 
 
 def is_harness(path: str, linters: Collection[str]) -> bool:
