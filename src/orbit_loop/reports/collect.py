@@ -1,15 +1,44 @@
 """Ask every known runner for a report, since a check can start any of them from any script."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Protocol
 
-from orbit_loop.reports.results import ReportRequest, TestResult
+from orbit_loop.core.text import plain
+from orbit_loop.process.logs import read_log
+from orbit_loop.reports import hooks, junit
+from orbit_loop.reports.names import merge_runs
+from orbit_loop.reports.results import RUNNER_RAN, ReportRequest, TestResult, UnreadableReport
+
+
+class RunnerModule(Protocol):
+    def ask(self, request: ReportRequest, variables: dict[str, str]) -> None:
+        """Edit the check's environment so that the runner reports, if the check starts it."""
+
+    def read(self, request: ReportRequest, output: str) -> Iterable[TestResult]:
+        """Give the tests of each run through `names.one_run`, and nothing if the runner did not run."""
+
+
+RUNNERS: tuple[RunnerModule, ...] = (hooks,)
 
 
 def ask_for_reports(request: ReportRequest, variables: Mapping[str, str]) -> dict[str, str]:
     """Return the environment in which to run the check."""
-    return dict(variables)
+    asking = dict(variables)
+    for runner in RUNNERS:
+        runner.ask(request, asking)
+    return asking
 
 
 def read_reports(request: ReportRequest) -> list[TestResult] | None:
     """Return the tests that the check ran, each with an id of its own. None means that they are unknown."""
-    return None
+    output = plain(read_log(request.log))
+    found: list[TestResult] = []
+    try:
+        for runner in RUNNERS:
+            found += runner.read(request, output)
+        found += junit.read_requested(request, known=found)
+    except UnreadableReport:
+        return None
+    if not found:
+        return None
+    return merge_runs(test for test in found if test is not RUNNER_RAN)

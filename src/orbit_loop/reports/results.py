@@ -40,3 +40,7 @@ class ReportRequest(NamedTuple):
 
 class UnreadableReport(Exception):
     """A report is malformed, cut short or too big, so none of the check's tests are known."""
+
+
+# A reader gives this for a runner that ran, so that finding no test differs from finding no runner.
+RUNNER_RAN = TestResult("", "", "skipped")

@@ -1,0 +1,69 @@
+"""Runners that load code of Orbit's: pytest and unittest in Python; Jest, Vitest, Mocha and node:test in Node.
+
+Each run writes one record in the request's folder. Its first line, written at the start, is a JSON list of the
+results to assume if the runner dies. Its second line, written at the end, is the list of the real results.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from orbit_loop.process import disk
+from orbit_loop.reports.files import read_report, require_within_limits
+from orbit_loop.reports.names import one_run
+from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
+
+_HERE = Path(__file__).parent
+_RECORD = msgspec.json.Decoder(list[TestResult])
+
+
+def ask(request: ReportRequest, variables: dict[str, str]) -> None:
+    variables["ORBIT_REPORTS"] = str(request.folder)
+    (request.folder / "records").mkdir()
+    if request.keep_going:
+        (request.folder / "keep-going").touch()
+    _ask_python(request.folder / "python", variables)
+
+
+def _ask_python(folder: Path, variables: dict[str, str]) -> None:
+    package = folder / "_orbit_hooks"
+    shutil.copytree(_HERE / "python_hooks", package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "sitecustomize.py").rename(folder / "sitecustomize.py")
+    if not _hook_layered_venv(variables):
+        _prepend(variables, "PYTHONPATH", folder)
+
+
+def _hook_layered_venv(variables: dict[str, str]) -> bool:
+    """A .pth file works whatever the command does with PYTHONPATH, but only Orbit's own venv may get one."""
+    if not variables.get("VIRTUAL_ENV"):
+        return False
+    venv = Path(variables["VIRTUAL_ENV"])
+    source = _HERE / "python_hooks" / "orbit-reports.pth"
+    for marker in venv.glob("lib/*/site-packages/0-orbit.pth"):
+        target = marker.with_name(source.name)
+        try:
+            if disk.read_regular(target, 1000) != source.read_bytes():
+                disk.copy_in(source, venv, str(target.relative_to(venv)))
+        except OSError:
+            return False
+        return target.is_file()
+    return False
+
+
+def _prepend(variables: dict[str, str], name: str, folder: Path) -> None:
+    variables[name] = os.pathsep.join(filter(None, (str(folder), variables.get(name))))
+
+
+def read(request: ReportRequest, output: str) -> Iterator[TestResult]:
+    paths = sorted((request.folder / "records").glob("*"))
+    require_within_limits(paths)
+    for path in paths:
+        last_line = read_report(path).rstrip(b"\n").rpartition(b"\n")[2]
+        try:
+            tests = _RECORD.decode(last_line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise UnreadableReport(f"{path} is malformed: {error}") from error
+        yield from one_run(request, tests)
