@@ -14,6 +14,7 @@ from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import MachineError
 from orbit_loop.core.text import tail
 from orbit_loop.environment import setup, venv
+from orbit_loop.environment.digest import content_digest, digest_of, toolchain_digest
 from orbit_loop.process import disk
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
@@ -65,6 +66,20 @@ class Environment:
         return self._context.access.plus(
             Access((self.worktree.path, self._venv.parent), read_only, commands=commands)
         )
+
+    @property
+    def digest(self) -> str:
+        """Equal for two loops in which one command, run on one tree, should give one result.
+
+        The worktree must be filled, since its files say whether the project uses Python.
+        """
+        included = sorted((name, content_digest(path)) for name, path in self.worktree.included.items())
+        return digest_of(self._tools_digest(), included)
+
+    def _tools_digest(self) -> str:
+        settings, context = self._settings, self._context
+        chosen = (settings.setup, settings.directory, settings.autonomy, settings.writable, settings.isolated)
+        return digest_of(toolchain_digest(context.variables, self._python), chosen, context.sandbox)
 
     @cached_property
     def _python(self) -> venv.Python | None:
