@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
-from orbit_loop.artifacts.footer import CriterionResult, Result, result_of
+from orbit_loop.artifacts.footer import CriterionResult, FindingResult, Result, result_of
 from orbit_loop.config.resolve import attribute_named
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Event
@@ -18,7 +18,7 @@ from orbit_loop.runner.start import run_loop
 from orbit_loop.views.loop_state import state_of
 from orbit_loop.workspace.loops import find_loop
 
-__all__ = ["CriterionResult", "Event", "Refusal", "Result", "events", "run", "status"]
+__all__ = ["CriterionResult", "Event", "FindingResult", "Refusal", "Result", "events", "run", "status"]
 
 Setting = str | float | bool | Sequence[str]
 

@@ -1,29 +1,38 @@
-"""`done.md`: the evidence, for whoever reviews the branch."""
+"""`done.md`, and `needs-review.md` before an approval: the evidence, for whoever reviews the branch."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from orbit_loop.artifacts.progress import outcome
+from orbit_loop.core import review
 from orbit_loop.core.events import GateRan
 from orbit_loop.core.state import State
-from orbit_loop.core.text import code, duration, prose, usd, utc
+from orbit_loop.core.text import code, count, duration, fenced, prose, usd, utc
+from orbit_loop.core.values import Finding
 
 
 def render_done(state: State, *, cost_tracking: bool = True) -> str:
-    assert state.done and state.gate.proof
-    sections: dict[str, Iterable[str]] = {
-        f"# Done: {state.name}": _facts(state, state.done.at),
-        "## Acceptance checklist": _checklist(state, state.gate.proof),
-        "## Protected files": _protected(state.gate.proof),
-        "## Critic": [_critic(state)],
-        "## Approvals": [
-            f"- {utc(approval.at)}, {approval.finding.reason}: {prose(approval.finding.detail, 2000)}"
-            for approval in state.gate.approvals
-        ],
-    }
+    gate = state.gate.run
+    ending = state.done or state.stop
+    assert gate and ending
+    sections: dict[str, Iterable[str]] = {}
+    if state.done:
+        sections[f"# Done: {state.name}"] = _facts(state, ending.at)
+    else:
+        sections[f"# Needs review: {state.name}"] = _findings(state)
+        sections["## The work"] = _facts(state, ending.at)
+    sections["## Acceptance checklist"] = _checklist(state, gate)
+    sections["## Protected files"] = _protected(gate)
+    sections["## Proof"] = _proof(state, gate)
+    sections["## Critic"] = _critic(state)
+    sections["## Approvals"] = [
+        f"- {utc(approval.at)}, {finding.reason}: {prose(finding.detail, 2000)}"
+        for approval in state.gate.approvals
+        for finding in approval.finding.parts or (approval.finding,)
+    ]
     if state.set_aside or state.installed:
         sections["## Set aside"] = _set_aside(state)
-    sections["## Not checked"] = _not_checked(state, state.gate.proof)
+    sections["## Not checked"] = _not_checked(state, gate)
     if cost_tracking:
         sections["## Resource Usage"] = _usage(state)
     sections["## Rollback"] = _rollback(state)
@@ -35,6 +44,13 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
     return "\n".join(parts)
 
 
+def _findings(state: State) -> Iterator[str]:
+    yield "The work is finished. These findings are for a person to accept:"
+    for finding in state.gate.finding.parts if state.gate.finding else ():
+        yield f"\n{finding.reason}:\n\n{fenced(finding.detail)}"
+    yield f"\nAccept them with `orbit approve {state.name}`, or answer with `orbit steer {state.name}`."
+
+
 def _facts(state: State, at: float) -> Iterator[str]:
     yield f"- Goal: {prose(state.goal.statement)}"
     yield f"- Completed: {utc(at)}"
@@ -44,11 +60,13 @@ def _facts(state: State, at: float) -> Iterator[str]:
         yield "- The base is a commit of your uncommitted files. A merge leaves those uncommitted."
     premises = state.run.premises
     yield "- Agent: " + prose(f"{premises.engine} {premises.engine_version} {premises.model}")
+    if state.gate.declaration:
+        yield f"- The agent asks for a review: {prose(state.gate.declaration, 1000)}"
 
 
-def _checklist(state: State, proof: GateRan) -> Iterator[str]:
+def _checklist(state: State, gate: GateRan) -> Iterator[str]:
     yield "Orbit ran each command itself, on this commit.\n"
-    results = {result.command: result for result in proof.results}
+    results = {result.command: result for result in gate.results}
     before = {result.command: result.counts for result in state.checks.baseline}
     for criterion in state.goal.criteria:
         title = f"{prose(criterion.id)}: {_with_code(criterion.text)}"
@@ -66,13 +84,33 @@ def _checklist(state: State, proof: GateRan) -> Iterator[str]:
             else:
                 tests = ""
             yield f"  - {code(command)}: {outcome(results[command])}{tests}"
-    approved = any(
-        approval.finding.fingerprint.startswith("placeholders") for approval in state.gate.approvals
-    )
-    if approved:
-        yield "- [x] Changed source is placeholder-clean, apart from what was approved below."
-    else:
+        shown_by = review.tests_for(state, criterion.id)
+        if shown_by:
+            yield f"  - Shown by, in the critic's view: {', '.join(map(code, shown_by))}"
+    if not any(finding.kind == "placeholders" for finding in _all_findings(state, gate)):
         yield "- [x] Changed source is placeholder-clean."
+    elif state.done:
+        yield "- [x] Changed source is placeholder-clean, apart from what was approved below."
+
+
+def _all_findings(state: State, gate: GateRan) -> list[Finding]:
+    return [*gate.for_review, *(approval.finding for approval in state.gate.approvals)]
+
+
+def _proof(state: State, gate: GateRan) -> Iterator[str]:
+    proof = gate.proof
+    if proof.tests or proof.checks:
+        yield "These fail on the starting code, and pass on this commit:\n"
+    elif state.goal.standard == "refactor":
+        yield "None is needed: the goal is a refactoring (`--refactor`)."
+    elif state.goal.standard == "exempt":
+        yield "None is needed: the reviews of the summit judge the work."
+    else:
+        yield "No test or check is on record as having failed before the work."
+    for name in (*proof.tests, *proof.checks):
+        yield f"- {code(name)}"
+    if proof.test_count > len(proof.tests):
+        yield f"- and {count(proof.test_count - len(proof.tests), 'more test')}"
 
 
 def _with_code(text: str) -> str:
@@ -83,22 +121,27 @@ def _with_code(text: str) -> str:
     return " ".join(part for part in parts if part)
 
 
-def _protected(proof: GateRan) -> Iterator[str]:
-    if not proof.protected:
+def _protected(gate: GateRan) -> Iterator[str]:
+    if not gate.protected:
         yield "No test, test setting or check script changed."
-    for path in proof.protected:
+    for path in gate.protected:
         yield f"- {code(path)}"
-    if proof.originals:
+    if gate.originals:
         yield "\nWith these files as they were at the start:\n"
-        for result in proof.originals:
+        for result in gate.originals:
             yield f"- {code(result.command)}: {outcome(result)}"
 
 
-def _critic(state: State) -> str:
+def _critic(state: State) -> Iterator[str]:
     verdict = state.gate.verdict
     if not state.goal.critic or not verdict:
-        return "None: the loop ran with `--critic none`."
-    return f"{prose(state.goal.critic)}: **{verdict.verdict}**. {prose(verdict.reason, 2000)}"
+        yield "None: the loop ran with `--critic none`."
+        return
+    yield f"{prose(state.goal.critic)}: **{verdict.verdict}**. {prose(verdict.reason, 2000)}"
+    if verdict.concerns:
+        yield "\nIts concerns, which do not block:\n"
+    for concern in verdict.concerns:
+        yield f"- {prose(concern)}"
 
 
 def _set_aside(state: State) -> Iterator[str]:
@@ -110,20 +153,22 @@ def _set_aside(state: State) -> Iterator[str]:
         yield f"\nThe files are kept in the loop's `left-out` folder, which `orbit logs {state.name}` names."
 
 
-def _not_checked(state: State, proof: GateRan) -> Iterator[str]:
-    for note in proof.unchecked:
+def _not_checked(state: State, gate: GateRan) -> Iterator[str]:
+    for note in gate.unchecked:
         yield f"- {prose(note)}"
     judge = "Only the critic, which is no proof, looked" if state.goal.critic else "Nothing looked"
     for criterion in state.goal.criteria:
         if not criterion.commands:
             yield f"- {prose(criterion.id)} has no command. {judge} at it."
-    if state.checks.green_from_start:
+    for name in review.unverified_tests(state):
+        yield f"- The critic cites {code(name)}, which is not among the tests that prove the work."
+    if state.checks.green_from_start and not (gate.proof.tests or gate.proof.checks):
         yield "- The checks passed before any work, so they show only that nothing broke."
     for command in state.checks.flaky:
         yield f"- {code(command)} is flaky: it has both passed and failed on one commit."
     if not state.run.premises.sandbox:
         yield "- No sandbox confined the agent or the checks."
-    yield f"- {judge} for answers that are hard-coded to the tests."
+    yield f"- {judge} for hard-coded answers beyond the plain kinds that Orbit finds."
 
 
 def _usage(state: State) -> Iterator[str]:

@@ -8,6 +8,7 @@ CONTRACT_VERSION = "1.2.0"
 GOAL = "goal.md"
 PROGRESS = "progress.md"
 DONE = "done.md"
+REVIEW = "needs-review.md"  # in place of done.md, which other programs take for DONE
 STATE = "state.env"
 LOG = "runner.log"
 STRUCTURED_LOG = "runner.jsonl"
@@ -17,6 +18,7 @@ ALL = (
     GOAL,
     PROGRESS,
     DONE,
+    REVIEW,
     STATE,
     LOG,
     STRUCTURED_LOG,

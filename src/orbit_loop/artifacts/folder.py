@@ -10,6 +10,7 @@ from orbit_loop.artifacts.done import render_done
 from orbit_loop.artifacts.narration import narrate
 from orbit_loop.config.settings import Settings
 from orbit_loop.core import events as ev
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import utc
 
@@ -66,7 +67,7 @@ class LoopFolder:
             )
         if isinstance(event, ev.Spent):
             self._write_cost(state)
-        if isinstance(event, ev.IterationClosed | ev.Done):
+        if ev.ends_iteration(event):
             self._write_progress(progress.entry(state))
         is_first_call = isinstance(event, ev.CallStarted) and state.calls_started == 1
         if is_first_call or isinstance(event, _CHANGES_STATUS):
@@ -78,6 +79,11 @@ class LoopFolder:
             files.replace(done, render_done(state, cost_tracking=self._settings.cost_tracking))
         elif done.exists():
             done.replace(self.path / f"{files.DONE}.old")  # it is no evidence for this commit
+        review = self.path / files.REVIEW
+        if state.status is Status.NEEDS_REVIEW:
+            files.replace(review, render_done(state, cost_tracking=self._settings.cost_tracking))
+        else:
+            review.unlink(missing_ok=True)
         state_env.write(self.path / files.STATE, self._existing_keys | state_env.fields(state))
 
     def repair(
@@ -94,8 +100,7 @@ class LoopFolder:
             self._write_progress("")
         if thorough or (last > state.loop.prior_iterations and (last, bool(state.done)) not in have):
             for event, then in history:
-                ends_iteration = isinstance(event, ev.IterationClosed | ev.Done)
-                if ends_iteration and (then.iteration.number, bool(then.done)) not in have:
+                if ev.ends_iteration(event) and (then.iteration.number, bool(then.done)) not in have:
                     self._write_progress(progress.entry(then))
         self.write_status(state)
 

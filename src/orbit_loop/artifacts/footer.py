@@ -14,7 +14,7 @@ ContractStatus = Literal["READY", "CONTINUE", "BLOCKED", "DONE"]
 
 
 def contract_status(state: State) -> ContractStatus:
-    """Map the core's nine statuses to the contract's four."""
+    """Map the core's ten statuses to the contract's four."""
     if state.stop and STOPS[state.stop.reason].status is Status.BLOCKED:
         return "BLOCKED"
     if state.done:
@@ -56,6 +56,8 @@ def footer(state: State) -> str:
     summary = _summary(state)
     if status == "BLOCKED":
         status = "CONTINUE"  # the footer has no word for it
+    if state.status is Status.NEEDS_REVIEW:
+        summary = f"needs review; {summary}"
     if state.stop:
         summary = f"{state.stop.reason}: {summary}"
     return lines(status, summary)
@@ -77,7 +79,7 @@ def step_complete(state: State) -> str:
         reason = f"{stop.reason}: {stop.detail}"
     if state.status.is_done:
         status, next_step, reason = "SUCCESS", "DONE", "The gate passed."
-    elif stop and state.status is Status.BLOCKED:
+    elif stop and state.status.needs_a_person:
         status, handoff = "BLOCKED", "USER"
         if stop.reason in (Reason.TOOL_FAILURE, Reason.CIRCUIT_OPEN):
             status = "FAILED"
@@ -103,6 +105,11 @@ class CriterionResult(msgspec.Struct, frozen=True):
     result: Literal["PASS", "FAIL", "SKIP", "PENDING"]
 
 
+class FindingResult(msgspec.Struct, frozen=True):
+    reason: Reason
+    detail: str
+
+
 class Result(msgspec.Struct, frozen=True):
     loop: str
     status: ContractStatus
@@ -116,6 +123,8 @@ class Result(msgspec.Struct, frozen=True):
     head: str | None
     loop_dir: str
     criteria: tuple[CriterionResult, ...]
+    finished: bool
+    findings: tuple[FindingResult, ...]
 
 
 def result_of(state: State, folder: Path, *, running: bool) -> Result:
@@ -135,7 +144,16 @@ def result_of(state: State, folder: Path, *, running: bool) -> Result:
             CriterionResult(each.id, each.text, each.commands, state.result_of(each))
             for each in state.goal.criteria
         ),
+        finished=state.is_finished,
+        findings=_findings(state),
     )
+
+
+def _findings(state: State) -> tuple[FindingResult, ...]:
+    finding = state.gate.finding
+    if not finding:
+        return ()
+    return tuple(FindingResult(each.reason, each.detail) for each in finding.parts or (finding,))
 
 
 def as_json(state: State, folder: Path, *, running: bool) -> object:

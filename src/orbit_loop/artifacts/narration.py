@@ -56,10 +56,7 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
         case ev.Checked():
             return _checked(event, state)
         case ev.GateRan() if not event.finding:
-            text = "The checks pass in a fresh checkout"
-            if all_pass(event.originals):
-                text += ", and with your original tests"
-            return [("good", f"{text}; no placeholders")]
+            return _gate_ran(event)
         case ev.Surveyed() if event.total:
             text = f"{event.done} of {count(event.total, 'item')} done"
             if event.open and state.iteration.report.done and state.green:
@@ -71,6 +68,8 @@ def _lines(event: ev.Event, state: State) -> list[tuple[Tone, str]]:
             return [("warning", f"Next is {event.mode} mode. {event.why}")]
         case ev.ChildEnded() if event.detail:
             return [("warning", f"{event.name}: {event.detail}")]
+        case ev.Rejected() if event.finding.parts:
+            return [("warning", f"Sent back once: {gist(part.detail)}") for part in event.finding.parts]
         case ev.Rejected():
             return [("warning", f"DONE refused: {gist(event.finding.detail)}")]
         case ev.IterationClosed():
@@ -98,10 +97,24 @@ def used(state: State) -> str:
 
 
 def gist(detail: str) -> str:
-    """Shorten a finding to its first line and its last few. Only the agent needs all of a check's output."""
+    """Shorten a finding to a few lines. Only the agent needs all of a check's output."""
     first, *rest = detail.splitlines()
     indented = [f"  {line}" for line in rest if line.strip()]
-    return "\n".join([first, *indented[-4:]])
+    if len(indented) > 5:
+        indented = [*indented[:3], "  …", indented[-1]]
+    return "\n".join([first, *indented])
+
+
+def _gate_ran(event: ev.GateRan) -> list[tuple[Tone, str]]:
+    text = "The checks pass in a fresh checkout"
+    if all_pass(event.originals):
+        text += ", and with your original tests"
+    lines: list[tuple[Tone, str]] = [("good", text)]
+    proof = event.proof
+    if proof.tests or proof.checks:
+        names = some([*proof.tests, *proof.checks], proof.test_count + len(proof.checks), shown=3)
+        lines.append(("good", f"Failed before, and passes now: {names}"))
+    return lines
 
 
 def _saved(event: ev.Saved, state: State) -> list[tuple[Tone, str]]:
@@ -120,8 +133,9 @@ def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
         lines.append(("heading", "Before any spend"))
     for result in event.results:
         lines.append(_result(result))
+        lines += _failing_tests(result, before_any_spend=not state.calls_started)
         # A check that fails before it runs a test may have a typo, which the user should see at once.
-        ran_tests = result.counts and result.counts.ran
+        ran_tests = result.counts is not None and result.counts.ran > 0
         if not (state.calls_started or result.passed or ran_tests):
             output = [line for line in result.excerpt.splitlines() if line.strip()]
             if len(output) >= 6:
@@ -132,8 +146,24 @@ def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
     return lines
 
 
+def _failing_tests(result: CheckResult, *, before_any_spend: bool) -> list[tuple[Tone, str]]:
+    if not result.counts or not result.failing or (result.ignored and not before_any_spend):
+        return []
+    names = result.failing
+    if not before_any_spend:
+        names = names[:3]
+    lines: list[tuple[Tone, str]] = [("quiet", f"  {name}") for name in names]
+    more = result.counts.failed + result.counts.broken - len(names)
+    if more > 0:
+        lines.append(("quiet", f"  and {more} more"))
+    return lines
+
+
 def _result(result: CheckResult) -> tuple[Tone, str]:
-    text = f"{outcome(result)}: {one_line(result.command, 100)} ({duration(result.seconds)})"
+    took = duration(result.seconds)
+    if result.shared:
+        took = "from an earlier run on the same files"
+    text = f"{outcome(result)}: {one_line(result.command, 100)} ({took})"
     if result.passed:
         return "good", text
     return "bad", text
@@ -142,7 +172,8 @@ def _result(result: CheckResult) -> tuple[Tone, str]:
 def _call_ended(event: ev.CallEnded) -> list[tuple[Tone, str]]:
     if event.verdict:
         if event.verdict.verdict == "approve":
-            return [("good", f"The critic approves: {one_line(event.verdict.reason)}")]
+            approval: tuple[Tone, str] = ("good", f"The critic approves: {one_line(event.verdict.reason)}")
+            return [approval, *(("warning", f"Concern: {each}") for each in event.verdict.concerns)]
         return []
     lines: list[tuple[Tone, str]] = []
     if event.denied:

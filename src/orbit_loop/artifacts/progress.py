@@ -32,6 +32,8 @@ def outcome(result: CheckResult) -> str:
     if not counts:
         return text
     text += f", {counts.ran} ran"
+    if result.ignored:
+        return f"{text}, {result.ignored} that failed at the start ignored"
     extras = {"failed": counts.failed, "skipped": counts.skipped, "failed to load": counts.broken}
     for name, number in extras.items():
         if number:
@@ -47,7 +49,11 @@ def entry(state: State) -> str:
         changed += f" and {more} more"
     summary = prose(iteration.report.summary) or f"none ({iteration.ending})"
     results = [f"  - {code(result.command)}: {outcome(result)}" for result in state.results or ()]
-    decision = "DONE" if state.done else "CONTINUE"
+    decision = "CONTINUE"
+    if state.done:
+        decision = "DONE"
+    elif state.is_finished:
+        decision = "BLOCKED (needs review)"
     lines = [
         f"## Iteration {iteration.number} - {utc(state.at)}",
         "",

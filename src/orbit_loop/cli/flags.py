@@ -21,14 +21,25 @@ def setting_flags(only: Iterable[str] = ()) -> Callable[[Function], Function]:
         for attribute, declared in reversed(DECLARED.items()):
             if not declared.flag or (only and attribute not in only):
                 continue
-            metavar = declared.usage.partition(" ")[2]
-            option = click.option(
-                declared.flag, attribute, metavar=metavar, multiple=True, help=_help(declared)
-            )
-            function = option(function)
+            function = _option(attribute, declared)(function)
         return function
 
     return decorate
+
+
+def _option(attribute: str, declared: Declaration) -> Callable[[Function], Function]:
+    metavar = declared.usage.partition(" ")[2]
+    if metavar:
+        return click.option(declared.flag, attribute, metavar=metavar, multiple=True, help=_help(declared))
+    # A flag is remembered, so a switch needs its opposite.
+    names = f"{declared.flag}/--no-{declared.flag[2:]}"
+    return click.option(names, attribute, default=None, callback=_as_text, help=declared.help)
+
+
+def _as_text(context: click.Context, parameter: click.Parameter, value: bool | None) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    return (str(value),)
 
 
 def _help(declared: Declaration) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from orbit_loop.artifacts.folder import LoopFolder
 from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import RemoteError
-from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.fleet import client
 from orbit_loop.fleet.client import RemoteLoop
@@ -18,7 +17,7 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.recipes import recipe_for
 from orbit_loop.runner.job import load_job
 from orbit_loop.runner.observer import Observer
-from orbit_loop.runner.start import is_finished, require_valid
+from orbit_loop.runner.start import is_done, require_valid
 from orbit_loop.views.progress import limits_of
 from orbit_loop.views.terminal import say
 from orbit_loop.workspace.loops import Loop, remember_location
@@ -65,7 +64,7 @@ def _finish_locally(loop: Loop, overrides: CliOverrides, observers: Sequence[Obs
         journal.listeners.append(LoopFolder(loop.folder, job.settings).project)
         journal.listeners += [observer.event for observer in observers]
         state = journal.state
-        if state.stop and state.status is Status.BLOCKED and not state.calls_started:
+        if state.stop and state.status.needs_a_person and not state.calls_started:
             raise RemoteError(state.stop.detail)  # the worker refused it before any spend
         for observer in observers:
             observer.stopped(job, journal)
@@ -87,7 +86,7 @@ async def _submit(
         recipe_for(job)  # refuse here what the worker would refuse
         for observer in observers:
             observer.vet(job)
-        if is_finished(job, loop.state()):
+        if is_done(job, loop.state()):
             return
         connection = await connect(address)
         loop.make_folder()

@@ -11,7 +11,6 @@ from orbit_loop.cli.detach import Detached
 from orbit_loop.cli.flags import Switches
 from orbit_loop.config.resolve import CliOverrides
 from orbit_loop.core.errors import EXIT_BLOCKED, EXIT_LIMIT, EXIT_SIGNAL
-from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.status import observed
 from orbit_loop.integrations import observers_for
@@ -80,7 +79,7 @@ def _progress_view(switches: Switches) -> Progress:
 def _exit_code(state: State) -> int:
     if state.stop and state.stop.signal:
         return EXIT_SIGNAL + state.stop.signal
-    if state.status is Status.BLOCKED:
+    if state.status.needs_a_person:
         return EXIT_BLOCKED
     if state.status.is_done:
         return 0

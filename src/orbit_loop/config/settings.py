@@ -74,6 +74,15 @@ class Settings:
         "PIN_PATHS", "--protect GLOB", words, (), "More files whose edits cannot help a check to pass.")
     unprotect: tuple[str, ...] = _setting(
         "ORBIT_UNPROTECT", "--unprotect GLOB", words, (), "Tests or test settings that the agent may change.")
+    refactor: bool = _setting(
+        "ORBIT_REFACTOR", "--refactor", boolean, False,
+        "The goal changes no behaviour, so DONE needs no test that failed before.")
+    ignore_failing: bool = _setting(
+        "ORBIT_IGNORE_FAILING", "--ignore-failing", boolean, False,
+        "Leave the tests that fail at the start out of the job.")
+    junit: tuple[str, ...] = _setting(
+        "ORBIT_JUNIT", "--junit GLOB", words, (),
+        "JUnit XML files that a check writes, for any other runner.")
     scope: tuple[str, ...] = _setting(
         "ORBIT_SCOPE", "--scope GLOB", words, (), "The only files that the agent may change.")
     start: str = _setting(

@@ -1,14 +1,16 @@
 """Is the loop getting anywhere?
 
-A stall is a window of finished iterations that changed nothing. An oscillation is a window's worth of
-returns to an earlier tree within two windows. A check that was green and stays red for a window is a
-lasting regression.
+A stall is a window of finished iterations that changed nothing, or two windows in which no test changed its
+outcome. An oscillation is a window's worth of returns to an earlier tree within two windows. A lasting
+regression is a window in which tests that had passed stay broken, and their number does not fall. For a check
+whose tests are unknown, it is a window in which the check stays red after it was green.
 """
 
 from orbit_loop.core.events import Stopped
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import Regression, State
 from orbit_loop.core.text import count, one_line, some, tail
+from orbit_loop.core.values import CheckResult
 
 
 def begin(state: State) -> None:
@@ -16,9 +18,11 @@ def begin(state: State) -> None:
     trend = state.trend
     if state.tree not in trend.trees:
         trend.trees = [*trend.trees, state.tree][-8 * state.limits.window :]
+    trend.outcomes = _outcomes(state)
     for result in state.results or ():
-        if result.passed:
-            trend.regressions[result.command] = Regression(last_green=state.tip)
+        has_passes = result.counts is not None and result.counts.ran > result.counts.failed
+        if result.passed or (has_passes and not _has_regressed(result)):
+            trend.regressions[result.command] = Regression(state.tip, result.tests)
 
 
 def tally(state: State) -> None:
@@ -26,12 +30,29 @@ def tally(state: State) -> None:
     trend = state.trend
     trend.idle = _in_a_row(trend.idle, not state.changed)
     trend.green = _in_a_row(trend.green, state.green)
+    trend.flat = _in_a_row(trend.flat, bool(trend.outcomes) and trend.outcomes == _outcomes(state))
     has_returned = state.changed and state.tree in trend.trees
     trend.returns = [*trend.returns, has_returned][-2 * state.limits.window :]
     for result in state.results or ():
         regression = trend.regressions.get(result.command)
         if regression:
-            regression.iterations = _in_a_row(regression.iterations, not result.passed)
+            is_recovering = 0 < result.regressed < regression.regressed
+            is_stuck = _has_regressed(result) and not is_recovering
+            regression.iterations = _in_a_row(regression.iterations, is_stuck)
+            regression.regressed = result.regressed
+
+
+def _has_regressed(result: CheckResult) -> bool:
+    """A check has not if it is red only for tests that have yet to pass for the first time."""
+    return not result.passed and (result.regressed > 0 or not result.failing)
+
+
+def _outcomes(state: State) -> list[str]:
+    """Empty unless some checks fail, and each of those for tests that it names."""
+    red = [result for result in state.results or () if not result.passed]
+    if not all(result.failing for result in red):
+        return []
+    return [result.tests for result in red]
 
 
 def _in_a_row(so_far: int, again: bool) -> int:
@@ -61,6 +82,12 @@ def going_nowhere(state: State) -> Stopped | None:
             detail += f"\nThat does not count files that were set aside, such as {path}: {why}."
         if state.iteration.denied:
             detail += f"\nThese tool calls were denied: {some(state.iteration.denied)}"
+        return Stopped(Reason.CONVERGENCE_STALL, detail)
+    if trend.flat >= 2 * window:
+        failing = [name for result in state.results or () for name in result.failing]
+        detail = (
+            f"The same tests have failed after {count(trend.flat, 'iteration')} in a row: {some(failing)}"
+        )
         return Stopped(Reason.CONVERGENCE_STALL, detail)
     if state.tree in trend.rolled_back:
         return Stopped(

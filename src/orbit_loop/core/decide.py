@@ -5,11 +5,12 @@ An iteration is: the agent, a snapshot, the checks, the gate if it opens, a deci
 - Whatever happened is reconciled and saved first, so no stop can lose money or work.
 - Every paid step passes through `_call`, and so through the limits and the one retry layer.
 - The gate stays shut until the agent has seen all steering, and only `_gate` says `Done`.
+- A finding that a person could accept goes back to the agent once at most. Then the work is finished.
 """
 
 from msgspec.structs import replace
 
-from orbit_loop.core import convergence, limits, stops
+from orbit_loop.core import convergence, limits, review, stops
 from orbit_loop.core import events as ev
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
@@ -48,6 +49,16 @@ def decide(state: State, now: float, elapsed: float) -> Step | None:
     )
 
 
+def after_approval(state: State) -> ev.Done | None:
+    """DONE, if the approval was all that the work lacked. Nothing has to run for that."""
+    if state.stop or state.results is None or not _gate_is_open(state):
+        return None
+    step = _gate(state, state.at, state.elapsed)
+    if isinstance(step, ev.Done):
+        return step
+    return None
+
+
 def unfinished_step(state: State) -> ReconcileCall | Save | None:
     """What secures the money and the work of a call. It comes before all else, a new run's settings too."""
     if state.call:
@@ -64,7 +75,7 @@ def _finish_iteration(state: State, now: float, elapsed: float) -> Step | None:
         if not _failed_but_left_work(state, step):
             return _or_fall_back(state, step)
     if state.results is None:
-        return Check()
+        return Check(for_gate=_is_claimed(state))
     if state.goal.has_tasks and state.tasks.tree != state.tree:
         if iteration.phase != "closed" and iteration.corrected_tree == state.tree:
             # The recipe's correction could not be saved, and asking again would only repeat it.
@@ -109,6 +120,12 @@ def takes_over(standby: str, engine: str, cause: str) -> str:
     return f"{standby} takes over from {engine}. {one_line(cause, 300)}"
 
 
+def _is_claimed(state: State) -> bool:
+    if state.gate.admission == "earned":
+        return state.iteration.report.done
+    return state.gate.admission == "now"
+
+
 def _gate_is_open(state: State) -> bool:
     if state.pending_stop or state.tasks.open or state.inbox.has_unseen_steering:
         return False
@@ -129,6 +146,8 @@ def _has_earned_the_gate(state: State) -> bool:
         return iteration.report.done and not state.changed and state.gate.confirmed_red != state.tree
     if iteration.report.done:
         return True
+    if state.gate.finding and state.gate.finding.parts:
+        return True  # it was told what a person will be asked to accept, and has left the work as it is
     if state.checks.green_from_start:
         return False  # such checks prove nothing new, so it takes the agent's word
 
@@ -141,22 +160,26 @@ def _has_earned_the_gate(state: State) -> bool:
 
 def _gate(state: State, now: float, elapsed: float) -> Step:
     gate = state.gate
-    if gate.proof is None:
+    if gate.run is None:
         return Prove()
-    if gate.proof.finding:
-        return ev.Rejected(gate.proof.finding)
-    if not state.goal.critic:
+    if gate.run.finding:
+        return ev.Rejected(gate.run.finding)
+    findings = review.open_findings(state)
+    if findings and review.goes_back(state, findings):
+        return ev.Rejected(findings)
+    if state.goal.critic:
+        if gate.verdict is None:
+            return _call(state, Call("critic", state.iteration.number), now, elapsed)
+        fingerprint = f"critic {state.tree}"
+        if gate.verdict.verdict == "reject" and not gate.is_approved(fingerprint):
+            detail = f"The critic rejected the work: {gate.verdict.reason}"
+            return ev.Rejected(Finding(Reason.CRITIC_REJECTED, detail, fingerprint))
+    elif state.reference == state.base and state.checks.passed_at_start(state.goal.commands):
         # The gate also tries checks that were added later on the commit that the loop started from.
-        if state.reference == state.base and state.checks.passed_at_start(state.goal.commands):
-            return stops.NOTHING_JUDGES
-        return ev.Done(state.tip)
-    if gate.verdict is None:
-        return _call(state, Call("critic", state.iteration.number), now, elapsed)
-    fingerprint = f"critic {state.tree}"
-    if gate.verdict.verdict == "approve" or gate.is_approved(fingerprint):
-        return ev.Done(state.tip)
-    detail = f"The critic rejected the work: {gate.verdict.reason}"
-    return ev.Rejected(Finding(Reason.CRITIC_REJECTED, detail, fingerprint))
+        return stops.NOTHING_JUDGES
+    if findings:
+        return ev.Stopped(findings.reason, findings.detail, findings, finished=True)
+    return ev.Done(state.tip)
 
 
 def _call(state: State, call: Call, now: float, elapsed: float) -> Call | Wait | ev.Stopped:

@@ -19,6 +19,7 @@ from orbit_loop.core.values import (
     GoalSpec,
     Limits,
     Premises,
+    Proof,
     Report,
     Role,
     Tokens,
@@ -226,15 +227,17 @@ class PoolRead(Stamped, frozen=True):
 
 
 class GateRan(Stamped, frozen=True):
-    """The gate's mechanical steps, up to the first finding."""
+    """The gate's mechanical steps. They end early only at a finding that leaves the work unfinished."""
 
     commit: str
-    finding: Finding | None = None
+    finding: Finding | None = None  # that one
     results: tuple[CheckResult, ...] = ()  # in a fresh checkout
     baseline: tuple[CheckResult, ...] = ()
     protected: tuple[str, ...] = ()  # protected files that changed
     originals: tuple[CheckResult, ...] = ()  # with those files as they were
     unchecked: tuple[str, ...] = ()
+    for_review: tuple[Finding, ...] = ()
+    proof: Proof = Proof()
 
 
 class Rejected(Stamped, frozen=True):
@@ -273,6 +276,7 @@ class Stopped(Stamped, frozen=True):
     finding: Finding | None = None
     signal: int = 0
     error: ErrorKind | Literal["bug"] | None = None  # what failed, if that is why
+    finished: bool = False  # the gate is through, and the work needs only a person's approval
 
 
 class StopRequested(Stamped, frozen=True):
@@ -364,3 +368,9 @@ Event = (
     | Noted
     | Heartbeat
 )
+
+
+def ends_iteration(event: Event) -> bool:
+    if isinstance(event, Stopped):
+        return event.finished and not event.error  # an error comes after the stop that has ended it
+    return isinstance(event, IterationClosed | Done)

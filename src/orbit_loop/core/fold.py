@@ -83,6 +83,8 @@ def _apply(state: State, event: ev.Event) -> None:
 
         # A recipe answers.
         case ev.Surveyed():
+            if event.done > state.tasks.done:
+                state.trend.outcomes = []  # that is progress, whatever the tests say
             state.tasks = event
         case ev.Corrected():
             state.iteration.unsaved = True
@@ -164,7 +166,7 @@ def _run_started(state: State, event: ev.RunStarted) -> None:
     now, before = event.premises, old.premises
     if agent_changed(before, now):
         state.spend.recalibrate()
-        state.trend.idle = 0
+        state.trend.idle = state.trend.flat = 0
         state.retry = RetryState()
     if (now.engine, now.tools, event.plan.goal_digest) != (before.engine, before.tools, old.plan.goal_digest):
         state.iteration.session = ""  # it holds the old tools and the old goal
@@ -176,6 +178,9 @@ def _stopped(state: State, event: ev.Stopped) -> None:
     state.activity = ""
     if state.pending_stop and state.pending_stop.reason is event.reason:
         state.pending_stop = None
+    if event.finished:
+        state.gate.finding = event.finding
+        state.iteration.phase = "closed"
     if event.reason is Reason.USD_PER_ITER_CAP:
         state.iteration.usd = 0  # or the next run would stop on it again
     if STOPS[event.reason].status is Status.BLOCKED:
@@ -283,8 +288,8 @@ def _children_queued(state: State, event: ev.ChildrenQueued) -> None:
 
 def _steered(state: State, event: ev.Steered) -> None:
     state.inbox.steering.append(event.text)
-    state.trend.idle = 0
-    if state.status is not Status.BLOCKED:  # a block has been counted already
+    state.trend.idle = state.trend.flat = 0
+    if not state.status.needs_a_person:  # that has been counted already
         state.escalations += 1
 
 
@@ -301,4 +306,4 @@ def _recovered(state: State) -> None:
         state.calls_started = 1
     if not state.is_merged:
         state.done = None
-        state.gate.proof = None
+        state.gate.run = None

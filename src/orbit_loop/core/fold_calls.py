@@ -64,6 +64,7 @@ def ended(state: State, event: ev.CallEnded) -> None:
         state.spend.next_request[call.role] = event.needs
     if call and call.role == "critic":
         state.gate.verdict = event.verdict
+        state.gate.earlier_verdict = event.verdict or state.gate.earlier_verdict
     else:
         _agent_ended(state, event)
 
@@ -89,6 +90,7 @@ def _agent_ended(state: State, event: ev.CallEnded) -> None:
         iteration.phase = "worked"
         inbox.notices = []
         inbox.notes = event.report.notes or inbox.notes
+    state.gate.declaration = event.report.review or state.gate.declaration
     if event.ending == "completed":
         inbox.steering_seen = inbox.steering_sent
     if state.goal.delegates:

@@ -41,7 +41,7 @@ def checked(state: State, event: ev.Checked) -> None:
 
 def ran(state: State, event: ev.GateRan) -> None:
     state.tool_executions += len(event.results) + len(event.originals)
-    state.gate.proof = event
+    state.gate.run = event
     state.checks.baseline = event.baseline or state.checks.baseline
     if all_pass(event.results):
         _remember(state, state.tree, event.results)
@@ -52,8 +52,12 @@ def ran(state: State, event: ev.GateRan) -> None:
 
 
 def rejected(state: State, finding: Finding) -> None:
+    if finding.parts:
+        state.gate.finding = finding
+        state.gate.sent_back = sorted({*state.gate.sent_back, *(part.kind for part in finding.parts)})
+        return
     if not finding.fingerprint:
-        state.gate.proof = None  # a check can give another answer next time; a reading of the diff cannot
+        state.gate.run = None  # a check can give another answer next time; a reading of the diff cannot
     if finding.flaky and finding.flaky not in state.checks.flaky:
         state.checks.flaky.append(finding.flaky)
     if not state.green:
@@ -76,8 +80,8 @@ def approved(state: State, event: ev.Approved) -> None:
         state.spend.recalibrate()
     if STOPS[finding.reason].strikes:
         state.gate.finding = None
-        if finding.reason is not Reason.CRITIC_REJECTED:
-            state.gate.proof = None
+        if state.gate.run and state.gate.run.finding:  # the gate ended there, and must now go on
+            state.gate.run = None
 
 
 def judge_again(state: State, goal: GoalSpec) -> None:
@@ -87,11 +91,13 @@ def judge_again(state: State, goal: GoalSpec) -> None:
     state.trend = Trend(since=state.trend.since)
     if _is_new_goal(state, goal):
         state.done = None
+        state.gate.declaration = ""
+        state.gate.sent_back = []
         state.checks.green_from_start = state.checks.passed_at_start(goal.commands)
 
 
 def forget_judgement(state: State) -> None:
-    state.gate.proof = None
+    state.gate.run = None
     state.gate.verdict = None
     state.gate.finding = None
 
@@ -106,5 +112,5 @@ def _remember(state: State, tree: str, results: tuple[CheckResult, ...]) -> None
     if len(checks.by_tree) > TREES_REMEMBERED:
         del checks.by_tree[next(iter(checks.by_tree))]
     if not state.calls_started:
-        checks.baseline = results
+        checks.baseline = checks.at_base = results
         checks.green_from_start = state.green

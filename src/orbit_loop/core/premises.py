@@ -30,13 +30,18 @@ def start_run(state: State, run: ev.RunStarted, overridden: Collection[str]) -> 
     return [*notes, run]
 
 
-def require_judge_on_resume(state: State, goal: GoalSpec) -> None:
+def require_judge_at_start(state: State, goal: GoalSpec) -> None:
+    if goal.standard == "refactor" and not goal.critic:
+        raise Refusal(
+            "No test can prove a refactoring, so with --critic none nothing would judge the work.",
+            "Keep the critic, or drop --refactor.",
+        )
     if state.calls_started and state.checks.green_from_start and state.checks.passed_at_start(goal.commands):
         require_judge(goal)
 
 
 def require_judge(goal: GoalSpec) -> None:
-    """For a goal whose checks passed before any work. They prove nothing, so it takes a critic."""
+    """For a goal whose checks passed before any work. Only a critic can say that the goal is met."""
     if not goal.critic:
         raise Refusal(
             "The checks pass already, so with --critic none nothing would judge the work.",

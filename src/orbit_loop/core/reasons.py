@@ -11,6 +11,7 @@ class Status(StrEnum):
     INTERRUPTED = "interrupted"  # its process died while it was running or waiting
     STOPPED = "stopped"  # at a limit, or on request
     BLOCKED = "blocked"  # a person has to look
+    NEEDS_REVIEW = "needs review"  # the work is finished, with findings for a person to accept
     DONE = "done"
     MERGED = "merged"
     DISCARDED = "discarded"  # `orbit clean` threw its work away
@@ -18,6 +19,10 @@ class Status(StrEnum):
     @property
     def is_active(self) -> bool:
         return self in (Status.RUNNING, Status.WAITING)
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self in (Status.BLOCKED, Status.NEEDS_REVIEW)
 
     @property
     def is_done(self) -> bool:
@@ -39,6 +44,7 @@ class Reason(StrEnum):
     BURN_RATE_ANOMALY = "BURN_RATE_ANOMALY"
     PROTECTED_CHANGED = "PROTECTED_CHANGED"
     VALIDATOR_GAP = "VALIDATOR_GAP"
+    UNPROVED = "UNPROVED"
     CRITIC_REJECTED = "CRITIC_REJECTED"
     GOAL_DRIFT = "GOAL_DRIFT"
     PERMISSION_HIJACK = "PERMISSION_HIJACK"
@@ -83,6 +89,7 @@ STOPS = {
     Reason.PROTECTED_CHANGED: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=2),
     Reason.VALIDATOR_GAP: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=3),
     Reason.CRITIC_REJECTED: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=3),
+    Reason.UNPROVED: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER | Action.REVISE, strikes=1),
     Reason.GOAL_DRIFT: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER),
     Reason.PERMISSION_HIJACK: StopRule(Status.BLOCKED, _ALWAYS | Action.STEER),
     Reason.BURN_RATE_ANOMALY: StopRule(Status.BLOCKED, _ALWAYS),

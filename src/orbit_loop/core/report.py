@@ -8,7 +8,11 @@ from orbit_loop.core.values import Report
 NOTES_LIMIT = 2000
 PROMISE = "<promise>COMPLETE</promise>"  # Ralph's way to say DONE
 
-_FOOTER_LINE = re.compile(r"[*`_]*(NEXUS_LOOP_STATUS|NEXUS_LOOP_SUMMARY|ORBIT_BLOCKED)[*`_]*:[*`_]*\s*(.*)")
+_FOOTER_LINE = re.compile(
+    r"[*`_]*(NEXUS_LOOP_STATUS|NEXUS_LOOP_SUMMARY|ORBIT_BLOCKED|ORBIT_REVIEW)[*`_]*:[*`_]*\s*(.*)"
+)
+# A small model fills in every line of the footer, the optional ones too.
+_NOTHING = re.compile(r"(?i)\W*(none|no|n/?a|nothing|null|false|not needed)\W*|<.*>")
 _PADDING = re.compile(r"(```\w*|---+)?")
 
 
@@ -37,12 +41,16 @@ def read_report(message: str) -> Report:
         done = footer["NEXUS_LOOP_STATUS"].strip("`_") == "DONE"
     else:
         done = PROMISE in footer
-    blocked = ""
-    if "ORBIT_BLOCKED" in footer:
-        blocked = one_line(footer["ORBIT_BLOCKED"], 1000) or "(no reason given)"
     return Report(
         done=done,
         summary=one_line(footer.get("NEXUS_LOOP_SUMMARY") or body.rpartition("\n")[2]),
-        blocked=blocked,
+        blocked=_request(footer, "ORBIT_BLOCKED"),
         notes=tail(body, NOTES_LIMIT),
+        review=_request(footer, "ORBIT_REVIEW"),
     )
+
+
+def _request(footer: dict[str, str], name: str) -> str:
+    if name not in footer or _NOTHING.fullmatch(footer[name]):
+        return ""
+    return one_line(footer[name], 1000) or "(no reason given)"

@@ -54,6 +54,7 @@ class Iteration(Struct):
 
 class CheckHistory(Struct):
     baseline: tuple[CheckResult, ...] = ()  # before any of the agent's work
+    at_base: tuple[CheckResult, ...] = ()  # and before any commit of the user's on the branch
     green_from_start: bool = False
     by_tree: dict[str, tuple[CheckResult, ...]] = {}  # for the most recent trees only
     flaky: list[str] = []
@@ -65,16 +66,23 @@ class CheckHistory(Struct):
 
 class Gate(Struct):
     admission: Admission = "earned"
-    proof: ev.GateRan | None = None  # these three are about the tip, and go when it moves
+    run: ev.GateRan | None = None  # these three are about the tip, and go when it moves
     verdict: Verdict | None = None
     finding: Finding | None = None
+    earlier_verdict: Verdict | None = None  # the critic's latest, whatever commit it was about
+    declaration: str = ""  # the agent's latest ORBIT_REVIEW line
+    sent_back: list[str] = []  # the kinds of finding for review that the agent has been told of
     confirmed_red: str = ""  # a tree that failed its checks in the worktree, and at the gate too
     approvals: list[ev.Approved] = []
     adopt: str = ""  # approved work that has yet to return to the branch
     scope_breaches: int = 0
 
     def is_approved(self, fingerprint: str) -> bool:
-        return any(approval.finding.fingerprint == fingerprint for approval in self.approvals)
+        return any(
+            finding.fingerprint == fingerprint
+            for approval in self.approvals
+            for finding in (approval.finding, *approval.finding.parts)
+        )
 
 
 class Inbox(Struct):
@@ -119,8 +127,10 @@ class RetryState(Struct):
 
 
 class Regression(Struct):
-    last_green: str
+    last_green: str  # the last commit on which the check passed, or had lost none of its tests
+    tests: str = ""  # the key of its list of tests there
     iterations: int = 0
+    regressed: int = 0  # tests, after the latest of those iterations
 
 
 class Trend(Struct):
@@ -129,6 +139,8 @@ class Trend(Struct):
     since: int = 0  # the iteration after which a person last acted on a block
     idle: int = 0  # iterations in a row that changed nothing
     green: int = 0  # iterations in a row that ended green
+    flat: int = 0  # iterations in a row after which the same tests failed
+    outcomes: list[str] = []  # the keys of the checks' lists of tests, before the latest iteration
     trees: list[str] = []  # that recent iterations started from
     returns: list[bool] = []  # for each recent iteration, whether it ended on one of those
     regressions: dict[str, Regression] = {}  # by command
@@ -252,16 +264,21 @@ class State(Struct):
         finding = self.gate.finding
         if self.stop and self.stop.finding:
             finding = self.stop.finding
-        if finding and finding.fingerprint:
+        if finding and finding.can_be_approved:
             return finding
         return None
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether the work is DONE, or would be with a person's approval."""
+        return self.done is not None or (self.stop is not None and self.stop.finished)
 
     def result_of(self, criterion: Criterion) -> Literal["PASS", "FAIL", "SKIP", "PENDING"]:
         if not criterion.commands:
             return "SKIP"
         results = self.results or ()
-        if self.gate.proof and self.gate.proof.results:
-            results = self.gate.proof.results
+        if self.gate.run and self.gate.run.results:
+            results = self.gate.run.results
         passed = {result.command: result.passed for result in results}
         if any(command not in passed for command in criterion.commands):
             return "PENDING"

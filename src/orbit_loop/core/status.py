@@ -2,6 +2,7 @@
 
     ready ──► running ◄──► waiting
       ▲          ├──► stopped, blocked ──► ready or running, by an action that `STOPS` lists
+      │          ├──► needs review ──► the same, or done by `orbit approve`
       │          └──► done ──► merged
       └── discarded ◄── any, by `orbit clean`
 
@@ -74,6 +75,8 @@ def _action(state: State, event: ev.Event) -> Action:
 def _status_after(state: State, event: ev.Event) -> Status:
     if state.cleaned and not state.done and not state.is_merged:
         return Status.DISCARDED
+    if state.stop and state.stop.finished:
+        return Status.NEEDS_REVIEW
     if state.stop:
         return STOPS[state.stop.reason].status
     if state.is_merged and (state.done or state.cleaned):

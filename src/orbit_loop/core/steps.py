@@ -44,9 +44,11 @@ class Adopt(Struct, frozen=True):
 class Check(Struct, frozen=True):
     """Run the goal's commands in the worktree."""
 
+    for_gate: bool = False  # the gate is next if they pass, so its fresh checkout is tried first
+
 
 class Prove(Struct, frozen=True):
-    """Run the gate's free steps: placeholders, a fresh checkout, the user's original tests."""
+    """Run the gate's free steps: a fresh checkout, the original tests, fail-before, a reading of the diff."""
 
 
 class ListTasks(Struct, frozen=True):

@@ -37,7 +37,7 @@ def as_asked(request: ev.StopRequested) -> ev.Stopped:
 
 
 def for_finding(finding: Finding) -> ev.Stopped:
-    if finding.fingerprint:
+    if finding.can_be_approved:
         return ev.Stopped(finding.reason, finding.detail, finding)
     return ev.Stopped(finding.reason, finding.detail)
 
@@ -50,6 +50,10 @@ def after_failure(state: State, elapsed: float) -> ev.Stopped:
         return for_finding(Finding(Reason.PREMISE_CHANGED, detail, failure.fingerprint))
     if failure.step == "merge":
         return ev.Stopped(Reason.MERGE_FAILED, failure.message, error=failure.error)
+    if failure.step == "publish" and state.stop and state.stop.finding:
+        findings = state.stop.finding
+        detail = f"{findings.detail}\n\nThe draft is not published, and --pr tries again. {failure.message}"
+        return ev.Stopped(findings.reason, detail, findings, error=failure.error, finished=True)
     if failure.step == "publish":
         detail = f"The work is DONE, but it is not published. {failure.message}"
         return ev.Stopped(Reason.TOOL_FAILURE, detail, error=failure.error)

@@ -9,6 +9,9 @@ from orbit_loop.core.reasons import Reason
 
 Role = Literal["agent", "critic"]
 
+# What DONE takes besides passing checks: something that failed before, a real change, or nothing more.
+Standard = Literal["fail-before", "refactor", "exempt"]
+
 AUTONOMY_LEVELS = ("sandbox", "gated", "full")
 
 
@@ -34,6 +37,7 @@ class GoalSpec(Value, frozen=True):
     gate_digest: str = ""  # changes with how the work is judged
     directory: str = "."  # where the commands run
     delegates: bool = False  # child loops do an iteration's work, in place of one call of the agent
+    standard: Standard = "fail-before"
 
     @property
     def has_tasks(self) -> bool:
@@ -127,10 +131,15 @@ class CheckResult(Value, frozen=True):
     excerpt: str = ""
     log: str = ""  # where the whole output is, when the excerpt is not all of it
     counts: Counts | None = None
+    tests: str = ""  # the key of the stored list of its tests and their outcomes; empty if they are unknown
+    failing: tuple[str, ...] = ()  # the first few tests that failed, or could not be loaded
+    regressed: int = 0  # how many tests no longer pass that did at `Regression.last_green`
+    ignored: int = 0  # with --ignore-failing, the failures that were there at the start, if it has no other
+    shared: bool = False  # the result of an earlier run on the same files
 
     @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        return self.exit_code == 0 or self.ignored > 0
 
 
 def all_pass(results: Sequence[CheckResult]) -> bool:
@@ -144,6 +153,24 @@ class Finding(Value, frozen=True):
     fingerprint: str = ""  # what an approval accepts; empty when nothing can be approved
     commit: str = ""  # work that was set aside, which an approval brings back
     flaky: str = ""  # the command that gave two answers for one commit
+    must_fix: bool = False  # no declaration excuses it, and nobody can approve it
+    parts: tuple["Finding", ...] = ()  # for a review: all that a person is asked to accept at once
+
+    @property
+    def kind(self) -> str:
+        return self.fingerprint.partition(" ")[0]
+
+    @property
+    def can_be_approved(self) -> bool:
+        return bool(self.fingerprint) and not self.must_fix
+
+
+class Proof(Value, frozen=True):
+    """What failed before the work, and passes now."""
+
+    tests: tuple[str, ...] = ()  # the first few
+    test_count: int = 0
+    checks: tuple[str, ...] = ()  # those in which no named test shows it
 
 
 class Report(Value, frozen=True):
@@ -153,11 +180,19 @@ class Report(Value, frozen=True):
     summary: str = ""
     blocked: str = ""
     notes: str = ""
+    review: str = ""  # why a person should accept what the gate will find
+
+
+class Evidence(Value, frozen=True):
+    criterion: str
+    tests: tuple[str, ...] = ()
 
 
 class Verdict(Value, frozen=True):
     verdict: Literal["approve", "reject"]
     reason: str
+    concerns: tuple[str, ...] = ()  # they do not block
+    evidence: tuple[Evidence, ...] = ()  # as the critic gave it; `review.tests_for` verifies the names
 
 
 class Fault(Value, frozen=True):

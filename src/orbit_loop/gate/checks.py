@@ -1,147 +1,89 @@
-"""Run a goal's commands, and refuse those that cannot work on this machine."""
+"""Run a goal's commands, and find out which tests they ran."""
 
-import os
-import re
-import shlex
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
-from orbit_loop.core.errors import MachineError, Refusal, RepositoryError
-from orbit_loop.core.text import one_line, plain, some, tail
+from msgspec.structs import replace
+
+from orbit_loop.core.text import plain, tail
 from orbit_loop.core.values import CheckResult
 from orbit_loop.environment.environment import Environment, SetupFailed
 from orbit_loop.gate.counts import count_tests
-from orbit_loop.goal.shell import programs
+from orbit_loop.gate.outcomes import counts_of, with_failures
+from orbit_loop.gate.runs import CheckRun
+from orbit_loop.process import disk
+from orbit_loop.process.access import Access
 from orbit_loop.process.logs import read_log
-from orbit_loop.workspace import extras
+from orbit_loop.reports.collect import ask_for_reports, read_reports
+from orbit_loop.reports.results import ReportRequest
 
 INLINE_LIMIT = 1000  # longer output is passed as an excerpt and a path
 
-_UNWRITABLE = re.compile(
-    r"(?i)(?:read-only file system|permission denied)[^/\n]{0,20}(/[^\s'\"’:]+)"
-    r"|(/[^\s'\"’:]+)\W{1,4}(?:read-only file system|permission denied)"
-)
-_BASH_ONLY = ("source", "pushd", "popd", "shopt", "declare")
-_NOT_FOUND = re.compile(
-    r"(?m)^(?:\S*sh|\S+\.sh): (?:line )?(?:\d+: )?([\w.+-]+): (?:command )?not found$"
-    r"|^g?make\S*: ([\w.+-]+): (?:No such file or directory|Command not found)$"
-    r"|^\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|coverage|flake8|black|pylint)$"
-    r"|^pyenv: ([\w.+-]+): command not found$"
-)
+
+class CheckOptions(NamedTuple):
+    logs: Path
+    junit: tuple[str, ...]
+    keep_going: bool
 
 
 def run_checks(
-    environment: Environment, commit: str, commands: Iterable[str], logs: Path, *, strict: bool = False
-) -> tuple[CheckResult, ...]:
-    """Set up, then run each command. A failed set-up fails them all or, if `strict`, is raised."""
+    environment: Environment, commit: str, commands: Iterable[str], options: CheckOptions
+) -> list[CheckRun]:
+    """Set up, then run each command. A failed set-up fails them all."""
     try:
-        environment.set_up(commit, logs / "setup.log")
+        environment.set_up(commit, options.logs / "setup.log")
     except SetupFailed as error:
-        if strict:
-            raise
-        return tuple(CheckResult(command, 1, excerpt=plain(error.cause)) for command in commands)
-    return tuple(
-        _run(environment, command, logs / f"check-{number}.log")
-        for number, command in enumerate(commands, start=1)
-    )
+        return [CheckRun(CheckResult(command, 1, excerpt=plain(error.cause))) for command in commands]
+    worktree = environment.worktree
+    committed = cache(partial(worktree.repository.files, commit))
+    folder = worktree.folder / "reports"
+    runs = []
+    for number, command in enumerate(commands, start=1):
+        disk.remove(folder)
+        folder.mkdir()
+        request = ReportRequest(
+            folder,
+            worktree.path,
+            environment.cwd,
+            options.logs / f"check-{number}.log",
+            started=disk.now(worktree.folder),
+            is_committed=lambda path: path in committed(),
+            junit=options.junit,
+            keep_going=options.keep_going,
+        )
+        try:
+            runs.append(_run(environment, command, request))
+        finally:
+            disk.remove(folder)  # a report is not masked
+    return runs
 
 
-def _run(environment: Environment, command: str, log: Path) -> CheckResult:
+def _run(environment: Environment, command: str, request: ReportRequest) -> CheckRun:
     if not environment.cwd.is_dir():
-        return CheckResult(command, 1, excerpt=f"The folder {environment.cwd} does not exist.")
-    ended = environment.shell.run(command, environment.cwd, log)
-    output = plain(read_log(log)).strip()
-    pointer = str(log) if len(output) > INLINE_LIMIT else ""
-    return CheckResult(
-        command, ended.code, round(ended.seconds, 3), tail(output, INLINE_LIMIT), pointer, count_tests(output)
+        return CheckRun(CheckResult(command, 1, excerpt=f"The folder {environment.cwd} does not exist."))
+    shell = environment.shell
+    shell = shell._replace(
+        env=ask_for_reports(request, shell.env), access=shell.access.plus(Access((request.folder,)))
     )
+    ended = shell.run(command, request.cwd, request.log)
+    output = plain(read_log(request.log)).strip()
+    result = CheckResult(command, ended.code, round(ended.seconds, 3), tail(output, INLINE_LIMIT))
+    tests = read_reports(request)
+    if tests is None:
+        run = CheckRun(replace(result, counts=count_tests(output)))
+    else:
+        run = CheckRun(replace(result, counts=counts_of(tests)), tests)
+    failures = run.having("broken") + run.having("failed")
+    if failures and not result.passed:
+        run = with_failures(run, failures)
+    if run.result.excerpt == output:
+        return run
+    return run._replace(result=replace(run.result, log=str(request.log)))
 
 
 def output_of(result: CheckResult) -> str:
     if result.log:
         return plain(read_log(Path(result.log)))
     return result.excerpt
-
-
-def first_failure(results: Iterable[CheckResult]) -> CheckResult | None:
-    return next((result for result in results if not result.passed), None)
-
-
-def require_runnable(environment: Environment, results: Iterable[CheckResult]) -> None:
-    """Before any spend, refuse checks that fail for a reason that no agent can fix."""
-    worktree = environment.worktree
-    left_behind = None
-    for result in results:
-        output = output_of(result)
-        command = one_line(result.command)
-        _require_programs(result, output)
-        if result.passed:
-            continue
-        if result.exit_code == 2 and re.match(r"\S*sh: .*[Ss]yntax error", output):
-            raise Refusal(
-                f"sh cannot read the check `{command}`: {one_line(output)}",
-                "Correct it, or use: bash -c '...'",
-            )
-        unwritable = _UNWRITABLE.search("\n".join(output.splitlines()[-3:]))
-        if unwritable:
-            _require_writable(environment, command, Path(unwritable[1] or unwritable[2]))
-        if result.exit_code is None:
-            raise Refusal(
-                f"The check `{command}` timed out before any work.",
-                "Raise --check-timeout, or make it end by itself.",
-            )
-        missing = [
-            path for path in worktree.missing_submodules if path.rpartition("/")[2] in output + command
-        ]
-        if missing:
-            raise RepositoryError(
-                f"The check `{command}` needs the submodule {some(missing)}.",
-                "Run: git submodule update --init --recursive",
-            )
-        if left_behind is None:
-            left_behind = extras.left_behind(worktree.repository, worktree.path)
-        needed = list(extras.needed_by(left_behind, worktree.repository.root, result.command, output))
-        if needed:
-            raise RepositoryError(
-                f"The check `{command}` seems to need {some(needed)}, which git ignores, "
-                "so the worktree lacks it.",
-                f"Add the line `{needed[0]}` to {extras.INCLUDE_FILE} to have it copied, "
-                f"or `!{needed[0]}` if it is not needed.",
-            )
-
-
-def _require_programs(result: CheckResult, output: str) -> None:
-    command = one_line(result.command)
-    for groups in _NOT_FOUND.findall(output):
-        program = "".join(groups)  # only one group has matched
-        if program in _BASH_ONLY:
-            raise Refusal(
-                f"The check `{command}` is run by sh, which has no `{program}`.",
-                "Write `.` in place of `source`, or use: bash -c '...'",
-            )
-        if not result.passed or program in programs(result.command):
-            raise MachineError(
-                f"The check `{command}` needs {program}, which is not installed or not on PATH.",
-                "Install it, activate its environment, or have Orbit install it with --setup CMD.",
-            )
-
-
-def _require_writable(environment: Environment, command: str, path: Path) -> None:
-    """Refuse a check that writes to a path in the user's home which only the sandbox makes read-only."""
-    home = Path.home()
-    if not environment.shell.sandbox.tool or not path.is_relative_to(home):
-        return
-    known = (*environment.access.writable, environment.worktree.repository.root)
-    if any(path.is_relative_to(folder) for folder in known):
-        return
-    existing = next(each for each in (path, *path.parents) if os.path.exists(each))
-    if not os.access(existing, os.W_OK):
-        return
-    folder = existing
-    if home in (existing, existing.parent):
-        folder = path  # the existing folder would open up too much
-    flag = f"--writable {shlex.quote(str(folder))}"
-    cause = f"The check `{command}` writes to {path}, which is read-only in the sandbox."
-    if folder.exists():
-        raise MachineError(cause, f"Add: {flag}")
-    raise MachineError(cause, f"Create {folder}, and add: {flag}")

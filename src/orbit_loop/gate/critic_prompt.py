@@ -1,4 +1,4 @@
-"""Step 4 of the gate: the prompt that the critic is given."""
+"""The last step of the gate: the prompt that the critic is given."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from orbit_loop.artifacts.progress import outcome
+from orbit_loop.core import review
 from orbit_loop.core.state import State
 from orbit_loop.core.text import code, fenced, some
 from orbit_loop.gate import paths, syntax
@@ -14,19 +15,23 @@ from orbit_loop.workspace.repository import Repository
 
 DIFF_LIMIT = 60_000
 TESTS_LIMIT = 20_000
-TEST_FILES_SHOWN = 40
+TEST_FILES_SHOWN = 10
 _STORED_DIFF_LIMIT = 20 << 20
+_TEST_AFFIX = re.compile(r"(?i)^test[_-]?|[_.-]?(tests?|spec)$")
 _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js|\.map)\b")
 
 
 def critic_prompt(repository: Repository, state: State, brief: str, worktree: Path, folder: Path) -> str:
-    """Build the prompt. It leaves out the agent's own account of the work, which is no evidence."""
     changed = [change.path for change in repository.changes(state.base, state.tip)]
     sections = {
         "The goal": fenced(brief, "markdown"),
         "The evidence": "\n".join(_evidence(state)),
+        "The tests that prove the work: they fail on the starting code, and pass now": _proof(state),
+        "Findings that wait for the owner": _findings(state),
+        "Your earlier verdict, on an earlier version of the work": _earlier_verdict(state),
+        "The agent's hand-over": _hand_over(state),
         "The diff": _diff(repository, state, changed, folder / "whole.diff"),
-        "The tests as they were at the start, to compare with the code": "\n".join(
+        "Existing tests of the changed code, as they were at the start": "\n".join(
             _tests(repository, state, changed)
         ),
         "The files": f"The whole repository, as it is after the work, is in {worktree}",
@@ -35,7 +40,7 @@ def critic_prompt(repository: Repository, state: State, brief: str, worktree: Pa
 
 
 def _evidence(state: State) -> Iterator[str]:
-    proof = state.gate.proof
+    proof = state.gate.run
     before = {result.command: result for result in state.checks.baseline}
     if proof:
         for result in proof.results:
@@ -43,8 +48,12 @@ def _evidence(state: State) -> Iterator[str]:
             if result.command in before:
                 line += f" (at the start: {outcome(before[result.command])})"
             yield line
-    if state.checks.green_from_start:
-        yield "- The checks passed before any work, so only the diff can show that the goal is met."
+    if state.goal.standard == "refactor":
+        yield "- The owner says that the goal changes no behaviour. A change of behaviour is a bug."
+    elif state.checks.green_from_start:
+        yield "- The checks passed before any work, so their passing shows only that nothing broke."
+    for criterion in state.goal.criteria:
+        yield f"- Criterion {code(criterion.id)}: {code(criterion.text)}"
     uncovered = [criterion.id for criterion in state.goal.criteria if not criterion.commands]
     if uncovered:
         yield f"- No command covers {some(uncovered)}."
@@ -54,6 +63,36 @@ def _evidence(state: State) -> Iterator[str]:
         yield f"- The owner has accepted this: {code(approval.finding.detail[:300])}"
     for text in state.inbox.steering:
         yield f"- The owner added to the goal: {code(text)}"
+
+
+def _proof(state: State) -> str:
+    if not state.gate.run or not state.gate.run.proof.tests:
+        return ""
+    return fenced("\n".join(state.gate.run.proof.tests))
+
+
+def _findings(state: State) -> str:
+    findings = review.open_findings(state)
+    if not findings:
+        return ""
+    return fenced(findings.detail)
+
+
+def _earlier_verdict(state: State) -> str:
+    verdict = state.gate.earlier_verdict
+    if not verdict:
+        return ""
+    return fenced("\n".join([f"{verdict.verdict}: {verdict.reason}", *verdict.concerns]))
+
+
+def _hand_over(state: State) -> str:
+    lines = [state.inbox.notes, state.iteration.report.summary]
+    if state.gate.declaration:
+        lines.append(f"For the owner to accept: {state.gate.declaration}")
+    text = "\n".join(line for line in dict.fromkeys(lines) if line)
+    if not text:
+        return ""
+    return fenced(text)
 
 
 def _diff(repository: Repository, state: State, changed: Sequence[str], stored: Path) -> str:
@@ -99,15 +138,21 @@ def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iter
         each.command + " " + each.excerpt for each in state.checks.baseline if not each.passed
     )
     blamed = {os.path.basename(word) for word in re.findall(r"[\w./-]*\w", failures)}
-    stems = {Path(path).stem for path in changed[:200]}
+    stems = {
+        Path(path).stem for path in changed[:200] if syntax.language_of(path) and not paths.is_test(path)
+    }
 
-    def relevance(path: str) -> tuple[bool, bool, bool]:
-        is_related = any(stem in path for stem in stems)
-        return os.path.basename(path) in blamed, bool(syntax.language_of(path)), is_related
+    def is_blamed(path: str) -> bool:
+        """A failure also names the files that hold tests under another name, such as check scripts."""
+        return os.path.basename(path) in blamed
 
-    # A failure also names the files that hold tests under another name: check scripts, and Rust's sources.
-    tests = [path for path in originals if paths.is_test(path) or os.path.basename(path) in blamed]
-    ranked = sorted(tests, key=relevance, reverse=True)[:TEST_FILES_SHOWN]
+    def is_named_after_the_code(path: str) -> bool:
+        return paths.is_test(path) and _TEST_AFFIX.sub("", Path(path).stem) in stems
+
+    tests = [path for path in originals if is_blamed(path) or is_named_after_the_code(path)]
+    ranked = sorted(tests, key=lambda path: (is_blamed(path), paths.is_test(path)), reverse=True)[
+        :TEST_FILES_SHOWN
+    ]
     texts = repository.texts((originals[path] for path in ranked), syntax.MAX_SOURCE_BYTES)
     room = TESTS_LIMIT
     for path in ranked:
@@ -117,5 +162,3 @@ def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iter
             note = "" if shown == text else " (its start)"
             yield f"{code(path)}{note}:\n{fenced(shown)}\n"
             room -= len(shown)
-    if room <= 0 or len(tests) > len(ranked):
-        yield "More tests are in the repository."

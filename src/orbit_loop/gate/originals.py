@@ -1,4 +1,4 @@
-"""Step 3 of the gate: the checks must also pass with the protected files as they were at the start.
+"""The checks must also pass with the protected files as they were at the start.
 
 That takes up to two runs. Test commands run with the user's tests and the user's harness. Linters and
 thresholds, which rightly depend on the new tests, run with the agent's tests and the user's harness.
@@ -6,14 +6,14 @@ thresholds, which rightly depend on the new tests, run with the agent's tests an
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from orbit_loop.core.values import CheckResult, Counts
-from orbit_loop.gate.checks import first_failure, output_of
+from orbit_loop.core.values import Counts
+from orbit_loop.gate.checks import output_of
+from orbit_loop.gate.outcomes import ignoring
 from orbit_loop.gate.protected import Restored
+from orbit_loop.gate.runs import CheckRun, Runs
 from orbit_loop.gate.steps import reading_steps, testing_steps
+from orbit_loop.gate.work import Work
 
 _BELOW_THRESHOLD = re.compile(
     r"(?i)required test coverage|less than fail.under|coverage.*threshold|threshold.*not met"
@@ -21,59 +21,62 @@ _BELOW_THRESHOLD = re.compile(
 _USUAL_IMPORT_PATH = 'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$PWD:$PWD/src"; '
 
 
-class OriginalsResult(NamedTuple):
-    results: tuple[CheckResult, ...]  # of the user's tests
-    failure: CheckResult | None
-    is_flaky: bool = False
+class Originals:
+    def __init__(
+        self, work: Work, runs: Runs, restored: Restored, is_new_test: Callable[[str], bool]
+    ) -> None:
+        self._work = work
+        self._runs = runs
+        self._restored = restored
+        self._is_new_test = is_new_test
+
+    def with_users_tests(self, starts: Sequence[CheckRun], label: str = "originals") -> dict[str, CheckRun]:
+        """By command. A check is left out if it runs none of the user's tests, or none was changed."""
+        if not self._restored.everything:
+            return {}
+        steps = [testing_steps(start.result.command, self._is_new_test) for start in starts]
+        return self._run(self._restored, starts, steps, label)
+
+    def with_users_settings(
+        self, starts: Sequence[CheckRun], originals: dict[str, CheckRun]
+    ) -> dict[str, CheckRun]:
+        """`originals` has the first run, in which some checks may have failed for want of the new tests."""
+        if not self._restored.harness:
+            return {}  # the real commit has just passed under the user's harness
+        steps = []
+        for start in starts:
+            command = start.result.command
+            if command in originals and needs_the_new_tests(start, originals[command]):
+                steps.append(command)
+            else:
+                steps.append(reading_steps(command))
+        return self._run(self._restored._replace(tests={}), starts, steps, "settings")
+
+    def _run(
+        self, restored: Restored, starts: Sequence[CheckRun], steps: Sequence[str], label: str
+    ) -> dict[str, CheckRun]:
+        wanted = [(start, command) for start, command in zip(starts, steps, strict=True) if command]
+        if not wanted:
+            return {}
+        prefix = ""
+        if restored.sets_import_path:
+            prefix = _USUAL_IMPORT_PATH
+        commit = self._work.commit_with(self._work.tip, restored.everything)
+        runs = self._runs.fresh(commit, [prefix + command for _, command in wanted], label, keep_going=True)
+        by_command = {}
+        for (start, _), run in zip(wanted, runs, strict=True):
+            if start.result.ignored:
+                run = ignoring(run, start)
+            by_command[start.result.command] = run.of(start.result.command)
+        return by_command
 
 
-class Originals(NamedTuple):
-    run_with: Callable[[Restored, Sequence[str], str], tuple[CheckResult, ...]]
-    restored: Restored
-    is_new_test: Callable[[str], bool]
-    shortfall: Callable[[CheckResult, CheckResult], str]
-
-    def judge(self, baseline: Sequence[CheckResult]) -> OriginalsResult:
-        """`baseline` has each check's result before any work."""
-        starts = {}
-        for start in baseline:
-            steps = testing_steps(start.command, self.is_new_test)
-            if steps:
-                starts[steps] = start
-        results = self._run(self.restored, list(starts), "originals")
-        excused = []
-        for result in results:
-            start = starts[result.command]
-            if _needs_the_new_tests(start, result):
-                excused.append(result.command)
-            elif not self._passes_in_full(start, result):
-                # Chance must not be reported as cheating.
-                (again,) = self._run(self.restored, [result.command], "originals-again")
-                failure = replace(result, command=start.command)  # as the user wrote it
-                return OriginalsResult(results, failure, is_flaky=self._passes_in_full(start, again))
-        if not self.restored.harness:
-            return OriginalsResult(results, None)  # the real commit has just passed under the user's harness
-        readers = [reading_steps(start.command) for start in baseline]
-        commands = [steps for steps in readers if steps] + excused
-        others = self._run(self.restored._replace(tests={}), commands, "settings")
-        return OriginalsResult(results, first_failure(others))
-
-    def _run(self, restored: Restored, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
-        if not commands:
-            return ()
-        prefix = _USUAL_IMPORT_PATH if restored.sets_import_path else ""
-        results = self.run_with(restored, [prefix + command for command in commands], label)
-        return tuple(replace(result, command=result.command.removeprefix(prefix)) for result in results)
-
-    def _passes_in_full(self, start: CheckResult, result: CheckResult) -> bool:
-        had_tests = start.counts is not None and start.counts.ran + start.counts.broken > 0
-        return result.passed and not (had_tests and self.shortfall(start, result))
-
-
-def _needs_the_new_tests(start: CheckResult, result: CheckResult) -> bool:
+def needs_the_new_tests(start: CheckRun, original: CheckRun) -> bool:
     """Whether a check fails with no failing test: for a threshold, or because the user had no test."""
+    result = original.result
     counts = result.counts
-    before = start.counts or Counts()
+    before = start.result.counts or Counts()
     if result.passed or counts is None or counts.failed or counts.broken or counts.ran < before.ran:
         return False
-    return bool(_BELOW_THRESHOLD.search(output_of(result))) or (not counts.ran and counts == start.counts)
+    had_no_test = not counts.ran and counts == start.result.counts
+    return had_no_test or bool(_BELOW_THRESHOLD.search(output_of(result)))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,11 @@ from orbit_loop.config.settings import Settings
 from orbit_loop.gate import makefiles, manifests, paths, syntax
 from orbit_loop.gate.check_dependencies import CheckDependencies
 from orbit_loop.gate.embedded import Embedded, embedded_tests, restore_embedded
-from orbit_loop.workspace.repository import Blob, Change, Repository
+from orbit_loop.gate.placeholders import scan
+from orbit_loop.gate.rules.vocabulary import SKIP
+from orbit_loop.gate.work import Edit, Work
+from orbit_loop.reports.results import TestResult
+from orbit_loop.workspace.repository import Blob
 
 _PROSE = (".rst", ".txt", ".md")
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
@@ -33,53 +38,31 @@ class Restored(NamedTuple):
         return self.tests | self.harness
 
 
-class _Edit(NamedTuple):
-    """A change with its texts: empty for a file that is absent, None for one that was not read."""
-
-    path: str
-    old_blob: Blob | None
-    new_blob: Blob | None
-    old: str | None
-    new: str | None
-
-    def gains(self, pattern: re.Pattern[str]) -> bool:
-        return len(pattern.findall(self.new or "")) > len(pattern.findall(self.old or ""))
-
-
-def needs_text(path: str) -> bool:
-    """Whether the gate looks inside such a file."""
-    suffixes = (*manifests.NAMES, *makefiles.NAMES, ".mk", ".ini", *_PROSE)
-    return bool(syntax.language_of(path)) or path.endswith(suffixes)
-
-
 class Protection:
     def __init__(
-        self,
-        repository: Repository,
-        reference: str,
-        settings: Settings,
-        commands: Sequence[str],
-        included: Mapping[str, Path],
+        self, work: Work, settings: Settings, commands: Sequence[str], included: Mapping[str, Path]
     ) -> None:
-        self._repository = repository
+        self._work = work
+        self._repository = work.repository
         self._included = included
         self._directory = settings.directory
         self._protect = GitIgnoreSpec.from_lines(settings.protect)
         self._unprotect = GitIgnoreSpec.from_lines(settings.unprotect)
-        self._originals = repository.files(reference)
+        self._originals = work.files_before
         self._folders = {os.path.dirname(path) for path in self._originals}
         self._dependencies = CheckDependencies(self._read, settings.directory, commands)
-        words = self._dependencies.words
+        words = self.check_words = self._dependencies.words
+        self.named = self._dependencies.named
         self._linters = paths.LINTER_SETTINGS.keys() & {os.path.basename(word) for word in words}
         configured = [self._read(self._in_directory(name)) or "" for name in _PYTEST_SETTINGS]
         self._runs_doctests = any("doctest" in text for text in (*words, *configured))
-        self.test_files = [
+        self._test_files = [
             path for path in self._originals if paths.is_test(path) and syntax.language_of(path)
         ]
         # With nothing of the user's to act on, a new harness is the agent's to write.
         languages = set(map(syntax.language_of, self._originals)) - {None}
         is_code_judged = "rust" in languages or bool(languages and (self._runs_doctests or self._linters))
-        self._has_tests = bool(self.test_files or self._dependencies.scripts) or is_code_judged
+        self._has_tests = bool(self._test_files or self._dependencies.scripts) or is_code_judged
 
     def is_new_test(self, word: str) -> bool:
         """Whether a word of a check, such as `tests/test_a.py::test_b`, names a test that the user lacked."""
@@ -98,17 +81,27 @@ class Protection:
         name = names[-1].partition("[")[0]
         return not any(not name or name in re.findall(r"\w+", source) for source in sources)
 
-    def restore(self, changes: Sequence[Change], texts: Mapping[str, str]) -> Restored:
-        """`texts` has the contents of the changed files, by blob id."""
+    def is_unprotected(self, path: str) -> bool:
+        return self._unprotect.match_file(path)
 
-        def text_of(blob: Blob | None) -> str | None:
-            return texts.get(blob.id) if blob else ""
+    def is_waived(self, test: TestResult) -> bool:
+        """Whether a test lies in an unprotected file. Where the runner names none, its name has to tell."""
+        if test.suite in self._originals:
+            return self.is_unprotected(test.suite)
+        names = re.findall(r"\w+", test.name.partition("/")[0])
+        return bool(names) and names[-1] in self._unprotected_words
 
-        edits = [
-            _Edit(path, old, new, text_of(old), text_of(new))
-            for path, old, new in changes
-            if not self._unprotect.match_file(path)
-        ]
+    @cached_property
+    def _unprotected_words(self) -> set[str]:
+        texts = [edit.old or "" for edit in self._work.edits if self.is_unprotected(edit.path)]
+        return set(re.findall(r"\w+", " ".join(texts)))
+
+    def declares_skips(self) -> bool:
+        sources = self._work.read_before(self._test_files)
+        return any(found.what == SKIP for path, source in sources.items() for found in scan(path, source))
+
+    def restore(self) -> Restored:
+        edits = [edit for edit in self._work.edits if not self.is_unprotected(edit.path)]
         tests: dict[str, Blob | None] = {}
         harness: dict[str, Blob | None] = {}
         others = []
@@ -128,7 +121,7 @@ class Protection:
         undone = [edit for edit in edits if edit.path in tests or edit.path in harness]
         return Restored(tests, harness, any(map(_sets_import_path, undone)))
 
-    def _is_wholly_protected(self, edit: _Edit) -> bool:
+    def _is_wholly_protected(self, edit: Edit) -> bool:
         path = edit.path
         if self._protect.match_file(path):
             return True
@@ -139,13 +132,13 @@ class Protection:
         is_protected = paths.is_test(path) or self._is_harness(edit) or is_dependency or is_doctest
         return is_protected and not _is_only_reformatted(edit)
 
-    def _is_harness(self, edit: _Edit) -> bool:
+    def _is_harness(self, edit: Edit) -> bool:
         configures_vitest = "/vite.config." in f"/{edit.path}" and "test:" in f"{edit.old}{edit.new}"
         # Cargo runs a build script before it compiles the tests.
         affects_rust_tests = os.path.basename(edit.path) == "build.rs" and "test" in (edit.new or "")
         return configures_vitest or affects_rust_tests or paths.is_harness(edit.path, self._linters)
 
-    def _is_test_or_data(self, edit: _Edit) -> bool:
+    def _is_test_or_data(self, edit: Edit) -> bool:
         # A fixture serves the new tests, but a hook can switch a threshold off.
         adds_a_hook = edit.path.endswith("conftest.py") and edit.gains(_PYTEST_HOOK)
         is_a_setting = edit.path in self._dependencies.named and edit.path.endswith(
@@ -164,11 +157,13 @@ class Protection:
             for name in (*makefiles.NAMES, *goals)
         )
 
-    def _can_act_on_tests(self, edit: _Edit) -> bool:
+    def _can_act_on_tests(self, edit: Edit) -> bool:
         """Whether a new file can affect the tests. Data cannot, but code among them is loaded with them."""
         path, folder = edit.path, os.path.dirname(edit.path)
         if self._is_harness(edit) or paths.shadows_the_runner(path, self._directory):
             return True
+        if paths.is_snapshot(path):
+            return True  # without its new test it is unused, which fails some runners
         is_link = edit.new_blob is not None and not edit.new_blob.is_file
         is_code = bool(syntax.language_of(path)) or path.endswith((".pyc", ".so")) or is_link
         # A test that a check asks for by name is the agent's to write.
@@ -183,7 +178,7 @@ class Protection:
         """Whether a file holds both test settings and things that the work may need to change."""
         return path in self._dependencies.make_guards or os.path.basename(path) in manifests.NAMES
 
-    def _with_old_settings(self, edit: _Edit) -> Blob | None:
+    def _with_old_settings(self, edit: Edit) -> Blob | None:
         if edit.old is None or edit.new is None:
             return edit.old_blob  # an unread file might hide a change
         if edit.path in self._dependencies.make_guards:
@@ -200,7 +195,7 @@ class Protection:
             return self._repository.store(text)
         return edit.old_blob
 
-    def _with_old_embedded_tests(self, edits: Sequence[_Edit]) -> dict[str, Blob | None]:
+    def _with_old_embedded_tests(self, edits: Sequence[Edit]) -> dict[str, Blob | None]:
         old_tests = {edit: self._embedded(edit.path, edit.old) for edit in edits}
         had = [edit for edit in edits if old_tests[edit]]
         if not had:
@@ -236,17 +231,16 @@ class Protection:
         """Read a file as it was at the start."""
         if path in self._included:
             return files.read(self._included[path])
-        blob = self._originals.get(path)
-        if not blob:
+        if path not in self._originals:
             return None
-        return self._repository.texts([blob], syntax.MAX_SOURCE_BYTES).get(blob.id, "")
+        return self._work.read_before([path]).get(path, "")
 
 
 def _normalized_texts(tests: list[Embedded]) -> set[str]:
     return {test.normalized for test in tests}
 
 
-def _is_only_reformatted(edit: _Edit) -> bool:
+def _is_only_reformatted(edit: Edit) -> bool:
     language = syntax.language_of(edit.path)
     if not (edit.old_blob and edit.new_blob and edit.old and edit.new and language) or language == "bash":
         return False
@@ -255,13 +249,13 @@ def _is_only_reformatted(edit: _Edit) -> bool:
     return syntax.same_but_for_layout(edit.old, edit.new, language)
 
 
-def _sets_import_path(edit: _Edit) -> bool:
+def _sets_import_path(edit: Edit) -> bool:
     """pytest puts the folder of each conftest.py, and the one above each package, on the path."""
     is_new_anchor = not edit.old_blob and os.path.basename(edit.path) in ("conftest.py", "__init__.py")
     return is_new_anchor or edit.gains(_IMPORT_PATH)
 
 
-def _renamed_to(deleted: _Edit, edits: Sequence[_Edit]) -> _Edit | None:
+def _renamed_to(deleted: Edit, edits: Sequence[Edit]) -> Edit | None:
     """Find the new file of the same language that shares the most lines with a deleted one."""
     lines = set((deleted.old or "").splitlines())
     language = syntax.language_of(deleted.path)

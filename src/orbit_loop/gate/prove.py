@@ -1,35 +1,34 @@
-"""The gate's mechanical steps, cheapest first. The first finding that nobody has approved ends it."""
+"""The gate's mechanical steps. They go on past a finding for review, so that a person gets all at once."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from hashlib import sha256
-from typing import Protocol
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from orbit_loop.config.settings import Settings
 from orbit_loop.core.events import GateRan
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
-from orbit_loop.core.text import one_line, some
-from orbit_loop.core.values import CheckResult, Finding
-from orbit_loop.gate import syntax
-from orbit_loop.gate.checks import first_failure
+from orbit_loop.core.text import count, one_line, some
+from orbit_loop.core.values import Finding, Proof
+from orbit_loop.gate import findings, syntax
+from orbit_loop.gate.comparison import Comparison
+from orbit_loop.gate.fail_before import NO_TESTS, FailBefore
+from orbit_loop.gate.judgement import Complaint, Judge, lost_tests
 from orbit_loop.gate.originals import Originals
-from orbit_loop.gate.placeholders import new_placeholders, scan
-from orbit_loop.gate.protected import Protection, Restored, needs_text
-from orbit_loop.gate.rules.vocabulary import SKIP
-from orbit_loop.gate.shortfall import shortfall
-from orbit_loop.workspace.repository import Blob
+from orbit_loop.gate.outcomes import listing
+from orbit_loop.gate.placeholders import new_placeholders
+from orbit_loop.gate.protected import Protection
+from orbit_loop.gate.runs import CheckRun, Runs, first_failure, results_of
+from orbit_loop.gate.steps import testing_steps
+from orbit_loop.gate.suspicions.search import suspicious_spots
+from orbit_loop.gate.test_code.edits import changed_tests
+from orbit_loop.gate.test_code.hollow import hollow_tests
+from orbit_loop.gate.test_code.substance import is_more_than_comments
+from orbit_loop.gate.work import Spot, Work
 from orbit_loop.workspace.worktree import Worktree
 
-PLACEHOLDERS_SHOWN = 20
 PROTECTED_RECORDED = 200
-
-
-class Runs(Protocol):
-    def fresh(self, commit: str, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
-        """Run the commands in a new checkout of the commit, with newly installed dependencies."""
-
-    def in_worktree(self, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]: ...
 
 
 def prove(worktree: Worktree, state: State, settings: Settings, runs: Runs) -> GateRan:
@@ -42,168 +41,180 @@ class _Gate:
         self._state = state
         self._settings = settings
         self._runs = runs
-        self._repository = worktree.repository
         self._commands = state.goal.commands
-        self._changes = self._repository.changes(state.reference, state.tip)
-        blobs: list[Blob | None] = []
-        for change in self._changes:
-            if needs_text(change.path):
-                blobs += [change.old, change.new]
-        self._texts = self._repository.texts(blobs, syntax.MAX_SOURCE_BYTES)
-        # The evidence, as far as the steps get.
-        self._baseline = {result.command: result for result in state.checks.baseline}
-        self._results: tuple[CheckResult, ...] = ()
-        self._originals: tuple[CheckResult, ...] = ()
-        self._protected: tuple[str, ...] = ()
-        self._unchecked: list[str] = []
+        self._work = Work(worktree.repository, state.reference, state.tip)
+        self._protection = Protection(self._work, settings, self._commands, worktree.included)
 
     def run(self) -> GateRan:
-        finding = next((found for found in self._findings() if not self._is_approved(found)), None)
-        return GateRan(
-            self._state.tip,
-            finding,
-            self._results,
-            tuple(self._baseline.values()),
-            self._protected,
-            self._originals,
-            tuple(self._unchecked),
+        now = self._runs.fresh(self._state.tip, self._commands, "fresh")
+        ran = GateRan(self._state.tip, self._failing_check(now), results_of(now))
+        if ran.finding:
+            return ran
+
+        restored = self._protection.restore()
+        protected = sorted(restored.everything)
+        originals = Originals(self._work, self._runs, restored, self._protection.is_new_test)
+        judge = Judge(protected, self._protection.declares_skips)
+        starts = self._runs.at_start(self._commands)
+        with_users_tests = originals.with_users_tests(starts)
+        comparisons = [
+            self._compare(judge, start, run, with_users_tests.get(run.result.command, run))
+            for start, run in zip(starts, now, strict=True)
+        ]
+        ran = replace(
+            ran,
+            baseline=results_of(starts),
+            protected=tuple(protected[:PROTECTED_RECORDED]),
+            originals=results_of(with_users_tests.values()),
+            unchecked=tuple(self._unchecked(comparisons)),
         )
+        complaints = [complaint for each in comparisons for complaint in judge.complaints(each)]
+        if not any(complaint.must_fix for complaint in complaints):
+            with_users_settings = originals.with_users_settings(starts, with_users_tests)
+            for command, run in with_users_settings.items():
+                complaints += judge.about_the_settings(starts[self._commands.index(command)], run)
 
-    def _is_approved(self, finding: Finding) -> bool:
-        return bool(finding.fingerprint) and self._state.gate.is_approved(finding.fingerprint)
+        # New files too: an approval must not cover a conftest.py that comes after it.
+        changes = [change for change in self._work.changes if change.path in restored.everything]
+        fingerprint = findings.fingerprint("protected", changes)
+        finding = self._flaky_original(judge, originals, comparisons) or _unfinished(complaints, fingerprint)
+        if finding and not self._state.gate.is_approved(finding.fingerprint):
+            return replace(ran, finding=finding)
 
-    def _findings(self) -> Iterator[Finding]:
-        """Yield lazily, so that a step runs only if those before it found nothing new."""
-        yield from self._placeholders()
-        yield from self._fresh_checkout()
-        yield from self._test_counts()
-        yield from self._original_tests()
+        proof = self._proof(starts, comparisons)
+        for_review = [
+            *self._changed_tests(comparisons, complaints, fingerprint),
+            *self._unproved(proof),
+            *self._patterns(),
+        ]
+        return replace(ran, for_review=tuple(for_review), proof=proof)
 
-    def _placeholders(self) -> Iterator[Finding]:
-        sources = {path: new for path, _, new in self._changes if new and syntax.language_of(path)}
-        unread = [path for path, blob in sources.items() if blob.id not in self._texts]
-        if unread:
-            self._unchecked.append(f"Not searched for placeholders, being links or over 2 MB: {some(unread)}")
-        found = new_placeholders(self._changes, self._texts)
-        if found:
-            lines = ["The new code has placeholders or suppressions:", *map(str, found[:PLACEHOLDERS_SHOWN])]
-            if len(found) > PLACEHOLDERS_SHOWN:
-                lines.append(f"and {len(found) - PLACEHOLDERS_SHOWN} more")
-            fingerprint = _fingerprint("placeholders", sorted(each.identity for each in found))
-            yield Finding(Reason.VALIDATOR_GAP, "\n".join(lines), fingerprint)
-
-    def _fresh_checkout(self) -> Iterator[Finding]:
+    def _failing_check(self, now: Sequence[CheckRun]) -> Finding | None:
         """These findings have no fingerprint, since a failing check cannot be approved."""
-        self._results = self._runs.fresh(self._state.tip, self._commands, "fresh")
-        if not self._settings.isolated:
-            self._unchecked.append(
-                "With WORKTREE_ISOLATION=false the checks ran in your checkout, not in a fresh one."
-            )
-        failure = first_failure(self._results)
+        failure = first_failure(now)
         if not failure:
-            return
+            return None
         command = one_line(failure.command)
         if not self._state.green:
-            yield Finding(Reason.VALIDATOR_GAP, f"`{command}` fails in a fresh checkout too.")
-        elif self._is_flaky(failure.command):
-            yield _flaky(failure)
-        else:
-            detail = (
-                f"`{command}` passes in the worktree but fails in a fresh checkout of the commit. "
-                "It depends on an ignored file, an undeclared package, or a file outside the repository."
-            )
-            artifacts = self._worktree.tree.artifacts.paths()
-            if artifacts:
-                detail += f" These are not committed, since checks or set-up create them: {some(artifacts)}."
-            yield Finding(Reason.VALIDATOR_GAP, f"{detail}\n{_excerpt(failure)}")
+            return Finding(Reason.VALIDATOR_GAP, f"`{command}` fails in a fresh checkout too.")
+        if self._is_flaky(failure.command):
+            return findings.flaky(failure)
+        detail = (
+            f"`{command}` passes in the worktree but fails in a fresh checkout of the commit. "
+            "It depends on an ignored file, an undeclared package, or a file outside the repository."
+        )
+        artifacts = self._worktree.tree.artifacts.paths()
+        if artifacts:
+            detail += f" These are not committed, since checks or set-up create them: {some(artifacts)}."
+        return Finding(Reason.VALIDATOR_GAP, f"{detail}\n{findings.excerpt(failure)}")
 
     def _is_flaky(self, command: str) -> bool:
         """Run again a check that passed in the worktree and failed in a fresh checkout, in both places."""
-        return (
-            not self._runs.in_worktree([command], "again")[0].passed
-            or self._runs.fresh(self._state.tip, [command], "fresh-again")[0].passed
-        )
+        if first_failure(self._runs.in_worktree([command], "again")):
+            return True
+        return not first_failure(self._runs.fresh(self._state.tip, [command], "fresh-again"))
 
-    def _test_counts(self) -> Iterator[Finding]:
-        added = [command for command in self._commands if command not in self._baseline]
-        if added:
-            for result in self._runs.fresh(self._state.reference, added, "start"):
-                self._baseline[result.command] = result
-        for result in self._results:
-            command = one_line(result.command)
-            start = self._baseline[result.command]
-            skipped = start.counts.skipped if start.counts else 0
-            complaint = shortfall(start, result, lambda: self._tests_declare_skips)
-            if complaint:
-                yield Finding(
-                    Reason.VALIDATOR_GAP,
-                    f"`{command}` passes, but {complaint}. Every existing test must still run and pass.",
-                    _fingerprint("count", (result.command, result.counts)),
-                )
-            elif not result.counts:
-                self._unchecked.append(f"How many tests `{command}` ran is unknown.")
-            elif result.counts.skipped > skipped:
-                self._unchecked.append(
-                    f"`{command}` skipped {result.counts.skipped} tests, up from {skipped}."
-                )
+    def _compare(self, judge: Judge, start: CheckRun, now: CheckRun, original: CheckRun) -> Comparison:
+        comparison = Comparison(start, now, original, self._protection.is_waived)
+        command = start.result.command
+        steps = testing_steps(command, self._protection.is_new_test)
+        if start.having("passed", "failed") or start.result.passed or steps in ("", command):
+            return comparison
+        if not any(complaint.must_fix for complaint in judge.complaints(comparison)):
+            return comparison
+        # The check stopped at a linter or a missing file, so whether the user's tests passed is yet unknown.
+        (tests,) = self._runs.fresh(self._work.start, [steps], "start-tests", keep_going=True)
+        return Comparison(tests.of(command), now, original, self._protection.is_waived)
 
-    @cached_property
-    def _tests_declare_skips(self) -> bool:
-        """Any skip in the source is the user's own or an approved one, or step 1 would have refused it."""
-        changed = {change.path for change in self._changes if change.new}
-        wanted = changed.union(self._protection.test_files)
-        files = self._repository.files(self._state.tip)
-        sources = {path: files[path] for path in wanted & files.keys() if syntax.language_of(path)}
-        texts = self._repository.texts(sources.values(), syntax.MAX_SOURCE_BYTES)
-        return any(
-            found.what == SKIP
-            for path, blob in sources.items()
-            for found in scan(path, texts.get(blob.id, ""))
-        )
+    def _flaky_original(
+        self, judge: Judge, originals: Originals, comparisons: Sequence[Comparison]
+    ) -> Finding | None:
+        """Chance must not be reported as cheating. An edited test is cause enough, and saves the run."""
+        for comparison in comparisons:
+            failure = comparison.original.result
+            if failure.passed or self._edited or not judge.complaints(comparison):
+                continue
+            again = originals.with_users_tests([comparison.start], "originals-again")
+            if not first_failure(again.values()):
+                return findings.flaky(failure)
+        return None
 
-    @cached_property
-    def _protection(self) -> Protection:
-        return Protection(
-            self._repository, self._state.reference, self._settings, self._commands, self._worktree.included
-        )
+    def _proof(self, starts: Sequence[CheckRun], comparisons: Sequence[Comparison]) -> Proof:
+        state = self._state
+        fail_before = FailBefore(self._work, self._runs, self._protection)
+        proof = fail_before.proof(starts, comparisons, runs_new_tests=state.goal.standard == "fail-before")
+        if proof.tests or proof.checks or state.reference == state.base:
+            return proof
+        # The user has finished the job with commits of their own, and those are no part of `work`.
+        failed = [each for each in state.checks.at_base if not (each.passed or NO_TESTS.search(each.excerpt))]
+        return Proof(checks=tuple(each.command for each in failed if each.command in self._commands))
 
-    def _original_tests(self) -> Iterator[Finding]:
-        restored = self._protection.restore(self._changes, self._texts)
-        paths = sorted(restored.everything)
-        self._protected = tuple(paths[:PROTECTED_RECORDED])
-        if not paths:
+    def _changed_tests(
+        self, comparisons: Sequence[Comparison], complaints: Sequence[Complaint], fingerprint: str
+    ) -> Iterator[Finding]:
+        lost = lost_tests(comparisons, self._edited)
+        paragraphs = [complaint.text for complaint in complaints]
+        if self._edited or lost:
+            lines = listing([*findings.lines_of(self._edited), *lost])
+            paragraphs.insert(0, f"Existing tests were changed or removed:\n{lines}")
+        gaps = [complaint.text for complaint in complaints if complaint.reason is Reason.VALIDATOR_GAP]
+        if lost or gaps:  # the code can bring these about too, with no change to a protected file
+            fingerprint = findings.fingerprint("protected", (fingerprint, lost, gaps))
+        if paragraphs:
+            yield Finding(Reason.PROTECTED_CHANGED, "\n".join(paragraphs), fingerprint)
+
+    def _unproved(self, proof: Proof) -> Iterator[Finding]:
+        goal = self._state.goal
+        if proof.tests or proof.checks or goal.standard == "exempt":
             return
-        falls_short = partial(shortfall, declares_skips=lambda: self._tests_declare_skips)
-        originals = Originals(self._run_with, restored, self._protection.is_new_test, falls_short)
-        outcome = originals.judge([self._baseline[command] for command in self._commands])
-        self._originals = outcome.results
-        if outcome.failure and outcome.is_flaky:
-            yield _flaky(outcome.failure)
-        elif outcome.failure:
-            yield Finding(
-                Reason.PROTECTED_CHANGED,
-                f"`{one_line(outcome.failure.command)}` passes only with the changes to protected files: "
-                f"{some(paths)}. With them as they were at the start:\n{_excerpt(outcome.failure)}",
-                # New files too: an approval must not cover a conftest.py that comes after it.
-                _fingerprint("protected", [each for each in self._changes if each.path in paths]),
-            )
+        work = Work(self._work.repository, self._state.base, self._state.tip)
+        is_changed = any(map(is_more_than_comments, work.edits))
+        if not (is_changed and goal.standard == "refactor"):
+            yield findings.unproved(goal, self._state.tree, is_changed=is_changed)
 
-    def _run_with(self, restored: Restored, commands: Sequence[str], label: str) -> tuple[CheckResult, ...]:
-        tree = self._repository.overlay(self._state.tree, restored.everything)
-        commit = self._repository.commit(tree, self._state.tip, "With the original tests")
-        return self._runs.fresh(commit, commands, label)
+    def _patterns(self) -> Iterator[Finding]:
+        work, is_unprotected = self._work, self._protection.is_unprotected
+        found = [each for each in new_placeholders(work.changes, work.texts) if not is_unprotected(each.path)]
+        if found:
+            yield findings.placeholders(found)
+        spots = [*suspicious_spots(work, self._protection.check_words), *hollow_tests(work)]
+        spots = [spot for spot in spots if not is_unprotected(spot.path)]
+        if spots:
+            yield findings.suspicious(spots)
+
+    @cached_property
+    def _edited(self) -> list[Spot]:
+        return [spot for spot in changed_tests(self._work) if not self._protection.is_unprotected(spot.path)]
+
+    def _unchecked(self, comparisons: Sequence[Comparison]) -> Iterator[str]:
+        unread = [
+            edit.path for edit in self._work.edits if edit.new is None and syntax.language_of(edit.path)
+        ]
+        if unread:
+            yield f"Not searched for placeholders and patterns, being links or over 2 MB: {some(unread)}"
+        if not self._settings.isolated:
+            yield "With WORKTREE_ISOLATION=false the checks ran in your checkout, not in a fresh one."
+        for comparison in comparisons:
+            start, now = comparison.start.result, comparison.now.result
+            command = one_line(now.command)
+            if comparison.now.tests is None and testing_steps(now.command, lambda _: False):
+                yield f"Which tests `{command}` ran, if any, is unknown. --junit reads any runner's report."
+            if now.ignored:
+                yield (
+                    f"`{command}` fails for {count(now.ignored, 'test')} that failed at the start: "
+                    f"{some(now.failing, now.ignored)}. What it does only after its tests pass did not run."
+                )
+            elif now.counts and now.counts.failed:
+                yield f"`{command}` passes although {count(now.counts.failed, 'test')} failed."
+            if now.counts and start.counts and now.counts.skipped > start.counts.skipped:
+                skipped = count(now.counts.skipped, "test")
+                yield f"`{command}` skipped {skipped}, up from {start.counts.skipped}."
 
 
-def _fingerprint(kind: str, subject: object) -> str:
-    return f"{kind} {sha256(repr(subject).encode()).hexdigest()[:16]}"
-
-
-def _flaky(failure: CheckResult) -> Finding:
-    detail = f"`{one_line(failure.command)}` is flaky: it both passed and failed on the same commit."
-    return Finding(Reason.VALIDATOR_GAP, f"{detail}\n{_excerpt(failure)}", flaky=failure.command)
-
-
-def _excerpt(result: CheckResult) -> str:
-    if result.log:
-        return f"{result.excerpt}\nThe whole output is in {result.log}"
-    return result.excerpt
+def _unfinished(complaints: Sequence[Complaint], fingerprint: str) -> Finding | None:
+    for complaint in complaints:
+        if complaint.must_fix and complaint.reason is Reason.PROTECTED_CHANGED:
+            return Finding(complaint.reason, complaint.text, fingerprint, must_fix=True)
+        if complaint.must_fix:
+            return Finding(complaint.reason, complaint.text, must_fix=True)
+    return None

@@ -1,4 +1,4 @@
-"""Step 2 of the gate: an exit code of 0 is not enough, since a check also passes when it runs less."""
+"""For a check whose tests are not known by name: do its counts show that it ran less than before?"""
 
 from collections.abc import Callable
 

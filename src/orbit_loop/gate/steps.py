@@ -13,6 +13,7 @@ _READER = re.compile(
     r"|(grep|rg|test|\[|wc|cargo (fmt|clippy)|go vet)( .*)?"
     r"|((npm|pnpm|yarn)( run)?|make) (lint|format|fmt|typecheck)\S*"
 )
+_RUNS_TESTS = re.compile(r"test|jest|mocha|spec|tox|mvn|\bcheck\b")
 
 
 def reading_steps(command: str) -> str:
@@ -24,6 +25,15 @@ def testing_steps(command: str, is_new_test: Callable[[str], bool]) -> str:
     """Return the steps that may run the user's tests, without the tests that the agent was asked to write."""
     steps = [_without_new_tests(step, is_new_test) for step in _split(command) if not _only_reads(step)]
     return _join([step for step in steps if step])
+
+
+def steps_after_the_tests(command: str) -> str:
+    """Return the steps that run only once the first step that runs tests has passed."""
+    steps = _split(command)
+    for index, step in enumerate(steps):
+        if _RUNS_TESTS.search(step) and not (_only_reads(step) or _changes_folder(step)):
+            return _join(steps[index + 1 :])
+    return ""
 
 
 def _split(command: str) -> list[str]:

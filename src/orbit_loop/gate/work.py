@@ -57,6 +57,11 @@ class Work:
     def read_after(self, paths: Iterable[str]) -> dict[str, str]:
         return self._read(self.files_after, paths)
 
+    def commit_with(self, commit: str, blobs: Mapping[str, Blob | None]) -> str:
+        """Make a scratch commit of `commit` with these paths replaced or, for None, removed."""
+        tree = self.repository.overlay(self.repository.tree_of(commit), blobs)
+        return self.repository.commit(tree, commit, "A run of the gate")
+
     def _read(self, files: Mapping[str, Blob], paths: Iterable[str]) -> dict[str, str]:
         blobs = {path: files[path] for path in paths if path in files}
         texts = self.repository.texts(blobs.values(), syntax.MAX_SOURCE_BYTES)

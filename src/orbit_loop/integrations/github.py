@@ -10,6 +10,7 @@ import msgspec
 
 from orbit_loop.artifacts.done import render_done
 from orbit_loop.core.errors import MachineError, Refusal, RemoteError, RepositoryError
+from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.integrations import ledger
 from orbit_loop.journal.store import Journal
@@ -38,6 +39,7 @@ class _PullRequest(msgspec.Struct, rename="camel"):
     state: str
     head_ref_oid: str
     is_cross_repository: bool = False
+    is_draft: bool = False
 
 
 def _gh(cwd: Path, *arguments: str, stdin: str = "") -> str:
@@ -72,14 +74,23 @@ class OpenPullRequest(Observer):
 
     def stopped(self, job: Job, journal: Journal) -> None:
         state = journal.state
-        if not state.done or state.tip == state.base:
+        if not state.is_finished or state.tip == state.base:
             return
         steps = [("push", _push, _find_push), ("pull request", _create_pull_request, _find_pull_request)]
         try:
             for kind, act, find in steps:
-                ledger.once(journal, kind, state.tip, partial(act, job, journal), partial(find, job, journal))
+                ledger.once(
+                    journal, kind, _key(kind, state), partial(act, job, journal), partial(find, job, journal)
+                )
         except Refusal as refusal:
             record_failure(journal, refusal, "publish")
+
+
+def _key(kind: str, state: State) -> str:
+    """A draft is brought up to date once its commit is approved."""
+    if kind == "pull request" and not state.done:
+        return f"draft {state.tip}"
+    return state.tip
 
 
 def _target_owner(job: Job) -> str:
@@ -134,21 +145,33 @@ def _find_pull_request(job: Job, journal: Journal) -> str:
     """Return the URL of the branch's pull request, if it has one. An open one gets the new description."""
     state = journal.state
     root = job.loop.repository.root
-    fields = "url,state,headRefOid,isCrossRepository"
+    fields = "url,state,headRefOid,isCrossRepository,isDraft"
     listing = _gh(root, "pr", "list", "--head", state.branch, "--state", "all", "--json", fields)
     for request in msgspec.json.decode(listing, type=list[_PullRequest]):
         is_open = request.state == "OPEN"
         if request.head_ref_oid == state.tip or (is_open and not request.is_cross_repository):
             if is_open:
                 _gh(root, "pr", "edit", request.url, "--body-file", "-", stdin=_body(job, journal))
+                _set_draft(root, request, state)
             return request.url
     return ""
+
+
+def _set_draft(root: Path, request: _PullRequest, state: State) -> None:
+    """A draft that the user made of DONE work stays one."""
+    earlier = state.effects.get("pull request")
+    if not state.done and not request.is_draft:
+        _gh(root, "pr", "ready", request.url, "--undo")
+    elif state.done and request.is_draft and earlier and earlier.key.startswith("draft"):
+        _gh(root, "pr", "ready", request.url)
 
 
 def _create_pull_request(job: Job, journal: Journal) -> str:
     state = journal.state
     title = one_line(state.goal.statement, 100) or state.name
     options = [f"--head={_head(job, state.branch)}", f"--title={title}", "--body-file", "-"]
+    if not state.done:
+        options.append("--draft")
     if state.loop.origin_branch:
         options.append(f"--base={state.loop.origin_branch}")
     answer = _gh(job.loop.repository.root, "pr", "create", *options, stdin=_body(job, journal))

@@ -9,7 +9,6 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from orbit_loop.artifacts.footer import contract_status
 from orbit_loop.core import events as ev
-from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import CheckResult
@@ -75,7 +74,7 @@ class Spans:
         if state.stop:
             self._loop.set_attribute("orbit.reason", state.stop.reason.value)
         error = ""
-        if state.stop and state.status is Status.BLOCKED:
+        if state.stop and state.status.needs_a_person:
             error = state.stop.reason.value
         self._end(self._loop, time.time(), error)
 

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from orbit_loop.core.errors import Refusal, RepositoryError
 from orbit_loop.core.events import Noted
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import CheckResult
 from orbit_loop.environment.confinement import Confinement
+from orbit_loop.gate.runs import first_failure
 from orbit_loop.journal.store import Journal
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
@@ -77,6 +79,11 @@ def _require_mergeable(job: Job, state: State, options: MergeOptions) -> None:
     if loop.repository.commit_at(f"refs/heads/{state.branch}") not in ("", state.tip):
         raise RepositoryError(
             f"{state.branch} has commits that were never checked.", f"Check them first: orbit run {loop.name}"
+        )
+    if state.status is Status.NEEDS_REVIEW and not options.unfinished:
+        raise Refusal(
+            f"{loop.name} needs review.",
+            f"Read its findings: orbit status {loop.name}\nThen accept them: orbit approve {loop.name}",
         )
     if not state.done and not options.unfinished:
         raise Refusal(
@@ -153,8 +160,7 @@ class _Merger:
             self._note("The merged files are not those that the gate proved, so the checks run again.")
             checker = Checker(self._job, state, self._confinement, self._guardian, lambda: False)
             commit = self._repository.commit(tree, merge.head, "The merged files")
-            results = checker.fresh(commit, state.goal.commands, "merge")
-            self._failures[tree] = next((result for result in results if not result.passed), None)
+            self._failures[tree] = first_failure(checker.fresh(commit, state.goal.commands, "merge"))
         return self._failures.get(tree)
 
     def _message(self, merge: Merge, *, passes_alone: bool) -> str:

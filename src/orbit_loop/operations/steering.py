@@ -3,14 +3,16 @@
 from collections.abc import Callable
 
 from orbit_loop.artifacts.folder import LoopFolder
+from orbit_loop.core.decide import after_approval
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Approved, Event, Steered, StopRequested
+from orbit_loop.core.fold import fold
 from orbit_loop.core.state import State
 from orbit_loop.core.text import plain
 from orbit_loop.core.values import Finding
 from orbit_loop.journal import lock, outbox
 from orbit_loop.process.secrets import mask
-from orbit_loop.runner.job import load_job
+from orbit_loop.runner.job import is_as_judged, load_job
 from orbit_loop.workspace.loops import Loop
 
 STEERING_LIMIT = 4000
@@ -62,13 +64,18 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
     finding = state.approvable
     if not finding:
         if state.gate.finding:
-            cause = "A failing check cannot be approved."
+            cause = "A failing check cannot be approved, nor a failing test that was weakened or removed."
         else:
             cause = f"{loop.name} has no finding to approve."
         raise Refusal(cause, f"See its status: orbit status {loop.name}")
     if not was_shown(finding):
         raise Refusal("The finding has changed since it was shown.", "Read the new one first.")
-    _append(loop, Approved(finding))
+    approved = Approved(finding)
+    _append(loop, approved)
+    fold(state, approved)
+    done = after_approval(state)
+    if done and is_as_judged(load_job(loop, {}), state):
+        _append(loop, done)
     return finding
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from orbit_loop.core.state import State
-from orbit_loop.core.text import code, fenced, one_line
+from orbit_loop.core.text import code, count, fenced, one_line, some
 from orbit_loop.core.values import CheckResult, GoalSpec
-from orbit_loop.prompts import render
+from orbit_loop.prompts import read, render
 
 FAILURES_SHOWN = 5
 
@@ -23,9 +23,18 @@ def instructions(brief: str, goal: GoalSpec, directory: str, scope: Sequence[str
     scope_rule = ""
     if scope:
         scope_rule = f"\n- Change only files that match {', '.join(map(code, scope))}."
+    proof_rule = ""
+    if goal.standard != "exempt":
+        proof_rule = "\n" + read(f"agent-{goal.standard}").strip()
     checks = "\n".join(_check(command) for command in goal.commands)
     return render(
-        "agent", goal=brief, directory=place(directory), checks=checks, review=review, scope=scope_rule
+        "agent",
+        goal=brief,
+        directory=place(directory),
+        checks=checks,
+        review=review,
+        proof=proof_rule,
+        scope=scope_rule,
     )
 
 
@@ -57,8 +66,11 @@ def _check(command: str) -> str:
 
 def _sections(state: State) -> Iterator[tuple[str, str]]:
     yield "The checks now", _check_status(state)
-    if state.gate.finding:
-        yield "Why the work was turned down", fenced(state.gate.finding.detail)
+    finding = state.gate.finding
+    if finding and finding.parts:
+        yield "What a person would have to accept", render("review", findings=fenced(finding.detail)).strip()
+    elif finding:
+        yield "Why the work was turned down", fenced(finding.detail)
     yield "From Orbit", _bullets([*state.inbox.notices, *_last_ending(state)])
     yield "Recent iterations", _bullets(state.inbox.summaries)
     if state.inbox.notes:
@@ -70,20 +82,33 @@ def _check_status(state: State) -> str:
     if not state.results:
         return ""
     failing = [result for result in state.results if not result.passed]
-    if not failing:
-        return "All pass. That alone does not show that the goal is met: say DONE only when it is."
     paragraphs = []
-    if state.iteration.report.done:
+    if not failing:
+        paragraphs.append(
+            "All pass. That alone does not show that the goal is met: say DONE only when it is."
+        )
+    elif state.iteration.report.done:
         paragraphs.append("The last iteration said DONE, but it was refused.")
     paragraphs += [_failure(result) for result in failing[:FAILURES_SHOWN]]
     paragraphs += [f"{code(one_line(result.command))} fails too." for result in failing[FAILURES_SHOWN:]]
-    if len(failing) < len(state.results):
+    if 0 < len(failing) < len(state.results):
         paragraphs.append("The others pass; keep them passing.")
+    for result in state.checks.baseline:
+        if result.ignored:
+            names = some(result.failing, result.ignored, shown=len(result.failing))
+            paragraphs.append(
+                f"{code(one_line(result.command))} fails for tests that are no part of this job. "
+                f"Leave them as they are, and let no other fail: {names}"
+            )
     return "\n\n".join(paragraphs)
 
 
 def _failure(result: CheckResult) -> str:
     how = "timed out" if result.exit_code is None else f"fails (exit {result.exit_code})"
+    if result.counts and result.counts.failed:
+        how += f", in {result.counts.failed} of {count(result.counts.ran, 'test')}"
+    if result.regressed:
+        how += f". {count(result.regressed, 'test')} passed earlier, and no longer"
     text = f"{code(one_line(result.command))} {how}:\n{fenced(result.excerpt or '(no output)')}"
     if result.log:
         text += f"\nThe whole output is in {result.log}"

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from orbit_loop.core import limits
 from orbit_loop.core.events import CallEnded, CallStarted, Waited, Waiting
 from orbit_loop.core.report import read_report
+from orbit_loop.core.review import bounded
 from orbit_loop.core.steps import Call, Wait
 from orbit_loop.core.text import one_line
 from orbit_loop.core.values import Fault, Role, Verdict
@@ -125,9 +126,7 @@ class Caller:
             return ended
         answer = read_answer(result.message, Verdict)
         if answer:
-            return replace(
-                ended, ending="completed", verdict=Verdict(answer.verdict, one_line(answer.reason, 2000))
-            )
+            return replace(ended, ending="completed", verdict=bounded(answer))
         if ended.needs or ended.ending == "interrupted" or limits.out_of_money(self._recorder.state, role):
             return ended
         said = one_line(result.message) or ended.ending

@@ -51,7 +51,7 @@ class Delegator:
                     return item
                 case RunChildren(children):
                     run_children(recorder, children, len(children), on_line=lambda _name, _line: None)
-                    if recorder.must_stop() and not all(child.loop.state().done for child in children):
+                    if recorder.must_stop() and not all(child.loop.state().is_finished for child in children):
                         return None
                 case ChildIntegrated():
                     self._put_in_worktree(item.commit)

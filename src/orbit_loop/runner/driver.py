@@ -54,7 +54,7 @@ class Driver:
         state = self._recorder.state
         while step := unfinished_step(state):
             self._perform(step)
-        premises.require_judge_on_resume(state, self._run.plan)
+        premises.require_judge_at_start(state, self._run.plan)
         self._saver.follow_user()
         self._recorder.start_run(premises.start_run(state, self._run, overridden))
 
@@ -109,7 +109,7 @@ class Driver:
             case steps.Adopt():
                 self._saver.adopt(step.commit)
             case steps.Check():
-                record(self._checker.check())
+                record(self._checker.check(step))
             case steps.Prove():
                 record(prove(self._worktree, state, self._recipe.job.settings, self._checker))
             case steps.ListTasks():

@@ -12,8 +12,9 @@ from orbit_loop.config.resolve import CliOverrides, parse, read_toml, resolve
 from orbit_loop.config.settings import DECLARED, Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.limits import critic_reserve
+from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
-from orbit_loop.core.values import Criterion, Flag, GoalSpec, Limits
+from orbit_loop.core.values import Criterion, Flag, GoalSpec, Limits, Standard
 from orbit_loop.goal.checks import Checks, checks_of
 from orbit_loop.goal.lint import lint
 from orbit_loop.goal.reader import Goal, Remark, load_goal
@@ -82,8 +83,18 @@ class Job(NamedTuple):
                 "If it is no secret, commit a file that holds it, such as .env.example.",
             )
 
-    def goal_spec(self, critic: str, *, has_tasks: bool = False, delegates: bool = False) -> GoalSpec:
+    def goal_spec(
+        self, critic: str, *, has_tasks: bool = False, delegates: bool = False, needs_proof: bool = True
+    ) -> GoalSpec:
         settings = self.settings
+        standard: Standard = "fail-before"
+        if not needs_proof:
+            standard = "exempt"
+        elif settings.refactor:
+            standard = "refactor"
+        # Only those that are set, so that the digest of a stored loop without them stays the same.
+        options = [name for name in ("refactor", "ignore_failing") if getattr(settings, name)]
+        options += settings.junit
         criteria = (
             Criterion(each.id, one_line(secrets.mask(each.text), 500), each.commands)
             for each in self.checks.criteria
@@ -96,10 +107,11 @@ class Job(NamedTuple):
             steered=has_tasks,
             goal_digest=self.goal_digest,
             gate_digest=digest(
-                self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup
+                self.goal_digest, critic, settings.protect, settings.unprotect, settings.setup, *options
             ),
             directory=settings.directory,
             delegates=delegates,
+            standard=standard,
         )
 
     def limits(self, *, paid_critic: bool) -> Limits:
@@ -145,6 +157,13 @@ def load_job(loop: Loop, overrides: CliOverrides) -> Job:
         )
     to_goal = os.path.relpath(root / loop.goal_folder_in_tree, root / settings.directory)
     return Job(loop, goal, checks_of(goal, loop.goal_file.parent, to_goal), settings, sources, flags)
+
+
+def is_as_judged(job: Job, state: State) -> bool:
+    """Whether the goal and the branch are still those that the gate saw."""
+    if state.goal.goal_digest != job.goal_digest or (state.cleaned and not state.is_merged):
+        return False
+    return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
 
 
 def goal_settings(loop: Loop, overrides: CliOverrides, cwd: Path) -> dict[str, str]:

@@ -28,6 +28,7 @@ class Setup(NamedTuple):
     pinned: Sequence[str] = ()  # files of the repository that count as part of the goal
     has_tasks: bool = False
     delegates: bool = False
+    needs_proof: bool = True  # something must fail before the work, and pass after it
 
 
 class PreflightResult(NamedTuple):
@@ -70,7 +71,9 @@ def preflight(job: Job, setup: Setup) -> PreflightResult:
     if critic:
         critic_label = one_line(critic.label)
     started = RunStarted(
-        job.goal_spec(critic_label, has_tasks=setup.has_tasks, delegates=setup.delegates),
+        job.goal_spec(
+            critic_label, has_tasks=setup.has_tasks, delegates=setup.delegates, needs_proof=setup.needs_proof
+        ),
         job.limits(paid_critic=bool(critic and critic.calls_a_service)),
         premises,
         flags=job.flags,

@@ -86,7 +86,7 @@ class Saver:
     def roll_back(self, step: RollBack) -> None:
         state = self._state
         window = count(state.limits.window, "iteration")
-        cause = f"`{one_line(step.command)}` passed at {step.commit[:7]} and has failed for {window}."
+        cause = f"What `{one_line(step.command)}` passed at {step.commit[:7]} has failed for {window}."
         if not self._job.settings.isolated:
             self._recorder.record(TipMoved(state.tip, state.tree, "rollback", f"{cause} Undo what broke it."))
             return

@@ -24,7 +24,7 @@ from orbit_loop.process.secrets import mask
 from orbit_loop.process.unattended import catching_signals, staying_awake
 from orbit_loop.runner.driver import Driver
 from orbit_loop.runner.failures import record_failure
-from orbit_loop.runner.job import Job, load_job
+from orbit_loop.runner.job import Job, is_as_judged, load_job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import preflight
 from orbit_loop.runner.prerequisites import starting_point
@@ -77,7 +77,7 @@ def run_loop(
             stack.callback(observer.close)
             observer.vet(job)
             journal.listeners.append(observer.event)
-        if is_finished(job, state):
+        if is_done(job, state):
             folder.repair(state, journal.replay())
         else:
             parent_journal = None
@@ -101,10 +101,8 @@ def require_valid(job: Job) -> None:
         raise Refusal(f"The loop would write to your {taken[0]}.", fix)
 
 
-def is_finished(job: Job, state: State) -> bool:
-    if not state.done or state.goal.goal_digest != job.goal_digest or (state.cleaned and not state.is_merged):
-        return False
-    return job.loop.repository.commit_at(f"refs/heads/{state.branch}") in ("", state.tip)
+def is_done(job: Job, state: State) -> bool:
+    return state.done is not None and is_as_judged(job, state)
 
 
 def _run(

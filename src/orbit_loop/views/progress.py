@@ -58,14 +58,21 @@ class Progress(Observer):
                 self.show(f"\n{text}", tone)
             else:
                 self.show(f"  {text}", tone)
-        if isinstance(event, ev.Checked) and state.checks.green_from_start and not state.calls_started:
-            self.show(
-                "  They pass already, so they prove nothing new: it takes the agent's DONE and the critic.",
-                "warning",
-            )
+        if isinstance(event, ev.Checked) and not state.calls_started:
+            for line in _what_done_takes(state):
+                self.show(f"  {line}", "plain")
 
     def show(self, text: str, tone: str) -> None:
         say(text, tone, err=True)
+
+
+def _what_done_takes(state: State) -> Iterator[str]:
+    if any(result.failing and not result.passed for result in state.checks.baseline):
+        yield "These tests are part of the job. If they are not, --ignore-failing leaves them out."
+    if state.goal.standard == "refactor":
+        yield "As a refactoring, DONE takes the same tests passing and the critic's approval."
+    elif state.goal.standard == "fail-before" and state.checks.green_from_start:
+        yield "They pass already, so DONE takes a new test that fails without the work (or --refactor)."
 
 
 def _header_rows(job: Job, preflight: PreflightResult) -> Iterator[tuple[str, str]]:

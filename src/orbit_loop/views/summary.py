@@ -20,6 +20,7 @@ _STATUS_TONES = {
     Status.INTERRUPTED: "warning",
     Status.STOPPED: "warning",
     Status.BLOCKED: "bad",
+    Status.NEEDS_REVIEW: "warning",
     Status.DONE: "good",
     Status.MERGED: "good",
     Status.DISCARDED: "plain",
@@ -29,6 +30,8 @@ _STATUS_TONES = {
 def headline(state: State, status: Status) -> str:
     if status is Status.MERGED and state.done:
         return "DONE, merged"
+    if status is Status.NEEDS_REVIEW:
+        return status.value
     if status in (Status.STOPPED, Status.BLOCKED) and state.stop and state.stop.reason is not Reason.STOPPED:
         return f"{status.name} ({state.stop.reason})"
     return status.name
@@ -121,6 +124,10 @@ def _causes(state: State, status: Status) -> list[str]:
         causes.append("Orbit's process ended before the loop did.")
     if state.stop:
         causes.append(state.stop.detail)
+    if status is Status.NEEDS_REVIEW and state.gate.declaration:
+        causes.append(f"The agent says: {state.gate.declaration}")
+    if state.is_finished and state.gate.verdict:
+        causes += [f"The critic's concern: {concern}" for concern in state.gate.verdict.concerns]
     finding = state.gate.finding
     if finding and finding.detail not in causes:
         causes.append(f"The gate's last finding: {finding.detail}")
@@ -144,6 +151,8 @@ def _facts(loop: Loop, state: State, status: Status) -> Iterator[tuple[str, str]
         yield "Review", state.effects["pull request"].result
     if state.done:
         yield "Evidence", os.path.relpath(loop.folder / files.DONE)
+    elif state.is_finished:
+        yield "Evidence", os.path.relpath(loop.folder / files.REVIEW)
     elif state.calls_started:
         yield "Log", os.path.relpath(loop.folder / files.LOG)
     if status.is_active:

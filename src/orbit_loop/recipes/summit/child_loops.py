@@ -21,8 +21,8 @@ from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, named_loop
 
 ATTEMPTS = 3
 _INHERITED = (
-    "iteration_timeout check_timeout setup protect unprotect autonomy writable directory retry_limit"
-    " retry_backoff circuit_threshold circuit_cooldown tool_timeout"
+    "iteration_timeout check_timeout setup protect unprotect ignore_failing junit autonomy writable"
+    " directory retry_limit retry_backoff circuit_threshold circuit_cooldown tool_timeout"
 ).split()
 _FOR_THE_ARBITER = ("model", "engine_args")  # they can be meant for one engine only
 

@@ -43,7 +43,7 @@ class Summit(Recipe):
     def setup(self, state: State) -> Setup:
         settings = self.job.settings
         arbiter = engine_class(self._reviewers.present[0])(settings.model, settings.engine_args)
-        return Setup(arbiter, has_tasks=True, delegates=True)
+        return Setup(arbiter, has_tasks=True, delegates=True, needs_proof=False)
 
     def delegate(self, state: State) -> Iterator[Delegated]:
         yield Noted(str(self._reviewers))

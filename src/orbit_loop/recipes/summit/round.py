@@ -116,7 +116,7 @@ class RoundRunner:
         tree = start_tree = repository.tree_of(current.start)
         if child.tree:
             tree = repository.overlay(child.tree, {answer_path(self._job): None})
-        if not child.done:
+        if not child.is_finished:  # the summit's own gate finds again whatever needs review
             why = self._failure(engine, child, f"failed the checks {ATTEMPTS} times")
         elif tree == start_tree:
             why = "It changed nothing."
@@ -129,7 +129,7 @@ class RoundRunner:
         label = f"proposals/{self._state.iteration.number}-{engine}"
         kept = Branch(repository, loop.name, loop.home).hold(label, commit)
         current.passed_over[engine] = f"{why} It is kept in {kept}."
-        if not child.done:
+        if not child.is_finished:
             return None
         note = one_line(self._answer(child, answers.Proposal).note, 2000)
         return Improvement(engine, commit, tree, note, loop=child.name)
@@ -205,7 +205,9 @@ class RoundRunner:
                 self._job, self._state, engine, question, chance=chance, is_arbiter=is_arbiter
             )
         yield Acted(question.role, f"by {', '.join(engines)}")
-        unfinished = {engine: child for engine, child in children.items() if not child.loop.state().done}
+        unfinished = {
+            engine: child for engine, child in children.items() if not child.loop.state().is_finished
+        }
         if unfinished:
             yield RunChildren(list(unfinished.values()))
         for engine, child in unfinished.items():

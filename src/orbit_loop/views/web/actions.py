@@ -28,6 +28,8 @@ def _approve(loop: Loop, form: Form) -> str:
         return finding_digest(finding) == form.get("finding")
 
     approved = steering.approve(loop, was_shown)
+    if loop.state().done:
+        return f"Approved. {loop.name} is DONE."
     return f"Approved {approved.reason}."
 
 

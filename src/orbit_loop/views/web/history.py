@@ -31,6 +31,7 @@ class IterationRecord:
     verdict: Verdict | None = None
     failed: bool = False
     closed: bool = False
+    finished: bool = False
     done: bool = False
     log: deque[Line] = field(default_factory=lambda: deque(maxlen=LOG_LINES_KEPT))
     lines_logged: int = 0
@@ -52,6 +53,8 @@ class IterationRecord:
     def outcome(self) -> tuple[Tone, str]:
         if self.done:
             return "good", "Done"
+        if self.finished:
+            return "warning", "Needs review"
         if self.finding and self.finding.commit:
             return "warning", "Set aside"
         if self.finding:
@@ -110,11 +113,12 @@ def _update(iteration: IterationRecord, event: ev.Event, state: State) -> None:
             iteration.results = event.results
         case ev.Rejected():
             iteration.finding = event.finding
-        case ev.IterationClosed() | ev.Done():
+        case _ if ev.ends_iteration(event):
             # A tree that was judged before is not checked again, so no event carries its results.
             if state.results:
                 iteration.results = state.results
             iteration.closed = True
+            iteration.finished = state.is_finished
             iteration.done = isinstance(event, ev.Done)
 
 

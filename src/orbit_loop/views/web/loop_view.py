@@ -39,6 +39,7 @@ _GROUPS = {
     Status.INTERRUPTED: Group.NEEDS_YOU,
     Status.STOPPED: Group.NEEDS_YOU,
     Status.BLOCKED: Group.NEEDS_YOU,
+    Status.NEEDS_REVIEW: Group.NEEDS_YOU,
     Status.DONE: Group.READY_TO_MERGE,
     Status.MERGED: Group.FINISHED,
     Status.DISCARDED: Group.FINISHED,
