@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from orbit_loop.environment import venv
 from orbit_loop.process import disk
 from orbit_loop.reports.collect import ask_for_reports, read_reports
 from orbit_loop.reports.results import ReportRequest, TestResult
@@ -83,3 +84,13 @@ class Checkout:
                 timeout=600,
             )
         return ended.returncode, request.log.read_text(errors="replace")
+
+
+def layer_venv(checkout):
+    """Give the checkout the environment that Orbit gives a Python project."""
+    path = checkout.folder / "venv"
+    python = venv.users_python(checkout.root, ".", checkout.env)
+    venv.layer(python, path, checkout.root, checkout.root, checkout.env)
+    checkout.env["PATH"] = f"{path}/bin{os.pathsep}{checkout.env['PATH']}"
+    checkout.env |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(path))
+    return checkout

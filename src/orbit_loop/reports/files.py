@@ -1,7 +1,8 @@
 """Read a report that the code under test could have replaced with anything."""
 
+import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from orbit_loop.process import disk
@@ -23,6 +24,13 @@ def require_within_limits(paths: Iterable[Path]) -> None:
         size += status.st_size
         if size > SIZE_LIMIT or number > FILE_LIMIT:
             raise UnreadableReport("The reports are too big.")
+
+
+def walk(top: Path) -> Iterator[tuple[str, list[str]]]:
+    """Give each folder and its files. Enter neither installed packages nor symlinks, which can loop."""
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = set(subfolders) - {".git", ".venv", "node_modules"}
+        yield folder, names
 
 
 def read_report(path: Path) -> bytes:

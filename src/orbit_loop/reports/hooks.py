@@ -1,10 +1,11 @@
-"""Runners that load code of Orbit's: pytest and unittest in Python; Jest, Vitest, Mocha and node:test in Node.
+"""Runners that load a hook of Orbit's: pytest, unittest, Jest, Vitest, Mocha and node:test.
 
-Each run writes one record in the request's folder. Its first line, written at the start, is a JSON list of the
-results to assume if the runner dies. Its second line, written at the end, is the list of the real results.
+Each run writes one record in the request's folder. Its first line, written at the start, is a JSON list of
+the results to assume if the runner dies. Its second line, written at the end, lists the real results.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,7 @@ def ask(request: ReportRequest, variables: dict[str, str]) -> None:
     if request.keep_going:
         (request.folder / "keep-going").touch()
     _ask_python(request.folder / "python", variables)
+    _ask_node(request.folder / "node", variables)
 
 
 def _ask_python(folder: Path, variables: dict[str, str]) -> None:
@@ -51,6 +53,18 @@ def _hook_layered_venv(variables: dict[str, str]) -> bool:
             return False
         return target.is_file()
     return False
+
+
+def _ask_node(folder: Path, variables: dict[str, str]) -> None:
+    node = shutil.which("node", path=variables.get("PATH", ""))
+    if not node or re.search(r'["\\:]', str(folder)):  # NODE_OPTIONS or PATH could not name the folder
+        return
+    shutil.copytree(_HERE / "node_hooks", folder)
+    programs = folder / "bin"
+    programs.mkdir()
+    (programs / "real-node").write_bytes(os.fsencode(f"{node}\n"))
+    (folder / "node.sh").rename(programs / "node").chmod(0o755)
+    _prepend(variables, "PATH", programs)
 
 
 def _prepend(variables: dict[str, str], name: str, folder: Path) -> None:

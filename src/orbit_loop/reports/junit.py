@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import junitparser
 
-from orbit_loop.reports.files import read_report, require_within_limits
+from orbit_loop.reports.files import read_report, require_within_limits, walk
 from orbit_loop.reports.names import one_run
 from orbit_loop.reports.results import Outcome, ReportRequest, TestResult, UnreadableReport
 
@@ -44,15 +44,14 @@ def fresh_reports(request: ReportRequest, patterns: Iterable[str]) -> list[Path]
 
 
 def _matches(folder: Path, parts: Sequence[str]) -> Iterator[Path]:
-    """Like `glob`, but `**` enters neither packages nor symlinks, which can lead in circles."""
+    """Like `glob`, but `**` goes only where `walk` does."""
     if "**" not in parts:
         for match in glob.iglob(os.path.join("", *parts), root_dir=folder, include_hidden=True):
             yield folder / match
         return
     split = parts.index("**")
     for top in _matches(folder, (".", *parts[:split])):
-        for each, subfolders, _ in os.walk(top):
-            subfolders[:] = set(subfolders) - {".git", ".venv", "node_modules"}
+        for each, _ in walk(top):
             yield from _matches(Path(each), parts[split + 1 :] or ["*"])
 
 
@@ -129,7 +128,7 @@ def _case(element: ElementTree.Element, suite: ElementTree.Element) -> JUnitCase
 
 
 def _message(summary: str, details: str) -> str:
-    if summary in details[: len(summary) + 200]:
+    if summary in details[: len(summary) + 40]:
         return details
     return f"{summary}\n{details}"
 

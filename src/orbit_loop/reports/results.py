@@ -44,3 +44,4 @@ class UnreadableReport(Exception):
 
 # A reader gives this for a runner that ran, so that finding no test differs from finding no runner.
 RUNNER_RAN = TestResult("", "", "skipped")
+ENDED_EARLY = "The test runner ended before it had run every test."

@@ -1,4 +1,4 @@
-"""Hook a runner when the program imports it. Every Python process loads this, so it imports next to nothing."""
+"""Hook a runner when it is imported. Every Python process loads this, so it imports next to nothing."""
 
 from __future__ import annotations
 

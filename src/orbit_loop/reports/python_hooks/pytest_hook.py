@@ -129,12 +129,11 @@ def _describe_report(report: Any) -> tuple[str, str]:
     if message.startswith("assert "):
         message = f"AssertionError: {message}"
     frames = []
-    for entry in getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])[:-1]:
+    for entry in getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", []):
         place = getattr(entry, "reprfileloc", None)
         if place:
             frames.append(f"{os.path.abspath(place.path)}:{place.lineno}")
-    frames.append(f"{crash.path}:{crash.lineno}")
-    return message, "\n".join(frames)
+    return message, "\n".join(frames or [f"{crash.path}:{crash.lineno}"])
 
 
 def _describe_text(text: str) -> tuple[str, str]:

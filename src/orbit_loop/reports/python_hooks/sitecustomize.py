@@ -8,7 +8,7 @@ try:  # noqa: SIM105 (contextlib could be a module of the project's)
 except Exception:
     pass
 
-# Step aside for the sitecustomize that Python would have imported. If there is none, Python expects the error.
+# Step aside for the sitecustomize that Python would have imported. Python ignores a missing one.
 _here = os.path.dirname(__file__)
 sys.path[:] = [path for path in sys.path if path != _here]
 _this_module = sys.modules.pop("sitecustomize")  # Python 2 empties a module that nothing refers to

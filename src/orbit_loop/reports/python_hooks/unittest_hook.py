@@ -1,4 +1,4 @@
-"""Record a run of unittest. Every runner built on it, such as Django's, calls a suite with a result object."""
+"""Record a run of unittest. Every runner built on it, such as Django's, calls a suite with a result."""
 
 from __future__ import annotations
 
