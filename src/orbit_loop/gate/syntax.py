@@ -48,6 +48,16 @@ def language_of(path: str) -> str | None:
     return _LANGUAGES.get(PurePosixPath(path).suffix)
 
 
+def family_of(path: str) -> str:
+    """Return the language, with TypeScript as "javascript" and C++ as "c", or an empty string."""
+    language = language_of(path) or ""
+    if language in _JAVASCRIPT:
+        return "javascript"
+    if language == "cpp":
+        return "c"
+    return language
+
+
 def _blank_long_comment(comment: re.Match[str]) -> str:
     if comment[0].count("\n") < _LONG_COMMENT_LINES:
         return comment[0]

@@ -1,9 +1,9 @@
 """Markers in comments, which read the same in every language."""
 
 import re
-from typing import NamedTuple
 
-from orbit_loop.gate.rules.vocabulary import NO_COVERAGE, TODO, Match, node
+from orbit_loop.gate import syntax
+from orbit_loop.gate.rules.vocabulary import NO_COVERAGE, TODO, Marker, Match, any_of, child_of, node
 
 _KINDS = {
     "java": "line_comment block_comment",
@@ -13,11 +13,9 @@ _KINDS = {
 }
 
 
-class Marker(NamedTuple):
-    what: str
-    clues: str  # as for a rule
-    pattern: re.Pattern[str]  # what it matches must survive a formatter that wraps the comment anew
-
+_DOCSTRING = node("string") | child_of(node("expression_statement"))
+# In settings files and build scripts, which have no grammar here. `#define` and `#!` are not comments.
+_PLAIN_COMMENT = re.compile(r"(?m)(?<!\S)(?:#(?![a-z!\[])|// ).*|<!--(?s:.*?)(?:-->|\Z)")
 
 _FIRST_WORDS = r"(?:[^\w\n]+\w+){0,3}"
 MARKERS = [
@@ -42,3 +40,21 @@ MARKERS = [
 
 def comment(language: str) -> Match:
     return node(_KINDS.get(language, "comment"))
+
+
+def without_comments(path: str, source: str) -> str:
+    """Take out the comments and docstrings. Every other line keeps its number."""
+    language = syntax.language_of(path)
+    if not language:
+        return _PLAIN_COMMENT.sub(lambda match: "\n" * match[0].count("\n"), source)
+    prose = comment(language)
+    if language == "python":
+        prose = any_of(prose, _DOCSTRING)
+    parts = []
+    position = 0
+    for found in syntax.find(syntax.parse(source, language), prose):
+        start, end = found.range().start.index, found.range().end.index
+        if start >= position:
+            parts += [source[position:start], "\n" * source.count("\n", start, end)]
+            position = end
+    return "".join(parts) + source[position:]

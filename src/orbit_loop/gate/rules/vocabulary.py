@@ -1,5 +1,6 @@
 """The building blocks of the rules. A `Match` is an ast-grep rule object, and its regexes are Rust's."""
 
+import re
 from typing import Any, Literal, NamedTuple
 
 Match = dict[str, Any]
@@ -30,6 +31,17 @@ class Rule(NamedTuple):
     # Exceptions to a rule that most files have a clue for. ast-grep compiles a rule anew for each file,
     # which costs more than the search, so these are compiled only where there is something to excuse.
     excuses: tuple[Match, ...] = ()
+
+
+class Marker(NamedTuple):
+    what: str
+    clues: str  # as for a rule
+    pattern: re.Pattern[str]  # what it matches must survive a formatter that wraps the comment anew
+
+
+def marker(what: str, clues: str, *patterns: str) -> Marker:
+    """Match any of these patterns, which are Python's."""
+    return Marker(what, clues, re.compile("|".join(patterns), re.MULTILINE))
 
 
 def node(kinds: str, regex: str = "", **fields: Match) -> Match:
@@ -64,6 +76,10 @@ def unless(*matches: Match) -> Match:
 
 def with_child(match: Match) -> Match:
     return {"has": match}
+
+
+def with_descendant(match: Match) -> Match:
+    return {"has": {**match, "stopBy": "end"}}
 
 
 def child_of(*parents: Match) -> Match:
