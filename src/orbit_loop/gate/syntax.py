@@ -31,7 +31,7 @@ _EXTENSIONS = {
 _LANGUAGES = {
     f".{extension}": language for language, listed in _EXTENSIONS.items() for extension in listed.split()
 }
-_JAVASCRIPT = ("javascript", "typescript", "tsx")
+JAVASCRIPT = ("javascript", "typescript", "tsx")
 _DEFINITION = re.compile(r"_(definition|declaration|declarator|item)$")
 _CODING = re.compile(r"#.*coding[:=].*")  # the one comment that changes what Python runs
 _LONG_COMMENT_LINES = 500
@@ -133,10 +133,10 @@ def _same_python(old: str, new: str) -> bool:
             same_code = ast.dump(ast.parse(old)) == ast.dump(ast.parse(new))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    return same_code and _coding_comments(old) == _coding_comments(new)
+    return same_code and coding_comments(old) == coding_comments(new)
 
 
-def _coding_comments(source: str) -> list[str]:
+def coding_comments(source: str) -> list[str]:
     return _CODING.findall("\n".join(source.splitlines()[:2]))
 
 
@@ -152,8 +152,8 @@ def _tokens(root: SgNode, language: str) -> Iterator[tuple[str, str]]:
         if "comment" in kind:
             # Some are directives, and Go's hold the expected output of an example.
             yield kind, re.sub(r"\s*\n\s*", "\n", node.text().strip())
-        elif kind == "string" and language in _JAVASCRIPT:
-            yield kind, _unquoted(node.text())
+        elif kind == "string" and language in JAVASCRIPT:
+            yield kind, unquoted(node.text())
         elif node.is_leaf() or "string" in kind or "heredoc" in kind:
             yield kind, node.text()
         elif _is_wrapper(node):
@@ -163,7 +163,7 @@ def _tokens(root: SgNode, language: str) -> Iterator[tuple[str, str]]:
             pending += [None, *reversed(_parts(node, language))]
 
 
-def _unquoted(literal: str) -> str:
+def unquoted(literal: str) -> str:
     def unescape_quote(escape: re.Match[str]) -> str:
         return escape[1] if escape[1] in "'\"" else escape[0]
 
@@ -180,7 +180,7 @@ def _is_wrapper(node: SgNode) -> bool:
 def _parts(node: SgNode, language: str) -> list[SgNode]:
     """Return the children, without a trailing comma or a semicolon that the language does not need."""
     parts = node.children()
-    if language in (*_JAVASCRIPT, "go") and node.kind() not in ("for_statement", "for_clause"):
+    if language in (*JAVASCRIPT, "go") and node.kind() not in ("for_statement", "for_clause"):
         parts = [part for part in parts if part.kind() not in (";", "\n")]
     match [part.kind() for part in parts[-3:]]:
         # In `[a,,]` and `[,]` the comma makes a hole.
