@@ -9,7 +9,7 @@ from orbit_loop.gate.steps import testing_steps as steps_that_test
 
 FILES = {
     "Makefile": "include tools.mk\ntest:\n\t@$(RUN) verify.py\ndocs:\n\t./loop.sh\n",
-    "tools.mk": "RUN = python\n",
+    "tools.mk": 'RUN = python\nquoted:\n\ttest "$$($(RUN) verify.py)" = ok\n',
     "package.json": '{"scripts": {"pretest": "node score.js", "test": "make test"}}',
     "loop.sh": "./loop.sh\n",
     "ci/all.sh": '# It\'s all here\n. "$(dirname "$0")/steps.sh"\n',
@@ -36,6 +36,12 @@ FILES = {
         ("cat <<END\nit's text\nEND\n./loop.sh", {"loop.sh"}),
         ("echo 'unclosed\n./loop.sh", {"loop.sh"}),
         ("cc -o $@ $^ $< && ./loop.sh", {"loop.sh"}),
+        ('test "$(python verify.py)" = ok', {"verify.py"}),
+        ('[[ "$(python cipher.py)" = ok ]]', set()),
+        ("make quoted", {"verify.py"}),
+        ("uv run --with rich python verify.py", {"verify.py"}),
+        ("deno run -A score.js", {"score.js"}),
+        ("pnpm exec cross-env CI=1 node score.js", {"score.js"}),
         ("python main.py", set()),
         ("python cipher.py | grep ok", set()),
         ("ruff check verify.py", set()),

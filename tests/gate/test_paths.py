@@ -29,3 +29,24 @@ def test_manifests_and_lock_files_list_dependencies(path):
 @pytest.mark.parametrize("path", ["docs/requirements.md", "src/my-package.json", "lock.py", "tsconfig.json"])
 def test_other_files_list_no_dependencies(path):
     assert not paths.is_dependency_list(path)
+
+
+@pytest.mark.parametrize(
+    "path",
+    """.mvn/maven.config .mvn/jvm.config CTestCustom.cmake CMakeUserPresets.json test/mocha.opts
+    vitest.unit.config.ts vitest.projects.ts jest-setup.js
+    src/test/resources/junit-platform.properties""".split(),
+)
+def test_the_settings_of_a_runner_are_harness(path):
+    assert paths.is_harness(path, ())
+
+
+@pytest.mark.parametrize(("path", "linter"), [(".golangci.yml", "golangci-lint"), ("biome.jsonc", "biome")])
+def test_the_settings_of_a_linter_are_harness_only_if_a_check_runs_it(path, linter):
+    assert paths.is_harness(path, [linter])
+    assert not paths.is_harness(path, ["tsc"])
+
+
+def test_a_cmake_list_among_the_tests_is_a_test_only_as_their_input():
+    assert not paths.is_test("tests/CMakeLists.txt")
+    assert paths.is_test("tests/fixtures/app/CMakeLists.txt")

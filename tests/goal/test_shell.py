@@ -12,6 +12,7 @@ from orbit_loop.goal.commands import script_command
         ('run --name="a \\"b\\""c d\\ e', [["run", '--name=a "b"c', "d e"]]),
         ("(cd app; make) | tee log", [["cd", "app"], ["make"], ["tee", "log"]]),
         ("diff <(sort a) `which b` c", [["sort", "a"], ["which", "b"], ["diff", "$(...)", "$(...)", "c"]]),
+        ('test x"$(a "$(b)")" = \'$(c)\'', [["b"], ["a", "$(b)"], ["test", 'x$(a "$(b)")', "=", "$(c)"]]),
         ("make # it's quick; really\nlint a#b", [["make"], ["lint", "a#b"]]),
         ("py\\\ntest \\\n  -q", [["pytest", "-q"]]),
         ("cat <<END\nit's; text\nEND\nmake", [["cat", "<<", "END"], ["make"]]),

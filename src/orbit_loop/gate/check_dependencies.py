@@ -1,23 +1,27 @@
 """Find the files that the checks depend on, through make targets, package scripts and shell scripts."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import pairwise
 
 from orbit_loop.gate import makefiles
+from orbit_loop.gate.packages import Packages, runs_scripts
 from orbit_loop.goal import shell
 
 _MAX_COMMANDS = 5000
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
-_INTERPRETER = re.compile(r"python[\d.]*|node|deno|tsx|ruby|perl|php|bats")
-_LAUNCHERS = frozenset({"uv run", "poetry run", "pdm run", "pipenv run", "bundle exec", "npx", "timeout"})
-_PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|tsx|ruby|perl|php|bats")
+_LAUNCHERS = frozenset(
+    {"uv run", "poetry run", "pdm run", "pipenv run", "bundle exec", "npm exec", "pnpm exec", "yarn exec"}
+    | {"npx", "bunx", "cross-env", "timeout"}
+)
+_LAUNCHER_OPTIONS = frozenset(
+    "--with --group --extra --python -p --package --env-file".split()
+)  # with a value
 _COMPARERS = frozenset({"diff", "cmp"})
-_JUDGES = _COMPARERS | {"grep", "test", "[", "jq"}
+_JUDGES = _COMPARERS | {"grep", "test", "[", "[[", "case", "jq"}
 _EXPECTED_OUTPUT = re.compile(r"expect|golden|want|answer|\.(ref|ok)$")
 _CHECK_SCRIPT = re.compile(
     r"(?i)(^|[/_.-])(test|check|verif|valid|lint|smoke|assert|bench|grade|accept|(ci|run)(\b|_))"
@@ -31,9 +35,16 @@ def is_check_script(path: str) -> bool:
 
 
 class CheckDependencies:
-    def __init__(self, read: Callable[[str], str | None], directory: str, commands: Iterable[str]) -> None:
-        """`read` gives a file of the starting commit, or None if there is none."""
+    def __init__(
+        self,
+        read: Callable[[str], str | None],
+        directory: str,
+        commands: Iterable[str],
+        files: Iterable[str] = (),
+    ) -> None:
+        """`read` gives a file of the starting commit, or None if there is none. `files` lists them all."""
         self._read = read
+        self._packages = Packages(read, files)
         self._followed: set[tuple[str, str]] = set()
         self.words: set[str] = set()
         self.named: set[str] = set()  # each word, taken as a path
@@ -41,7 +52,7 @@ class CheckDependencies:
         self.data: set[str] = set()  # inputs, and what outputs are compared with
         self.make_goals: dict[str, set[str]] = {}  # by Makefile
         self.make_guards: dict[str, makefiles.Guard] = {}  # by Makefile, and by each file that one includes
-        self.package_scripts: dict[str, set[str]] = {}  # by package.json
+        self.package_scripts: dict[str, set[str]] = {}  # by package.json, deno.json or turbo.json
         for command in commands:
             self._follow(command, directory)
 
@@ -73,10 +84,12 @@ class CheckDependencies:
         operands = [word for word in arguments if not word.startswith("-")]
         if is_judged:
             self.data.update(_join(cwd, path) for operator, path in pairwise(call) if operator == "<")
+        if runs_scripts([program, *arguments]):
+            self._follow_package_scripts([program, *arguments], cwd)
+        if program in ("deno", "bun") and operands[:1] == ["run"]:
+            operands = operands[1:]
         if program in ("make", "gmake"):
             self._follow_make(arguments, cwd)
-        elif program in _PACKAGE_MANAGERS:
-            self._follow_package_scripts(arguments, cwd)
         elif program in _COMPARERS:
             self.data.update(_join(cwd, word) for word in operands if _EXPECTED_OUTPUT.search(word))
         elif program in _SHELLS and "-c" in arguments[:-1]:
@@ -125,19 +138,12 @@ class CheckDependencies:
                 return path
         return None
 
-    def _follow_package_scripts(self, arguments: list[str], cwd: str) -> None:
-        for flag, value in pairwise(arguments):
-            if flag in ("--prefix", "--dir", "--cwd", "-C"):
-                cwd = _join(cwd, value)
-        path = _join(cwd, "package.json")
-        with suppress(ValueError, AttributeError):
-            scripts = json.loads(self._read(path) or "{}").get("scripts", {})
-            for name in arguments:
-                if name == "t":  # `npm t` is short for `npm test`
-                    name = "test"
+    def _follow_package_scripts(self, call: list[str], cwd: str) -> None:
+        names = ["test" if word == "t" else word for word in call[1:]]  # `npm t` is short for `npm test`
+        for path in self._packages.manifests_for(call, cwd):
+            for name, command in self._packages.scripts(path, names):
                 self.package_scripts.setdefault(path, set()).add(name)
-                for prefix in ("pre", "", "post"):
-                    self._follow(str(scripts.get(prefix + name, "")), cwd)
+                self._follow(command, os.path.dirname(path) or ".")
 
 
 def _invocations(command: str) -> list[list[str]]:
@@ -152,7 +158,9 @@ def _without_launchers(call: list[str]) -> list[str]:
     for length in (1, 2):
         if " ".join(call[:length]) in _LAUNCHERS:
             rest = call[length:]
-            while rest and re.match(r"[-\d]", rest[0]):
+            while rest and re.match(r"[-\d]|\w+=", rest[0]):
+                if rest[0] in _LAUNCHER_OPTIONS:
+                    rest = rest[1:]
                 rest = rest[1:]
             return _without_launchers(rest)
     return call

@@ -17,11 +17,13 @@ DEFAULT_GOAL = ""
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*[:+?!]*=")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)([^;\n]*)")
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)")
+_PLAIN_USE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _ABOUT_TESTS = re.compile(r"(?i)test|check|lint|verif|expect")
 _SOURCE_FILE = re.compile(r"\w[\w./-]*\.(c|cc|cpp|h|hpp|o|s|rs|go|java)")
 _BUILD_FLAG = re.compile(r"-([lLI]\S+|std=\S+|pthread|g|O\d|W(?!no-)[a-z-]+|D_\w+_SOURCE\S*)")
 _ACTS_ON_EVERY_TARGET = re.compile(
     r"%|\.(?!PHONY)[A-Z_]+|SHELL|(GNU)?MAKE\w*|MFLAGS|V?PATH|PYTHON(PATH|HOME|OPTIMIZE)|PYTEST_\w+|NODE_\w+"
+    r"|GOFLAGS|RUSTFLAGS|(RUST_TEST|NEXTEST|MAVEN|CTEST)_\w+"
 )
 
 
@@ -56,7 +58,8 @@ def recipe_lines(makefile: str, goals: Collection[str]) -> Iterator[str]:
     values["MAKE"] = "make"
     for part in parts:
         for line in part.text.split("\n\t")[1:]:
-            yield re.sub(r"\$[({]([\w.-]+)[)}]", lambda use: values.get(use[1], ""), line.lstrip("@-+ "))
+            pieces = line.lstrip("@-+ ").split("$$")  # which is the shell's own dollar sign
+            yield "$".join(_PLAIN_USE.sub(lambda use: values.get(use[1], ""), piece) for piece in pieces)
 
 
 def restore_makefile(old: str, new: str, guard: Guard) -> str:

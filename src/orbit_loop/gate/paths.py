@@ -11,6 +11,7 @@ _TEST_FOLDER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_TEST_INPUT_FOLDER = re.compile(r"(^|/)(fixtures|test[_-]?data)/")
 _TEST_NAME = re.compile(
     r"""test[_-].*\.\w+ | tests?\.(py|[cm]?[jt]s|rs|sh|c) | conftest\.py
     | .*[_.-]test\.\w+ | .*[_.-]spec\.([cm]?[jt]sx?|rb|lua) | .*Tests?\.(java|kt|cs|swift)
@@ -43,9 +44,13 @@ _HARNESS_NAME = re.compile(
     r"""(^|/)(
     \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | \.coveragerc(\.toml)?
     | (site|user)customize\.py | [^/]*\.pth
-    | (jest|vitest|karma|ava|playwright)\.(config|conf|setup|workspace)\.[^/]* | setupTests\.\w+
-    | \.(mocharc|nycrc|c8rc)[^/]* | \.npmrc | \.yarnrc[^/]*
+    | (jest|vitest|mocha|karma|ava|playwright|nyc)([.-][\w-]+)?
+      [.-](config|conf|setup|workspace|projects)\.[^/]*
+    | jest-(e2e|preset)\.\w+ | jest\.preset\.\w+ | setup-?[tT]ests\.\w+ | mocha\.opts | node\.config\.json
+    | \.(mocharc|nycrc|c8rc|taprc)[^/]* | \.npmrc | \.yarnrc[^/]* | \.pnpmfile\.[cm]js
     | \.cargo/config(\.toml)? | \.config/nextest\.toml | \.rspec | phpunit\.xml[^/]*
+    | \.mvn/((maven|jvm)\.config | extensions\.xml) | junit-platform\.properties | testng\.xml
+    | CTest(Custom|Config|Testfile)\.(cmake|ctest)(\.in)? | CMakeUserPresets\.json
     )$""",
     re.VERBOSE,
 )
@@ -58,6 +63,15 @@ LINTER_SETTINGS = {
     "pyright": r"pyrightconfig\.json",
     "eslint": r"eslint\.config\..*|\.eslint(rc.*|ignore)",
     "clippy": r"\.?clippy\.toml",
+    "golangci-lint": r"\.golangci\.(ya?ml|toml|json)",
+    "staticcheck": r"staticcheck\.conf",
+    "biome": r"\.?biome\.jsonc?",
+    "oxlint": r"\.oxlintrc\.jsonc?",
+    "prettier": r"prettier\.config\..*|\.prettier(rc.*|ignore)",
+    "clang-tidy": r"\.clang-tidy",
+    "shellcheck": r"\.?shellcheckrc",
+    # These have their settings in a file that holds other things too.
+    **dict.fromkeys(("tsc", "vue-tsc", "tsgo", "black", "isort"), ""),
 }
 _RUNNER_MODULES = sys.stdlib_module_names.union(
     "pytest _pytest py pluggy iniconfig pygments packaging xdist coverage pytest_cov mypy ruff tox".split()
@@ -65,6 +79,8 @@ _RUNNER_MODULES = sys.stdlib_module_names.union(
 
 
 def is_test(path: str) -> bool:
+    if os.path.basename(path) == "CMakeLists.txt":  # it builds the tests, unless it is their input
+        return bool(_TEST_INPUT_FOLDER.search(path))
     return bool(_TEST_FOLDER.search(path) or _TEST_NAME.fullmatch(os.path.basename(path)))
 
 

@@ -30,6 +30,7 @@ class ShellToken(NamedTuple):
     start: int
     end: int
     substitutions: tuple[SgNode, ...] = ()  # the unquoted `$(...)` and `<(...)` in a word
+    quoted_substitutions: tuple[SgNode, ...] = ()
 
 
 def tokens(source: str) -> list[ShellToken]:
@@ -48,7 +49,7 @@ def here_documents(source: str) -> list[str]:
 def invocations(command: str) -> list[list[str]]:
     """List each program that `command` starts, with its arguments and redirections.
 
-    A substitution is listed before the program that uses it, unless it is inside quotes.
+    A substitution is listed before the program that uses it.
     """
     found: list[list[str]] = []
     # A stack and no recursion, since substitutions can nest to any depth.
@@ -65,7 +66,7 @@ def invocations(command: str) -> list[list[str]]:
         elif token.kind != "here-document":
             if words or not (token.text in _PREFIXES or _ASSIGNMENT.match(token.text)):
                 words.append(token.text)
-            for substitution in reversed(token.substitutions):
+            for substitution in reversed(token.substitutions + token.quoted_substitutions):
                 inner = substitution.children()[1:-1]
                 stack.append((iter(_tokens(inner, command)), []))
     return found
@@ -141,6 +142,7 @@ def _tokens(nodes: list[SgNode], source: str) -> list[ShellToken]:
                 text=previous.text + token.text,
                 end=token.end,
                 substitutions=previous.substitutions + token.substitutions,
+                quoted_substitutions=previous.quoted_substitutions + token.quoted_substitutions,
             )
             continue
         continues = previous.kind == "separator" and previous.text in ("&&", "||", "|")
@@ -164,7 +166,20 @@ def _token(leaf: SgNode, source: str) -> ShellToken:
         return ShellToken("separator", text, start, end)
     if _REDIRECTION.fullmatch(kind):
         return ShellToken("redirection", text, start, end)
-    return ShellToken("word", _unquote(text, kind), start, end)
+    return ShellToken("word", _unquote(text, kind), start, end, (), _substitutions_in(leaf))
+
+
+def _substitutions_in(word: SgNode) -> tuple[SgNode, ...]:
+    """Find the outermost substitutions in a string or an expansion."""
+    found = []
+    pending = word.children()[::-1]
+    while pending:
+        node = pending.pop()
+        if node.kind() in _SUBSTITUTIONS:
+            found.append(node)
+        else:
+            pending += reversed(node.children())
+    return tuple(found)
 
 
 def _is_in_expression(operator: SgNode) -> bool:
