@@ -50,7 +50,7 @@ class Protection:
         self._unprotect = GitIgnoreSpec.from_lines(settings.unprotect)
         self._originals = work.files_before
         self._folders = {os.path.dirname(path) for path in self._originals}
-        self._dependencies = CheckDependencies(self._read, settings.directory, commands)
+        self._dependencies = CheckDependencies(self._read, settings.directory, commands, self._originals)
         words = self.check_words = self._dependencies.words
         self.named = self._dependencies.named
         self._linters = paths.LINTER_SETTINGS.keys() & {os.path.basename(word) for word in words}
@@ -105,6 +105,7 @@ class Protection:
         tests: dict[str, Blob | None] = {}
         harness: dict[str, Blob | None] = {}
         others = []
+        absent = {edit.path for edit in edits if self._is_absent_from_rerun(edit)}
         for edit in edits:
             if self._is_wholly_protected(edit):
                 if self._is_test_or_data(edit):
@@ -112,7 +113,7 @@ class Protection:
                 else:
                     harness[edit.path] = edit.old_blob
             elif self._is_shared(edit.path) and (edit.old_blob or self._has_tests):
-                blob = self._with_old_settings(edit)
+                blob = self._with_old_settings(edit, absent)
                 if blob != edit.new_blob:
                     harness[edit.path] = blob
             else:
@@ -120,6 +121,11 @@ class Protection:
         tests |= self._with_old_embedded_tests(others)
         undone = [edit for edit in edits if edit.path in tests or edit.path in harness]
         return Restored(tests, harness, any(map(_sets_import_path, undone)))
+
+    def _is_absent_from_rerun(self, edit: Edit) -> bool:
+        if not edit.old_blob:
+            return self._is_wholly_protected(edit)
+        return not edit.new_blob and not self._is_wholly_protected(edit)
 
     def _is_wholly_protected(self, edit: Edit) -> bool:
         path = edit.path
@@ -176,18 +182,17 @@ class Protection:
 
     def _is_shared(self, path: str) -> bool:
         """Whether a file holds both test settings and things that the work may need to change."""
-        return path in self._dependencies.make_guards or os.path.basename(path) in manifests.NAMES
+        return path in self._dependencies.make_guards or manifests.is_manifest(path)
 
-    def _with_old_settings(self, edit: Edit) -> Blob | None:
+    def _with_old_settings(self, edit: Edit, absent: set[str]) -> Blob | None:
         if edit.old is None or edit.new is None:
             return edit.old_blob  # an unread file might hide a change
         if edit.path in self._dependencies.make_guards:
             text = makefiles.restore_makefile(edit.old, edit.new, self._dependencies.make_guards[edit.path])
         else:
-            name = os.path.basename(edit.path)
             scripts = self._dependencies.package_scripts.get(edit.path, ())
             text = manifests.restore_manifest(
-                name, edit.old, edit.new, scripts=scripts, linters=self._linters
+                edit.path, edit.old, edit.new, scripts=scripts, linters=self._linters, absent=absent
             )
         if text == edit.new:
             return edit.new_blob
