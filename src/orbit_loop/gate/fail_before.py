@@ -164,7 +164,7 @@ class FailBefore:
     def _goes_with_the_tests(self, edit: Edit) -> bool:
         """The new tests may need new settings, build targets and packages."""
         path = edit.path
-        is_build_file = os.path.basename(path) in (*manifests.NAMES, *makefiles.NAMES)
+        is_build_file = manifests.is_manifest(path) or os.path.basename(path) in makefiles.NAMES
         is_setting = is_build_file or paths.is_harness(path, ()) or paths.is_dependency_list(path)
         return paths.is_test(path) or is_setting or self._is_new_script(edit)
 
