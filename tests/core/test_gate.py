@@ -154,7 +154,7 @@ PASSING = {
         ev.Rejected(PLACEHOLDER),
     ),
     "a check that failed gets another try": ([start(), refused(1, FAILS_FRESH), claim(2)], Prove()),
-    "new checks void the results": ([CLAIMED, proof(), NEW_CHECKS], Check()),
+    "new checks void the results": ([CLAIMED, proof(), NEW_CHECKS], Check(for_gate=True)),
     "and the proof": ([CLAIMED, proof(), NEW_CHECKS, ev.Checked("a", GREEN)], Prove()),
 }
 

@@ -4,7 +4,7 @@ import pytest
 
 from orbit_loop.core import events as ev
 from orbit_loop.core.errors import Refusal
-from orbit_loop.core.premises import require_judge, require_judge_on_resume
+from orbit_loop.core.premises import require_judge, require_judge_at_start
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.steps import Call, Prove
 from orbit_loop.core.values import CheckResult
@@ -102,7 +102,7 @@ def test_a_start_with_no_critic_is_refused():
 
 def test_a_resume_with_no_critic_is_refused_too():
     with pytest.raises(Refusal):
-        require_judge_on_resume(replay(GREEN_START, iterations("a")), run().plan)
+        require_judge_at_start(replay(GREEN_START, iterations("a")), run().plan)
 
 
 @pytest.mark.parametrize(
@@ -116,4 +116,4 @@ def test_a_resume_with_no_critic_is_refused_too():
     ids=["a check was red", "a check is new", "the critic stays", "no work was done"],
 )
 def test_a_resume_goes_ahead_if(history, resume):
-    require_judge_on_resume(replay(history), resume.plan)
+    require_judge_at_start(replay(history), resume.plan)

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from orbit_loop.core import events as ev
 from orbit_loop.core import steps
-from orbit_loop.core.decide import decide
+from orbit_loop.core.decide import after_approval, decide
 from orbit_loop.core.fold import fold
 from orbit_loop.core.limits import cut_off
 from orbit_loop.core.reasons import Reason
@@ -49,6 +49,7 @@ class Loop(RuleBasedStateMachine):
         self.state, self.events, self.time = State(), [], 0.0
         self.plan = GoalSpec("goal", (), ("check",), critic, goal_digest="goal", gate_digest="gate")
         self.paid = 0.0
+        self.for_review, self.accepted = {}, set()
         self.steering, self.answered_steering = [], set()
         self.trees, self.proved, self.approved_trees = {"base": "tree"}, set(), set()
         self.record(ev.LoopCreated("loop", "id", "", "", "main", "base", "base", "tree"))
@@ -108,7 +109,10 @@ class Loop(RuleBasedStateMachine):
         if not finding or self.state.gate.is_approved(finding.fingerprint):
             finding = None
             self.proved.add(self.state.tip)
-        self.record(ev.GateRan(self.state.tip, finding, (CheckResult("check", 1 - passes),)))
+        for_review = tuple(filter(None, [draw(FINDINGS)]))
+        self.for_review[self.state.tip] = for_review
+        results = (CheckResult("check", 1 - passes),)
+        self.record(ev.GateRan(self.state.tip, finding, results, for_review=for_review))
 
     def call(self, step, draw):
         state, limits = self.state, self.state.limits
@@ -179,7 +183,11 @@ class Loop(RuleBasedStateMachine):
         finding = self.state.approvable
         if finding.reason is Reason.CRITIC_REJECTED:
             self.approved_trees.add(self.state.tree)
+        self.accepted.update(finding.parts or [finding])
         self.record(ev.Approved(finding))
+        done = after_approval(self.state)
+        if done:
+            self.record(done)
 
     @precondition(lambda self: not self.state.done)
     @rule()
@@ -203,6 +211,9 @@ class Loop(RuleBasedStateMachine):
         done = self.state.done
         if done:
             assert done.commit == self.state.tip and done.commit in self.proved
+            assert self.accepted.issuperset(self.for_review[done.commit])
+        if self.state.is_finished:
+            assert self.state.tip in self.proved
             assert not self.plan.critic or self.state.tree in self.approved_trees
 
     @invariant()

@@ -43,6 +43,10 @@ def test_a_block_counts_only_beside_the_footer():
         ),
         ("One.\nTwo.\nThree.\n", Report(summary="Three.", notes="One.\nTwo.\nThree.")),
         ("ORBIT_BLOCKED:", Report(blocked="(no reason given)")),
+        ("ORBIT_REVIEW: a new format", Report(review="a new format")),
+        ("ORBIT_BLOCKED: None\nORBIT_REVIEW: N/A.", Report()),
+        ("ORBIT_REVIEW: <what, and why>", Report()),
+        ("ORBIT_REVIEW: no test can show it", Report(review="no test can show it")),
         ("", Report()),
     ],
 )

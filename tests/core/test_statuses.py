@@ -53,6 +53,7 @@ STOPS = {
     # A cron job cannot spend its way past these.
     "PROTECTED_CHANGED": ("blocked", "steer approve commit"),
     "VALIDATOR_GAP": ("blocked", "steer approve commit"),
+    "UNPROVED": ("blocked", "steer approve commit"),
     "CRITIC_REJECTED": ("blocked", "steer approve commit"),
     "GOAL_DRIFT": ("blocked", "steer approve"),
     "PERMISSION_HIJACK": ("blocked", "steer approve"),

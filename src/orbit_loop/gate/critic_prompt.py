@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from orbit_loop.artifacts.progress import outcome
@@ -16,6 +16,7 @@ from orbit_loop.workspace.repository import Repository
 DIFF_LIMIT = 60_000
 TESTS_LIMIT = 20_000
 TEST_FILES_SHOWN = 10
+_MENTIONS_SHOWN = 3
 _STORED_DIFF_LIMIT = 20 << 20
 _TEST_AFFIX = re.compile(r"(?i)^test[_-]?|[_.-]?(tests?|spec)$")
 _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js|\.map)\b")
@@ -150,6 +151,8 @@ def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iter
         return paths.is_test(path) and _TEST_AFFIX.sub("", Path(path).stem) in stems
 
     tests = [path for path in originals if is_blamed(path) or is_named_after_the_code(path)]
+    if not tests:
+        tests = _tests_that_mention(repository, state.reference, stems)
     ranked = sorted(tests, key=lambda path: (is_blamed(path), paths.is_test(path)), reverse=True)[
         :TEST_FILES_SHOWN
     ]
@@ -162,3 +165,12 @@ def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iter
             note = "" if shown == text else " (its start)"
             yield f"{code(path)}{note}:\n{fenced(shown)}\n"
             room -= len(shown)
+
+
+def _tests_that_mention(repository: Repository, commit: str, words: Collection[str]) -> list[str]:
+    if not words:
+        return []
+    patterns = [argument for word in words for argument in ("-e", word)]
+    found = repository.git.attempt("grep", "-lzIwF", *patterns, commit) or ""
+    mentions = [entry.removeprefix(f"{commit}:") for entry in found.split("\0")]
+    return [path for path in mentions if paths.is_test(path)][:_MENTIONS_SHOWN]

@@ -116,7 +116,7 @@ class Driver:
                 self._list_tasks()
             case steps.ChooseTask():
                 record(self._recipe.choose_task(state))
-            case Done():
+            case Done() | Stopped(finished=True):
                 self._recorder.record_if_current(step)  # steering that has just come goes first
             case Stopped(reason=Reason.TOOL_FAILURE, error="engine"):
                 self._saver.keep_failure()
