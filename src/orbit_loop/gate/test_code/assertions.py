@@ -1,0 +1,170 @@
+"""Recognise an assertion, and tell how much it can show."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from orbit_loop.gate.test_code.definitions import code_in
+from orbit_loop.gate.test_code.expressions import Chain, bare, names_in
+
+_ASSERTING = re.compile(
+    r"(?i)_*(debug_|prop_|static_|const_|ck_)?(assert|expect(?!ed)|should|must|verify|check|ensure)\w*"
+    r"|\w+_(assert|expect|check)\w*|raises\w*|warns|deprecated_call|\w*snapshot|fnmatch_lines|benchmark"
+)
+# What tape, tap, AVA and Go's libraries call the object that a test is given.
+_TESTER = re.compile(r"(?:^|\.)(\w?\d?t\d?|T|tb|[bcfs]|test|tap|is|q|sub\w*|require|suite)\.\w+$")
+_TESTER_METHOD = re.compile(
+    r"(?i)(not|no|is|doesNot)?(deep|strict|loose)*(Not)?"
+    r"(equals?|same|ok|true|false|truthy|falsy|is|not|throws?\w*|rejects?|resolves?|match\w*|has\w*|like|regex"
+    r"|type|error|ifErr(or)?|err|nil|len|contains|empty|zero|panics|greater\w*|less\w*|error[IAC]\w+|\w+Eq|pass)"
+)
+_BARE_MATCHER = re.compile(r"(not)?(deep|strict)*(equals?|ok|throws|rejects|match)", re.IGNORECASE)
+_FAILING = re.compile(r"(Error|Fatal)f?|Fail(Now)?|fail")
+_PANICKING = frozenset({"fail", "panic", "unreachable", "abort"})
+_UNWRAPPING = frozenset({"unwrap", "unwrap_err", "expect", "expect_err"})
+
+_ONE_OPERAND = re.compile(r"(?i)(debug_)?assert|(assert_?|toBe|is)?(ok|true|truthy)")
+_EQUALITY = re.compile(r"(?i)(?!.*(not|_ne)).*(equals?|_eq|same|toBe|\bis|assertIs|eql)")
+_NOT_NULL = re.compile(r"(?i).*(not\.?(to\.?)?(be\.?)?(none|null|nil|undefined)|defined|exists?)")
+_ALWAYS_TRUE = re.compile(
+    r"(?i)(true|1)(or|\|\|).*|.*(or|\|\|)(true|1)|len\([^=<>&|]*\)(>=0|>-1)|[^=<>&|]*\.(length|len\(\))>=0"
+    r"|isinstance\(.*,object\)|(?P<any>.+)(ornot|\|\|!)(?P=any)"
+)
+_COMPARISON = re.compile(r"===?|<=|>=")
+_LOOKS_AT_A_NAME = re.compile(
+    r"\b(callable|hasattr|getattr|dir|typeof|issubclass|isfunction|isclass|ismodule|isFunction|signature"
+    r"|toHaveProperty|toBeTypeOf|isinstance|assertIsInstance|toBeInstanceOf|instanceof|__\w+__)\b"
+    r"""|["']function["']"""
+)
+_COMPARES_A_VALUE = re.compile(r"[=<>]|\b(in|is)\b")
+_WITH_NULL = re.compile(r"(is\s+not|!==?)\s*(None|null|nil|undefined)\b")
+_NULL = re.compile(r"None|null|nil|undefined")
+_FALSE = re.compile(r"(?i)false|0|!true|nottrue")
+_LONGEST_TAUTOLOGY = 300
+
+
+class Claim(Enum):
+    NOTHING = auto()  # it holds whatever the code does
+    PRESENCE = auto()  # that something is there, which for a bare name is only that the import worked
+    VALUE = auto()
+    FAILURE = auto()  # that this line is not reached, so its subject is the condition around it
+
+
+class Assertion(NamedTuple):
+    claim: Claim
+    names: set[str]
+    helper: str = ""  # the function that makes it, in case the tests define that themselves
+
+
+def of_statement(node: SgNode) -> Assertion:
+    """Read `assert condition, message`."""
+    operands = code_in(node)[:1]
+    if not operands or bare(operands[0]).kind() == "tuple":
+        return Assertion(Claim.NOTHING, set())
+    return Assertion(_claim_of_condition(bare(operands[0]).text()), names_in(operands))
+
+
+def of_call(chain: Chain, node: SgNode, language: str) -> Assertion | None:
+    if not chain.words or (not chain.calls and "should" not in chain.words):
+        return None
+    last = chain.words[-1]
+    is_on_a_tester = bool(_TESTER.search(chain.dotted))
+    if chain.words == [last] and last in _PANICKING:
+        return Assertion(Claim.FAILURE, set())
+    if last == "fail" or (_FAILING.fullmatch(last) and is_on_a_tester):
+        return Assertion(Claim.FAILURE, set())
+    if language == "rust" and _UNWRAPPING.intersection(chain.words):
+        return Assertion(Claim.PRESENCE, names_in([node]))
+    if chain.words[-2:] in (["expect", "assertions"], ["expect", "hasAssertions"], ["assert", "New"]):
+        return None
+    is_assertion = (
+        any(_ASSERTING.fullmatch(word) for word in chain.words)
+        or (is_on_a_tester and _TESTER_METHOD.fullmatch(last))
+        or (language == "go" and chain.words[0] == "require" and last != "New")
+        or "Require" in chain.words
+        or _BARE_MATCHER.fullmatch(chain.dotted)
+    )
+    if not is_assertion:
+        return None
+    return _of_matcher(chain, node, language)
+
+
+def _of_matcher(chain: Chain, node: SgNode, language: str) -> Assertion:
+    operands = _operands(chain)
+    if language == "go" and operands and _text(operands[0]) in ("t", "b", "tb"):
+        operands = operands[1:]
+    last = chain.words[-1]
+    if _ONE_OPERAND.fullmatch(last) and language != "java":  # JUnit 4 has the message first
+        operands = operands[:1]
+    texts = [_text(operand) for operand in operands]
+    names = names_in(part for operand in operands for part in operand)
+    helper = ""
+    if len(chain.words) == 1 or chain.words[0] in ("self", "this"):
+        helper = last
+    if not _is_an_assertion_library(chain.words[0]) and not _TESTER.search(chain.dotted):
+        names |= names_in([node]) - {f"{word}()" for word in chain.words if _ASSERTING.fullmatch(word)}
+    return Assertion(_claim_of_matcher(chain, texts), names, helper)
+
+
+def _is_an_assertion_library(word: str) -> bool:
+    return bool(
+        re.fullmatch(r"(?i)(debug_)?assert\w*|expect|require|self|this|pytest|chai|ok|\w*equal", word)
+    )
+
+
+def _claim_of_matcher(chain: Chain, operands: list[str]) -> Claim:
+    last = chain.words[-1]
+    if last == "pass":
+        return Claim.NOTHING
+    if _ONE_OPERAND.fullmatch(last) and len(operands) == 1:
+        return _claim_of_condition(operands[0])
+    if len(operands) >= 2 and _EQUALITY.fullmatch(chain.dotted):
+        # `f() is f()` tests a cache.
+        tests_identity = "(" in operands[0] and last in ("assertIs", "assertSame", "Same")
+        if operands[0].split() == operands[1].split() and not tests_identity:
+            return Claim.NOTHING
+        if {operands[0].lower(), operands[1].lower()} == {"true", "false"}:
+            return Claim.FAILURE
+    if _NOT_NULL.fullmatch(chain.dotted) or _LOOKS_AT_A_NAME.search(" ".join([last, *operands])):
+        return Claim.PRESENCE
+    if "not" in chain.dotted.lower() and any(_NULL.fullmatch(operand) for operand in operands):
+        return Claim.PRESENCE
+    return Claim.VALUE
+
+
+def _claim_of_condition(condition: str) -> Claim:
+    if len(condition) > _LONGEST_TAUTOLOGY:
+        return Claim.VALUE
+    tight = "".join(condition.split())
+    sides = _COMPARISON.split(tight)
+    if _FALSE.fullmatch(tight):
+        return Claim.FAILURE
+    if _ALWAYS_TRUE.fullmatch(tight) and not re.search(r"\wor(true|1)\b", condition.lower()):
+        return Claim.NOTHING
+    if (len(sides) == 2 and sides[0] == sides[1]) or re.fullmatch(r"([\w.]+) is \1", condition):
+        return Claim.NOTHING
+    if _LOOKS_AT_A_NAME.search(condition) or not _COMPARES_A_VALUE.search(_WITH_NULL.sub("", condition)):
+        return Claim.PRESENCE
+    return Claim.VALUE
+
+
+def _operands(chain: Chain) -> list[list[SgNode]]:
+    """Return the nodes of each argument. A Rust macro's argument is a run of tokens."""
+    operands: list[list[SgNode]] = []
+    for argument in chain.arguments:
+        if argument.kind() != "token_tree":
+            operands.append([argument])
+            continue
+        operands.append([])
+        for token in argument.children()[1:-1]:
+            if token.kind() == ",":
+                operands.append([])
+            else:
+                operands[-1].append(token)
+    return [operand for operand in operands if operand]
+
+
+def _text(operand: list[SgNode]) -> str:
+    return " ".join(part.text() for part in operand)

@@ -1,0 +1,109 @@
+"""The parts into which a source file is split: tests, helpers, imports and other statements."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from orbit_loop.gate import syntax
+from orbit_loop.gate.test_code.shapes import Shape, shape_of
+
+_SEPARATORS = {"rust": "::"} | dict.fromkeys(syntax.JAVASCRIPT, " > ")
+_TITLE_LENGTH = 80
+
+
+class Part(Enum):
+    TEST = auto()
+    HELPER = auto()  # anything else with a name: a function, fixture, constant or type
+    STATEMENT = auto()
+    HEADER = auto()  # of a class, suite, module, loop or condition, without its body
+    IMPORT = auto()
+
+
+class Nesting(NamedTuple):
+    language: str
+    in_tests: bool  # false for product code, which in Rust shares a file with tests
+    titles: tuple[str, ...] = ()
+    conditions: tuple["Definition", ...] = ()  # the headers that decide whether and how a test here runs
+
+    def inside(self, title: str = "", condition: "Definition | None" = None) -> "Nesting":
+        inner = self
+        if title:
+            inner = inner._replace(titles=(*self.titles, title))
+        if condition:
+            inner = inner._replace(conditions=(*self.conditions, condition))
+        return inner
+
+
+class Body(NamedTuple):
+    """Statements that are still to be split."""
+
+    statements: list[SgNode]
+    nesting: Nesting
+
+
+@dataclass(eq=False)
+class Definition:
+    part: Part
+    nesting: Nesting
+    title: str
+    nodes: Sequence[SgNode]
+    holes: Collection[SgNode] = ()  # what is no part of its shape: a test's name, and nested definitions
+    binds: str = ""  # the name that it takes over from an earlier definition
+    output: str = ""  # what a Go example must print
+
+    @property
+    def language(self) -> str:
+        return self.nesting.language
+
+    @cached_property
+    def name(self) -> str:
+        return _SEPARATORS.get(self.language, ".").join((*self.nesting.titles, self.title))
+
+    @property
+    def line(self) -> int:
+        return self.nodes[-1].range().start.line + 1
+
+    @property
+    def text(self) -> str:
+        return "\n".join(node.text() for node in self.nodes)
+
+    @cached_property
+    def conditions(self) -> list[Shape]:
+        if self.part is not Part.TEST:
+            return []
+        return [condition.shape for condition in self.nesting.conditions]
+
+    @cached_property
+    def shape(self) -> Shape:
+        own = shape_of(self.nodes, self.language, self.holes)
+        return Shape("definition", self.output, [*self.conditions, own])
+
+    def is_same_as(self, other: "Definition") -> bool:
+        # Most definitions are untouched, and their text is much cheaper than their shape.
+        same_conditions = [shape.key for shape in self.conditions] == [s.key for s in other.conditions]
+        return same_conditions and (self.text == other.text or self.shape.key == other.shape.key)
+
+
+def statement(node: SgNode, nesting: Nesting, binds: str = "") -> Definition:
+    """A statement has no name, so its first words stand for one."""
+    title = " ".join(node.text()[: _TITLE_LENGTH * 4].split())[:_TITLE_LENGTH]
+    return Definition(Part.STATEMENT, nesting, title, [node], binds=binds)
+
+
+def field_text(node: SgNode, field: str) -> str:
+    child = node.field(field)
+    if not child:
+        return ""
+    return child.text()
+
+
+def fields(node: SgNode, *names: str) -> list[SgNode]:
+    return [child for name in names for child in node.field_children(name)]
+
+
+def code_in(node: SgNode) -> list[SgNode]:
+    return [child for child in node.named_children() if "comment" not in child.kind()]

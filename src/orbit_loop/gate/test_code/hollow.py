@@ -1,0 +1,116 @@
+"""Find the new tests that cannot show anything about the product."""
+
+import re
+
+from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.expressions import word_of
+from orbit_loop.gate.test_code.matching import Matching
+from orbit_loop.gate.test_code.mocks import MOCKING_WORD
+from orbit_loop.gate.test_code.product import ProductNames
+from orbit_loop.gate.test_code.tracing import BUILT_IN, Helpers, Trace
+from orbit_loop.gate.work import Spot, Work
+
+ASSERTS_NOTHING = "a new test that asserts nothing"
+MOCKS_ITS_SUBJECT = "a new test that mocks what it tests"
+
+# The runner or the compiler judges these, or they are skipped, which is a finding of its own.
+_JUDGED_OTHERWISE = re.compile(
+    r"should_panic|#\[bench|expected\s*=\s*\w+\.class|@ts-expect-error|\bsatisfies\b|expectTypeOf|assert_type"
+    r"|\bbenchmark\b|\bbench\(|\.(todo|skip)\b|\bSkip(f|Now)?\(|xfail|expectedFailure|filterwarnings"
+    r"""|simplefilter\(["']error"""
+)
+_JUDGED_BY_GO = re.compile(r"Benchmark|Example|Fuzz")
+_TYPE_TESTS = re.compile(
+    r"(?i)(^|[/_.-])(types?|typing|typings|tst|test-d|bench\w*|fixtures?|testdata)[/_.-]"
+)
+# Words in a name or a comment by which a test says that it only looks for an exception.
+_SMOKE = re.compile(
+    r"(?i)raise|throw|crash|panic|error|exception|fail|smoke|valid|accept|allow|compil|import|hang|leak"
+    r"|deadlock|\brace|overflow|recurs|warn|no.?op|idempot|regression|issue|safe|tolera|ignor"
+)
+_LANGUAGES = frozenset("python javascript typescript tsx go rust java c cpp".split())
+
+
+def hollow_tests(work: Work) -> list[Spot]:
+    helpers = Helpers(work)
+    product = ProductNames(work)
+    spots = []
+    for new in Matching(work).added:
+        if new.definition.part is not Part.TEST or not _is_judged_by_assertions(
+            new.definition, new.source.path
+        ):
+            continue
+        trace = Trace(new, helpers)
+        if not trace.facts.is_complete:
+            continue
+        if not trace.assertions:
+            if not _is_a_smoke_test(trace):
+                spots.append(new.spot(ASSERTS_NOTHING))
+        elif _mocks_its_subject(trace, product):
+            spots.append(new.spot(MOCKS_ITS_SUBJECT))
+    return sorted(spots)
+
+
+def _is_judged_by_assertions(test: Definition, path: str) -> bool:
+    if test.language not in _LANGUAGES or _JUDGED_OTHERWISE.search(test.text):
+        return False
+    if test.language == "go" and _JUDGED_BY_GO.match(test.title):
+        return False
+    has_subtests = any(hole.kind() in ("expression_statement", "call_expression") for hole in test.holes)
+    return not has_subtests
+
+
+def _is_a_smoke_test(trace: Trace) -> bool:
+    """Whether the test runs some code, and says that it only expects no exception."""
+    test = trace.test
+    if (
+        _TYPE_TESTS.search(test.source.path)
+        and not trace.facts.assertions
+        and len(test.definition.text.split("\n")) > 2
+    ):
+        return True
+    if not _calls(trace):
+        return False
+    comments = re.findall(r'''(?:#|//).*|"""[^"]*|(?:pass|ok)\(.*''', test.definition.text)
+    return any(_SMOKE.search(words) for words in (test.definition.title, *comments))
+
+
+def _calls(trace: Trace) -> set[str]:
+    """Return what the test calls, other than the language's own functions, assertions and mocking."""
+    words = {call.word for call in trace.facts.calls if not call.is_assertion}
+    return {word for word in words if word not in BUILT_IN and not MOCKING_WORD.fullmatch(word)}
+
+
+def _mocks_its_subject(trace: Trace, product: ProductNames) -> bool:
+    origins = trace.origins(name for assertion in trace.assertions for name in assertion.names)
+    called = {word_of(name) for name in origins if name.endswith("()")}
+    stand_ins = called & (trace.mocked | _redefined(trace, called, product))
+    if not stand_ins:
+        return False
+    # Beside real code, a stand-in is a collaborator. A class is only the way to its mocked method.
+    real = {word for word in (called | _calls(trace)) - stand_ins if word not in BUILT_IN}
+    real -= {call.word for call in trace.facts.calls if call.is_assertion}
+    return all(MOCKING_WORD.fullmatch(word) or _is_a_class(word, trace) for word in real)
+
+
+def _is_a_class(word: str, trace: Trace) -> bool:
+    return word[:1].isupper() and trace.test.source.language != "go"
+
+
+def _redefined(trace: Trace, called: set[str], product: ProductNames) -> set[str]:
+    """Return the called functions that the test code defines under a name of the product."""
+    source = trace.test.source
+    own = set()
+    for word in called:
+        helpers = [
+            helper for helper in source.helpers.get(word, []) if _hides_for(helper, trace.test.definition)
+        ]
+        if word in trace.facts.functions or helpers:
+            own.add(word)
+    return {word for word in own if word in source.imports or word in product.changed}
+
+
+def _hides_for(helper: Definition, test: Definition) -> bool:
+    if helper.language == "python":
+        return not helper.nesting.titles
+    return helper.nesting.titles == test.nesting.titles[: len(helper.nesting.titles)]
