@@ -54,13 +54,15 @@ Deno.test("Sums", async (t) => {
   await t.step({ name: "test_skips", ignore: true, fn() {} });
 });
 """
-JS_TEST = 'it("one", async () => { {} });\nit("two", () => {});\n'
+JS_TEST = 'it("one", async () => { {} });\nit("two", () => { });\n'
 REQUIRE = 'const assert = require("node:assert");\n'
 IMPORT = 'import assert from "node:assert";\n'
 
 
 def python(command):
-    return Runner(command, "test/test_{}.py", "import os, unittest\n", PYTHON_SUITE, PYTHON_TEST, "os._exit(0)")
+    return Runner(
+        command, "test/test_{}.py", "import os, unittest\n", PYTHON_SUITE, PYTHON_TEST, "os._exit(0)"
+    )
 
 
 def javascript(command, header, **options):
@@ -86,7 +88,7 @@ RUNNERS = {
         IMPORT,
         DENO_SUITE,
         'Deno.test({ name: "one", sanitizeExit: false, async fn() { {} } });\n',
-        "Deno.exit(0)",
+        "await new Promise((wake) => setTimeout(wake, 500)); Deno.exit(0)",  # once it has printed a line
     ),
 }
 
@@ -226,7 +228,11 @@ def test_a_failed_hook_fails_its_test_and_namesakes_are_numbered(checkout, runne
 
     ran = checkout.run(runner.command)
 
-    assert ran.outcomes == {f"{file}::twin": "passed", f"{file}::twin #2": "passed", f"{file}::a > x": "failed"}
+    assert ran.outcomes == {
+        f"{file}::twin": "passed",
+        f"{file}::twin #2": "passed",
+        f"{file}::a > x": "failed",
+    }
     assert "torn" in ran.message(f"{file}::a > x")
 
 

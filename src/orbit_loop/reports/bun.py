@@ -10,7 +10,7 @@ from orbit_loop.reports.printed import MESSAGE_LINES, FileFinder, streams
 from orbit_loop.reports.results import ENDED_EARLY, Outcome, ReportRequest, TestResult, UnreadableReport
 
 _BANNER = "bun test v"
-_FILE = re.compile(r"(?:::group::)?(\S.*\.[cm]?[jt]sx?):(?: \(run #\d+\))?$")
+_FILE = re.compile(r"(?:::group::)?([^\s:][^:]*\.[cm]?[jt]sx?):(?: \(run #\d+\))?$")
 _TEST = re.compile(r"\((pass|fail|skip|todo)\) (.*?)(?: \(attempt \d+\))?(?: \[[\d.]+m?s\])?$")
 _RECAP = re.compile(r"\d+ tests? (?:skipped|todo|failed):$")
 _PASSES = re.compile(r" *\d+ pass$")
@@ -52,11 +52,13 @@ def _read_run(lines: list[str], finder: FileFinder, folder: str) -> Iterator[Tes
         elif _PASSES.match(line) and _END.search("\n".join(lines[number : number + 9])):
             if line.split()[0] != str(passes):
                 raise UnreadableReport("bun did not name every test.")
-        elif _FILE.match(line) and not lines[number - 1].replace("::endgroup::", ""):
+        elif _FILE.match(line):
             file = finder.find(folder, _FILE.sub(r"\1", line))
             recent.clear()
         elif line == "# Unhandled error between tests":
-            error = takewhile(lambda each: not each.startswith("-----"), lines[number + 2 : number + MESSAGE_LINES])
+            error = takewhile(
+                lambda each: not each.startswith("-----"), lines[number + 2 : number + MESSAGE_LINES]
+            )
             yield _result(file, "", "broken", list(error))
         else:
             recent.append(line)

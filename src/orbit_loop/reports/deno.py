@@ -7,15 +7,19 @@ from orbit_loop.reports.names import one_run
 from orbit_loop.reports.printed import MESSAGE_LINES, FileFinder, streams
 from orbit_loop.reports.results import ENDED_EARLY, Outcome, ReportRequest, TestResult, UnreadableReport
 
-_CLUE = re.compile(r"running \d+ tests? from |\| \d+ passed|\nCheck |^Check |No test modules|Module not found")
+_CLUE = re.compile(
+    r"running \d+ tests? from |\| \d+ passed|Type checking failed|No test modules|Module not found"
+)
 _FILE = re.compile(r"running \d+ tests? from (.+)")
 _PARALLEL = re.compile(r"(\./\S+) => (.*)")
-_TEST = re.compile(r"( *)(.*?) \.\.\.(?: (ok|FAILED|ignored|cancelled|INCOMPLETE)(?: \([^()]*\))*)?$")
+_TEST = re.compile(r"( *+)(.*?) \.\.\.(?: (ok|FAILED|ignored|cancelled|INCOMPLETE)(?: \([^()]*\))*)?$")
 _UNCAUGHT = re.compile(r"Uncaught error from (.+) FAILED$")
 _ERROR = re.compile(r"(.+) => (\S+):\d+:\d+$|(\S+) \(uncaught error\)$")
 _END = re.compile(r"(?:ok|FAILED) \| (\d{1,9}) passed")
 _TEST_FILE = r"\S*[/_.]test\.[cm]?[jt]sx?"
-_NOT_LOADED = re.compile(r"error: (?:Type checking failed|Module not found|The module's source code could not)")
+_NOT_LOADED = re.compile(
+    r"error: (?:Type checking failed|Module not found|The module's source code could not)"
+)
 _NAMES_TEST_FILE = re.compile(rf"(?m)(?:^Check | at file://){_TEST_FILE}\b")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "ignored": "skipped"}
 
@@ -91,7 +95,9 @@ class _Run:
             return
         self._parents[len(test[1]) // 2 :] = test[2].split(" ... ")
         if test[3]:
-            self.tests.append(TestResult(self.file, " > ".join(self._parents), _OUTCOMES.get(test[3], "failed")))
+            self.tests.append(
+                TestResult(self.file, " > ".join(self._parents), _OUTCOMES.get(test[3], "failed"))
+            )
             self.passes += test[3] == "ok" and len(self._parents) == 1
 
     def _feed_error(self, line: str) -> None:

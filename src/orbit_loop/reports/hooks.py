@@ -15,10 +15,16 @@ import msgspec
 from orbit_loop.process import disk
 from orbit_loop.reports.files import read_report, require_within_limits
 from orbit_loop.reports.names import one_run
-from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
+from orbit_loop.reports.results import RUNNER_RAN, ReportRequest, TestResult, UnreadableReport
 
 _HERE = Path(__file__).parent
 _RECORD = msgspec.json.Decoder(list[TestResult])
+_SCRIPTS = ("*[Mm]akefile", "*.mk", "*.sh", "*/*.sh", "package.json")
+_SCRIPT_LIMIT = 1 << 18
+_DEFAULT_PYTHON_PATH = re.compile(
+    rb"PYTHONPATH *\?=|\$\{PYTHONPATH:?[-=][^}]|ifndef PYTHONPATH|-z .{1,3}PYTHONPATH"
+)
+_MOCHA_FOUND_NOTHING = "Error: No test files found"  # it says so before it makes a runner
 
 
 def ask(request: ReportRequest, variables: dict[str, str]) -> None:
@@ -26,16 +32,17 @@ def ask(request: ReportRequest, variables: dict[str, str]) -> None:
     (request.folder / "records").mkdir()
     if request.keep_going:
         (request.folder / "keep-going").touch()
-    _ask_python(request.folder / "python", variables)
+    _ask_python(request, variables)
     _ask_node(request.folder / "node", variables)
 
 
-def _ask_python(folder: Path, variables: dict[str, str]) -> None:
+def _ask_python(request: ReportRequest, variables: dict[str, str]) -> None:
+    folder = request.folder / "python"
     package = folder / "_orbit_hooks"
     shutil.copytree(_HERE / "python_hooks", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "sitecustomize.py").rename(folder / "sitecustomize.py")
     if not _hook_layered_venv(variables):
-        _prepend(variables, "PYTHONPATH", folder)
+        _hook_python_path(request, folder, variables)
 
 
 def _hook_layered_venv(variables: dict[str, str]) -> bool:
@@ -52,6 +59,24 @@ def _hook_layered_venv(variables: dict[str, str]) -> bool:
         except OSError:
             return False
         return target.is_file()
+    return False
+
+
+def _hook_python_path(request: ReportRequest, folder: Path, variables: dict[str, str]) -> None:
+    if not variables.get("PYTHONPATH"):
+        if _has_default_python_path(request):
+            return
+        (folder / "was-unset").touch()
+    _prepend(variables, "PYTHONPATH", folder)
+
+
+def _has_default_python_path(request: ReportRequest) -> bool:
+    """Whether a script sets PYTHONPATH only if it is unset. Setting it would then break the command."""
+    for top in {request.root, request.cwd}:
+        for pattern in _SCRIPTS:
+            for script in top.glob(pattern):
+                if _DEFAULT_PYTHON_PATH.search(disk.read_regular(script, _SCRIPT_LIMIT)):
+                    return True
     return False
 
 
@@ -72,6 +97,8 @@ def _prepend(variables: dict[str, str], name: str, folder: Path) -> None:
 
 
 def read(request: ReportRequest, output: str) -> Iterator[TestResult]:
+    if _MOCHA_FOUND_NOTHING in output:
+        yield RUNNER_RAN
     paths = sorted((request.folder / "records").glob("*"))
     require_within_limits(paths)
     for path in paths:

@@ -138,7 +138,7 @@ def read_requested(request: ReportRequest, known: Sequence[TestResult]) -> list[
     paths = fresh_reports(request, request.junit)
     if not paths:
         return []
-    known_names = set()
+    known_names: set[str] = set()
     for test in known:
         known_names.update((_letters(test.name), _letters(_LEVELS.split(test.name)[-1])))
     found = []

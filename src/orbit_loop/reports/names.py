@@ -10,7 +10,9 @@ from orbit_loop.reports.results import RUNNER_RAN, ReportRequest, TestResult
 MESSAGE_LIMIT = 2000
 
 # A short hexadecimal number is more likely a test's input than an address.
-_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}|\b0x(?:0000)?(?:7f|7e|55|56|c0)[0-9a-f]{8,10}\b")
+_ADDRESS = re.compile(
+    r"(?<=Mock id=')\d+|(?<= at )0x[0-9a-fA-F]{6,}|\b0x(?:0000)?(?:7f|7e|55|56|c0)[0-9a-f]{8,10}\b"
+)
 # A test that one run leaves out and another passes has passed.
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2, "broken": 3}
 
@@ -36,7 +38,7 @@ def one_run(request: ReportRequest, tests: Iterable[TestResult]) -> list[TestRes
             suites[test.suite] = clean(test.suite)
         suite = suites[test.suite]
         name = clean(test.name).replace("\n", " ")
-        if "0x" in name:
+        if "0x" in name or "Mock" in name:
             name = _ADDRESS.sub("0x", name)
         first = (suite, name)
         while name and (suite, name) in seen:
@@ -45,7 +47,7 @@ def one_run(request: ReportRequest, tests: Iterable[TestResult]) -> list[TestRes
         seen[suite, name] = 1
         message = test.message
         if message:
-            message = _shorten(clean(message[: MESSAGE_LIMIT * 4]).strip())
+            message = _shorten(clean(message).strip())
         results.append(TestResult(suite, name, test.outcome, message))
     return results
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from orbit_loop.reports.files import walk
-from orbit_loop.reports.results import ReportRequest
+from orbit_loop.reports.results import ReportRequest, UnreadableReport
 
 LINE_LIMIT = 1000  # the rest of a line is not read
 MESSAGE_LINES = 60
@@ -19,6 +19,8 @@ _PYTEST_END = re.compile(r"(?:=+ )?\d+ [a-z]+.* in [\d.]+s\b")
 
 def streams(output: str) -> Iterator[tuple[str, list[str]]]:
     """Separate the packages whose lines pnpm has mixed. Give each one's folder, and its lines."""
+    if output.startswith("[earlier output may be missing]"):
+        raise UnreadableReport("The start of the output is lost.")
     folders = {f"{folder} {script}": folder for folder, script in _PNPM_SCRIPT.findall(output)}
     lines: dict[str, list[str]] = {}
     is_quoted = False  # pytest shows the output of a runner that one of its tests started

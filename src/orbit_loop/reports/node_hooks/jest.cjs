@@ -1,4 +1,4 @@
-// Record a run of Jest. A reporter of Orbit's would displace the default one, so this reads Jest's own totals.
+// Record a run of Jest. Another reporter would displace the default one, so this reads Jest's totals.
 "use strict";
 
 const { createRequire } = require("module");

@@ -98,7 +98,8 @@ class Run {
     const servedAll = /^"after all"/.test(runnable.title);
     const served = runnable.ctx && runnable.ctx.currentTest;
     suite.eachTest((test) => {
-      if (!test.isPending() && (servedAll || test === served || !test.state)) this.set(test, "failed", message);
+      if (test.isPending()) return;
+      if (servedAll || test === served || !test.state) this.set(test, "failed", message);
     });
   }
 

@@ -1,4 +1,4 @@
-// Record a run of node:test, in the process of each file. A reporter in NODE_OPTIONS would displace the user's.
+// Record a run of node:test, in the process of each file. Another reporter would displace the user's.
 "use strict";
 
 const { Readable } = require("stream");
@@ -30,7 +30,8 @@ function onTestsStream(listener) {
     configurable: true,
     get() {},
     set(value) {
-      Object.defineProperty(this, "_readableState", { value, writable: true, enumerable: true, configurable: true });
+      const ordinary = { value, writable: true, enumerable: true, configurable: true };
+      Object.defineProperty(this, "_readableState", ordinary);
       if (this.constructor && this.constructor.name === "TestsStream") listener(this);
     },
   });

@@ -8,7 +8,9 @@ if [ "$node" -ef "$0" ]; then
 fi
 
 preload=" --require \"${here%/*}/preload.cjs\""
-case $NODE_OPTIONS in *"$preload"*) NODE_OPTIONS=${NODE_OPTIONS%%"$preload"*}${NODE_OPTIONS#*"$preload"} ;; esac
+case $NODE_OPTIONS in
+    *"$preload"*) NODE_OPTIONS=${NODE_OPTIONS%%"$preload"*}${NODE_OPTIONS#*"$preload"} ;;
+esac
 case " $* $NODE_OPTIONS" in
     *" --permission"* | *" --experimental-permission"*) ;; # Node would refuse to read the preload
     *) [ -z "$ORBIT_REPORTS" ] || export NODE_OPTIONS="$NODE_OPTIONS$preload" ;;

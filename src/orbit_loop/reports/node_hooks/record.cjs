@@ -27,7 +27,8 @@ class Record {
       this.failures += 1;
       message = shorten(message, this.failures <= DETAILED_FAILURES);
     }
-    this.tests.push([file || "", name, outcome, message].map((text) => String(text).replace(HALF_A_PAIR, "?")));
+    const fields = [file || "", name, outcome, message];
+    this.tests.push(fields.map((text) => String(text).replace(HALF_A_PAIR, "?")));
   }
 
   endedEarly(reason) {

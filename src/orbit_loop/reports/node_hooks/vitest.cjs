@@ -1,4 +1,4 @@
-// Record a run of Vitest. A reporter on the command line would displace the user's, so this reads Vitest's state.
+// Record a run of Vitest. Another reporter would displace the user's, so this reads Vitest's state.
 "use strict";
 
 const fs = require("fs");

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from .failures import describe, drop_own_frame
@@ -70,13 +71,15 @@ class _Plugin:
     def __init__(self, record: Record, config: Any) -> None:
         self._record = record
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self._cwd = os.getcwd()
         self._files: dict[tuple[str, str], str] = {}
         self._started = 0
         self._is_complete = False
         self._was_stopped = False
+        self._is_reliable = True
 
-    def _file(self, report: Any) -> str:
-        key = (report.nodeid.partition("::")[0], (report.location or [""])[0])
+    def _file(self, nodeid: str, location: Any) -> str:
+        key = (nodeid.partition("::")[0], location[0])
         if key not in self._files:
             path = os.path.join(self._root, key[0])
             if not os.path.isfile(path):  # the id of a test outside pytest's rootdir does not give its file
@@ -84,22 +87,41 @@ class _Plugin:
             self._files[key] = os.path.normpath(path)
         return self._files[key]
 
+    def _safely(self, action: Callable[..., object], *args: Any) -> None:
+        """An exception in a plugin would end the user's run."""
+        try:
+            action(*args)
+        except Exception:
+            self._is_reliable = False
+
+    def pytest_runtest_logstart(self, nodeid: str, location: Any) -> None:
+        self._safely(self._file, nodeid, location)  # before a fixture can replace `os.path.isfile`
+
     def pytest_collectreport(self, report: Any) -> None:
-        if report.failed:
-            self._record.add(self._file(report), "", "broken", *_describe_report(report))
-        elif report.skipped:
-            self._record.add(self._file(report), report.nodeid.partition("::")[2], "skipped")
+        self._safely(self._add_collector, report)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self._safely(self._add_test, report)
+
+    def _add_collector(self, report: Any) -> None:
+        if report.passed:
+            return
+        file = self._file(report.nodeid, report.location)
+        if report.failed:
+            self._record.add(file, "", "broken", *_describe_report(report, self._cwd))
+        else:
+            self._record.add(file, report.nodeid.partition("::")[2], "skipped")
+
+    def _add_test(self, report: Any) -> None:
         outcome = report.outcome
         if report.when == "setup":
             self._started += 1
         if outcome == "passed" and report.when != "call":
             return
-        file = self._file(report)
+        file = self._file(report.nodeid, report.location)
         name = report.nodeid.partition("::")[2] or os.path.basename(file)
         if outcome == "failed":
-            self._record.add(file, name, "failed", *_describe_report(report))
+            self._record.add(file, name, "failed", *_describe_report(report, self._cwd))
         elif outcome == "rerun":
             self._record.tests.pop((file, name), None)
         elif outcome in ("passed", "skipped") and not hasattr(report, "context"):  # only subtests have one
@@ -116,12 +138,15 @@ class _Plugin:
         self._is_complete = not self._was_stopped and bool(ran_all or self._record.failures)
 
     def finish(self) -> None:
+        if not self._is_reliable:
+            self._record.discard()
+            return
         if not self._is_complete:
             self._record.add("", "", "broken", ENDED_EARLY)
         self._record.finish()
 
 
-def _describe_report(report: Any) -> tuple[str, str]:
+def _describe_report(report: Any, cwd: str) -> tuple[str, str]:
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is None or report.when == "collect":
         return _describe_text(str(report.longrepr))
@@ -132,7 +157,7 @@ def _describe_report(report: Any) -> tuple[str, str]:
     for entry in getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", []):
         place = getattr(entry, "reprfileloc", None)
         if place:
-            frames.append(f"{os.path.abspath(place.path)}:{place.lineno}")
+            frames.append(f"{os.path.join(cwd, place.path)}:{place.lineno}")
     return message, "\n".join(frames or [f"{crash.path}:{crash.lineno}"])
 
 
