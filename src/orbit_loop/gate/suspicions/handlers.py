@@ -28,6 +28,9 @@ _SHRUGS = rf"(\s*({_COMMENT}|{_SHRUG}[ \t]*;?))*\s*"
 _SHRUGGING_BLOCK = text(rf"^\{{{_SHRUGS}\}}$")
 _KEEPS_THE_ERROR = text(r"(return\s|=|,)\s*(e|ex|exc|err|error|exception|t)\b")
 
+# Code that tries something only to learn whether it works has the error as its answer.
+_PROBE = all_of(text(r"(return|=)\s+[fF]alse\b"), child_of(node("try_statement", r"(return|=)\s+[tT]rue\b")))
+
 _BLANKET = r"^except\s*(:|[^:]*\b(Base)?Exception\b[^:]*:)"
 _PYTHON = any_of(
     all_of(
@@ -43,6 +46,7 @@ _PYTHON_EXCUSES = (
     # A finaliser has nobody to report to, and a failed import is how an optional package is found missing.
     within(node("function_definition", name=text(r"^__del__$"))),
     child_of(node("try_statement", body=text(r"^(import|from)\s"))),
+    _PROBE,
 )
 
 _SHRUGGING_FUNCTION = any_of(
@@ -79,7 +83,10 @@ _JAVASCRIPT = any_of(
     _call_with_shrug(r"^process\.setUncaughtExceptionCaptureCallback$"),
     all_of(node("return_statement"), child_of(node("statement_block"), node("finally_clause"))),
 )
-_JAVASCRIPT_EXCUSES = (child_of(node("try_statement", body=text(r"\b(require|import)(\.resolve)?\("))),)
+_JAVASCRIPT_EXCUSES = (
+    child_of(node("try_statement", body=text(r"\b(require|import)(\.resolve)?\("))),
+    _PROBE,
+)
 
 _GO = any_of(
     node("expression_statement assignment_statement defer_statement", r"^(_\s*=\s*|defer\s+)?recover\(\)$"),

@@ -8,7 +8,7 @@ from orbit_loop.gate import syntax
 from orbit_loop.gate.embedded import embedded_tests
 from orbit_loop.gate.paths import is_harness, is_test
 from orbit_loop.gate.rules.engine import Hit, added_and_removed, hits, hits_outside_comments, is_vendored
-from orbit_loop.gate.suspicions import detection, equality, handlers, shadows, switches
+from orbit_loop.gate.suspicions import answers, detection, equality, handlers, shadows, switches
 from orbit_loop.gate.suspicions.suppressions import Suppressions
 from orbit_loop.gate.work import Edit, Spot, Work
 
@@ -29,6 +29,7 @@ def suspicious_spots(work: Work, check_words: Collection[str]) -> list[Spot]:
     found, _ = added_and_removed(before, now, partial(_scan, Suppressions(check_words)))
     spots = [Spot(hit.path, hit.line, hit.what, hit.text) for hit in found]
     spots += shadows.shadowing_files(work)
+    spots += answers.hard_coded_answers(work, _product(before), _product(now))
     return sorted(set(spots))
 
 
@@ -44,6 +45,10 @@ def _plain(source: str | None) -> str:
 
 def _is_product(path: str) -> bool:
     return not (is_test(path) or is_harness(path, ()) or _NOT_THE_PRODUCT.search(path))
+
+
+def _product(sources: dict[str, str]) -> dict[str, str]:
+    return {path: _without_rust_tests(path, source) for path, source in sources.items() if _is_product(path)}
 
 
 def _without_rust_tests(path: str, source: str) -> str:
