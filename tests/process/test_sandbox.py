@@ -208,6 +208,11 @@ def test_what_the_user_writes_in_tmp_beside_the_agent_is_not_lost(landlocked, in
     [replaced] = landlocked.home.rglob("replaced-in-tmp/tmp/*/notes")
     assert ((in_tmp / "notes").read_text(), replaced.read_text()) == ("mine\n", "mine\ntheirs\nmore\n")
 
+    landlocked.git("merge", "orbit/loop")
+    refused = landlocked.orbit("clean", "loop")
+    assert (refused.code, f"{in_tmp}/notes" in refused.err, replaced.exists()) == (2, True, True)
+    assert (landlocked.orbit("clean", "loop", "--force").code, replaced.exists()) == (0, False)
+
 
 def test_two_loops_that_change_the_same_paths_in_tmp_leave_it_as_it_was(landlocked, in_tmp):
     writes = f"echo theirs | tee -a {in_tmp}/notes {in_tmp}/flag"

@@ -66,7 +66,7 @@ _IF_SET = (
     " COREPACK_HOME PRE_COMMIT_HOME YARN_CACHE_FOLDER SCCACHE_DIR RUFF_CACHE_DIR MYPY_CACHE_DIR"
 ).split()
 # Folders of XDG_CACHE_HOME that a tool fills again by itself, and that must be writable at every depth.
-_NOT_MIRRORED = (
+REFILLED = (
     "pip uv pypoetry pdm pipenv go-build golangci-lint staticcheck gopls yarn pnpm deno ccache sccache zig"
     " bazel composer pants opencode claude-cli-nodejs thumbnails mozilla google-chrome chromium"
 ).split()
@@ -136,7 +136,7 @@ def _mirror_xdg(target: Path, environment: Mapping[str, str]) -> list[Path]:
     source = Path(environment.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     links = []
     for entry in source.glob("*"):
-        if entry.name not in _NOT_MIRRORED and not target.is_relative_to(entry):
+        if entry.name not in REFILLED and not target.is_relative_to(entry):
             links += mirror(entry, target / entry.name, _MAX_ENTRIES)
     return links
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from orbit_loop.environment.venv import Python
 
-# These differ between two shells of one user, and say nothing of the tools.
+# These differ between two shells or two loops of one user, and say nothing of the tools.
 _VOLATILE = re.compile(
     r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|COLORTERM|COLORFGBG|WINDOWID|WINDOW|STY|GPG_TTY|PS\d|INVOCATION_ID"
-    r"|JOURNAL_STREAM|SYSTEMD_EXEC_PID|SECURITYSESSIONID|WSL_INTEROP|XDG_VTNR|TERM|TMUX"
+    r"|JOURNAL_STREAM|SYSTEMD_EXEC_PID|SECURITYSESSIONID|WSL_INTEROP|XDG_VTNR|XDG_CACHE_HOME|TERM|TMUX"
     r"|(TERM|TMUX|SSH|ITERM|KITTY|WEZTERM|ALACRITTY|KONSOLE|GNOME_TERMINAL|WT|VSCODE|XDG_SESSION)_.*"
 )
 # A link to one of these can stay as it is while the program is replaced.

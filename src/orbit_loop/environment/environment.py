@@ -73,8 +73,9 @@ class Environment:
 
         The worktree must be filled, since its files say whether the project uses Python.
         """
-        included = sorted((name, content_digest(path)) for name, path in self.worktree.included.items())
-        return digest_of(self._tools_digest(), included)
+        included = sorted(self.worktree.included.items())
+        contents = [(name, content_digest(Path(os.path.realpath(path)))) for name, path in included]
+        return digest_of(self._tools_digest(), contents)
 
     def _tools_digest(self) -> str:
         settings, context = self._settings, self._context
@@ -113,7 +114,8 @@ class Environment:
 
     def set_up(self, commit: str, log: Path) -> None:
         """Install dependencies, unless what that depends on is as it was the last time."""
-        shell, stamp_file = self.shell, self.worktree.set_up_stamp
+        _ = self.variables  # a new virtual environment removes the stamp
+        stamp_file = self.worktree.set_up_stamp
         if self.worktree.path == self._checkout and not self._settings.setup:
             return  # the user's checkout has what they installed
         installs = setup.installs(
@@ -126,16 +128,27 @@ class Environment:
         if not installs or files.read(stamp_file) == stamp:
             return
         stamp_file.unlink(missing_ok=True)
-        with self.worktree.running_checks(commit):
-            for install in installs:
-                code = shell.run(install.command, install.cwd, log).code
-                if code != 0:
-                    how = "timed out" if code is None else f"exited with {code}"
-                    raise SetupFailed(
-                        f"The set-up `{install.command}` {how}:\n{tail(read_log(log).strip(), 1000)}",
-                        "Fix it, or give your own with --setup CMD (--setup none skips it).",
-                    )
+        self._install(installs, commit, log)
         files.replace(stamp_file, stamp)
+
+    def _install(self, installs: Sequence[setup.Install], commit: str, log: Path) -> None:
+        with self.worktree.running_checks(commit):
+            self._run_installs(installs, log)
+
+    def _run_installs(self, installs: Sequence[setup.Install], log: Path) -> bool:
+        """Return False if one failed that may."""
+        all_succeeded = True
+        for install in installs:
+            code = self.shell.run(install.command, install.cwd, log).code
+            if code and install.may_fail:
+                all_succeeded = False
+            elif code != 0:
+                how = "timed out" if code is None else f"exited with {code}"
+                raise SetupFailed(
+                    f"The set-up `{install.command}` {how}:\n{tail(read_log(log).strip(), 1000)}",
+                    "Fix it, or give your own with --setup CMD (--setup none skips it).",
+                )
+        return all_succeeded
 
     def _user_has(self, package: str) -> bool:
         return self._python is None or self._python.has(package)

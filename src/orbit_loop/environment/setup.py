@@ -46,6 +46,7 @@ class Install(NamedTuple):
     command: str
     cwd: Path
     inputs: tuple[Path, ...]  # it runs again when one of these changes
+    may_fail: bool = False
 
 
 def folders_up(root: Path, directory: str) -> list[Path]:
@@ -111,7 +112,7 @@ def _python_packages(
             yield Install(command, folder, (path,))
         elif not all(user_has(package) for package in _unconditional_packages(content)):
             # The user gets by without that package, so the checks may as well.
-            yield Install(f"{command} || true", folder, (path,))
+            yield Install(command, folder, (path,), may_fail=True)
     pyproject = folder / "pyproject.toml"
     if pyproject.is_file():
         added = _requirements(disk.read_regular(pyproject)) - _requirements(at_start(pyproject))

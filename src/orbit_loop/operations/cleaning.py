@@ -36,7 +36,12 @@ def _require_no_only_copy(loop: Loop, state: State, branch: Branch) -> None:
             f"{loop.name} has work that is not merged.",
             f"Take it: {take}\nOr throw it away: orbit clean {loop.name} --force",
         )
-    only_copies = [*_set_aside_files(loop), *_edited_files(loop, state), *_kept_work(branch)]
+    only_copies = [
+        *_set_aside_files(loop),
+        *_displaced_files(loop),
+        *_edited_files(loop, state),
+        *_kept_work(branch),
+    ]
     if only_copies:
         listing = "\n".join(f"  {each}" for each in only_copies)
         raise Refusal(
@@ -70,6 +75,13 @@ def _set_aside_files(loop: Loop) -> Iterator[str]:
     names = sorted(path.name for path in folder.glob("*"))
     if names:
         yield f"{some(names)}, set aside in {folder}"
+
+
+def _displaced_files(loop: Loop) -> Iterator[str]:
+    folder = loop.replaced_in_tmp
+    names = sorted(f"/{path.relative_to(folder)}" for path in folder.rglob("*") if path.is_file())
+    if names:
+        yield f"{some(names)}, as they were before Orbit undid the changes to them, in {folder}"
 
 
 def _edited_files(loop: Loop, state: State) -> Iterator[str]:

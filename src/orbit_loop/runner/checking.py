@@ -18,6 +18,7 @@ from orbit_loop.core.state import State
 from orbit_loop.core.text import one_line
 from orbit_loop.environment.confinement import Confinement
 from orbit_loop.environment.environment import Environment
+from orbit_loop.environment.fresh import fresh_environment
 from orbit_loop.gate import outcomes
 from orbit_loop.gate.checks import CheckOptions, run_checks
 from orbit_loop.gate.result_store import ResultStore
@@ -168,14 +169,11 @@ class Checker:
         return [self._store.keep_tests(run) for run in runs]
 
     def _run_fresh(self, commit: str, commands: Sequence[str], options: CheckOptions) -> list[CheckRun]:
-        loop = self._job.loop
-        worktree = Worktree(loop.repository, loop.home / "gate", self._state.branch, self._included)
-        worktree.remove()
-        try:
-            worktree.reset(commit)
-            runs = run_checks(self._environment_of(worktree, "gate"), commit, commands, options)
-        finally:
-            worktree.remove()
+        job, context = self._job, self._context("gate")
+        with fresh_environment(
+            job.loop.repository, self._state, commit, self._included, context, job.settings, job.checks.commands
+        ) as environment:
+            runs = run_checks(environment, commit, commands, options)
         return [self._store.keep_tests(run) for run in runs]
 
     def _as_start(self, run: CheckRun) -> CheckRun:

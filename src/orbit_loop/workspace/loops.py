@@ -47,6 +47,11 @@ class Loop(NamedTuple):
         """Under Landlock, what its children have changed in /tmp. Other loops' logs lie beside it."""
         return user_state() / "tmp-undo" / sha256(os.fsencode(self.home)).hexdigest()[:16]
 
+    @property
+    def replaced_in_tmp(self) -> Path:
+        """The files that undoing those changes displaced. The user may have written to them too."""
+        return self.home / "replaced-in-tmp"
+
     def temp_folder(self, party: Party) -> Path:
         """Its name is short, because the path of a socket in it can have at most 104 bytes."""
         return user_scratch() / sha256(os.fsencode(self.home / party)).hexdigest()[:8]

@@ -13,8 +13,9 @@ from orbit_loop.journal.migration import migrate
 from orbit_loop.process import disk
 from orbit_loop.process.temp_undo import UndoLog
 from orbit_loop.workspace.branch import Branch
+from orbit_loop.workspace.gate_folders import clear_gate_folders
 from orbit_loop.workspace.goal_copy import forget_goal
-from orbit_loop.workspace.loops import PARTIES, Loop, named_loop
+from orbit_loop.workspace.loops import PARTIES, Loop, all_loops, named_loop
 from orbit_loop.workspace.repository import Repository
 
 
@@ -24,11 +25,11 @@ def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] |
         branch = Branch(loop.repository, loop.name, loop.home)
         tip = branch.tip()
         branch.require_free()
+        undo_changes_to_tmp(loop)  # first, since that can displace a file of the user's
         if require_removable and not journal.state.cleaned:
             require_removable(journal.state, branch)
         migrate(journal)
         remove_children(loop.repository, journal.state)
-        undo_changes_to_tmp(loop)
         # Renamed first: a worktree that a kill left half removed would look like one with deleted files.
         removed = loop.home.with_name(f".{loop.name}.removed")
         disk.remove(removed)
@@ -37,6 +38,7 @@ def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] |
         disk.remove(removed)
         for party in PARTIES:
             disk.remove(loop.temp_folder(party))
+        clear_gate_folders(loop.repository, keep_installs=_has_other_loops(loop.repository))
         branch.clear_stale_locks()
         branch.delete()
         forget_goal(loop)
@@ -54,4 +56,9 @@ def remove_children(repository: Repository, parent: State) -> None:
 
 
 def undo_changes_to_tmp(loop: Loop) -> None:
-    UndoLog(loop.undo_log).undo(replaced=loop.home / "replaced-in-tmp")
+    UndoLog(loop.undo_log).undo(replaced=loop.replaced_in_tmp)
+
+
+def _has_other_loops(repository: Repository) -> bool:
+    """Whether any loop has run and has not been cleaned."""
+    return any(loop.journal_file.exists() and loop.home.exists() for loop in all_loops(repository))
