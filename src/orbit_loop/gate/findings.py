@@ -7,7 +7,7 @@ from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import one_line, plain
 from orbit_loop.core.values import CheckResult, Finding, GoalSpec
 from orbit_loop.gate.outcomes import listing
-from orbit_loop.gate.placeholders import Placeholder
+from orbit_loop.gate.rules.engine import Hit
 from orbit_loop.gate.work import Spot
 from orbit_loop.process.secrets import mask
 
@@ -16,11 +16,11 @@ def fingerprint(kind: str, subject: object) -> str:
     return f"{kind} {sha256(repr(subject).encode()).hexdigest()[:16]}"
 
 
-def lines_of(spots: Sequence[Spot | Placeholder]) -> list[str]:
+def lines_of(spots: Sequence[Spot | Hit]) -> list[str]:
     return [plain(mask(str(spot))) for spot in spots]
 
 
-def placeholders(found: Sequence[Placeholder]) -> Finding:
+def placeholders(found: Sequence[Hit]) -> Finding:
     detail = f"The new code has placeholders or skips:\n{listing(lines_of(found))}"
     identities = sorted(each.identity for each in found)
     return Finding(Reason.VALIDATOR_GAP, detail, fingerprint("placeholders", identities))

@@ -51,7 +51,7 @@ def language_of(path: str) -> str | None:
 def family_of(path: str) -> str:
     """Return the language, with TypeScript as "javascript" and C++ as "c", or an empty string."""
     language = language_of(path) or ""
-    if language in _JAVASCRIPT:
+    if language in JAVASCRIPT:
         return "javascript"
     if language == "cpp":
         return "c"
