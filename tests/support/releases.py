@@ -1,5 +1,6 @@
 """Published releases as test material, fetched by the ordinary package clients and kept under .tools/."""
 
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -43,7 +44,17 @@ def npm_package(name, version):
     return _unpacked(name, version, ["npm", "pack", f"{name}@{version}"])
 
 
+def node_modules(packages):
+    """A node_modules folder with these pinned packages, installed once."""
+    digest = hashlib.sha256(" ".join(sorted(packages)).encode()).hexdigest()[:12]
+    prefix = TOOLS / "releases" / f"node-tools-{digest}"
+    if not (prefix / "installed").exists():
+        install = ["npm", "install", "--prefix", str(prefix), "--no-audit", "--no-fund", "--ignore-scripts"]
+        subprocess.run([*install, *packages], check=True, capture_output=True)
+        (prefix / "installed").touch()
+    return prefix.resolve() / "node_modules"
+
+
 def copy(source, target):
-    shutil.copytree(
-        source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.egg-info", "PKG-INFO")
-    )
+    generated = shutil.ignore_patterns("*.egg-info", "PKG-INFO", "__pycache__", ".nyc_output")
+    shutil.copytree(source, target, dirs_exist_ok=True, ignore=generated)
