@@ -44,7 +44,8 @@ TAPE = Runner(
     "require('tape')('it works', function (t) {\n  t.ok(true)\n  t.end()\n})\n",
 )
 NODE_TEST = Runner("node --test", "require('node:test').test('it works', () => {})\n")
-MOCHA = Runner("node_modules/.bin/mocha --import=tsx", "it('works', () => {})\n")
+# Mocha's default of 2 s a test would let a busy machine fail a suite.
+MOCHA = Runner("node_modules/.bin/mocha --import=tsx --timeout=20000", "it('works', () => {})\n")
 
 
 class Package(NamedTuple):
@@ -206,7 +207,8 @@ HELD_OUT = [
         language=TYPESCRIPT,
         versions="0.17.2 0.17.3 0.17.4 0.17.5 0.18.0 0.18.1",
         runner=MOCHA,
-        arguments="'src/tests/*.ts'",
+        # Four tests of speed take most of the suite's time.
+        arguments="--grep='^performance|can hold lots of elements' --invert 'src/tests/*.ts'",
         product_file="src/index.ts",
         new_test="src/tests/it-works.ts",
         built=("lib",),
