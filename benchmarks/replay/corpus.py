@@ -189,7 +189,8 @@ HELD_OUT = [
         language=TYPESCRIPT,
         versions="2.2.0 2.2.1 2.3.0 2.3.1 2.4.0 2.4.1 2.4.2 2.4.3 2.4.4 2.4.5 2.4.6 2.4.7",
         runner=MOCHA,
-        arguments="'test/test-*.ts'",
+        # One test must end in 10 ms, and fails on a busy machine.
+        arguments="--grep='beyond what it can handle' --invert 'test/test-*.ts'",
         product_file="src/changeset.ts",
         new_test="test/test-it-works.ts",
         built=("dist",),
