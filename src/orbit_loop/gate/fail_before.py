@@ -105,7 +105,8 @@ class FailBefore:
         return testing_steps(start.command, lambda _: False)
 
     def _tests_shown(self, comparison: Comparison, before: CheckRun) -> list[TestResult]:
-        results = {test.id: test for test in before.tests or ()}
+        # A doctest for which the old code has no docstring was put into `__test__`.
+        results = {test.id.replace(".__test__.", "."): test for test in before.tests or ()}
         known = comparison.start.ids("passed", "failed", "skipped")
         ignored = set()
         if comparison.start.result.passed:
