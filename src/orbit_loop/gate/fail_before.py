@@ -130,8 +130,8 @@ class FailBefore:
             return False
         if not start.passed and _last_line(result.excerpt) == _last_line(start.excerpt):
             return True  # it fails as it did without the new tests, so they were not what it lacked
-        if now.tests is not None:
-            return False
+        if now.tests is not None and not before.having("passed"):
+            return False  # it never came to its tests, and those have been judged by name
         if _CANNOT_LOAD.search(result.excerpt) or (result.counts and result.counts.broken):
             return self._changed.is_asserted()
         return True
