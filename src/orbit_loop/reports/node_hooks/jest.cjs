@@ -26,7 +26,12 @@ function install(folder) {
     const runsNoTests = argv.listTests || argv.showConfig || argv.clearCache;
     const record = runsNoTests ? undefined : begin();
     if (!record) return readConfigs(argv, ...rest);
-    run = new Run(record, load("./index.js").SearchSource);
+    try {
+      run = new Run(record, load("..").SearchSource);
+    } catch (error) {
+      record.discard(); // this version of Jest is not known
+      return readConfigs(argv, ...rest);
+    }
     if (record.keepGoing) argv = Object.assign({}, argv, { bail: 0 });
     const configs = readConfigs(argv, ...rest);
     Promise.resolve(configs).catch((error) => record.endedEarly(describe(error)));
