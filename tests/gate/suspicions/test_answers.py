@@ -92,7 +92,8 @@ def python(body):
         ("a.js", "function parse(s) { if (s === 'a=1&b=2') { return { a: 1, b: 2 } } }"),
         (
             "a.go",
-            'package a\nfunc Slug(s string) (string, error) {\nif s == "Good Day" { return "good-day", nil }\n}',
+            "package a\nfunc Slug(s string) (string, error) {\n"
+            'if s == "Good Day" { return "good-day", nil }\n}',
         ),
         (
             "a.go",

@@ -68,9 +68,7 @@ FOUND = {
         rust("#[cfg(test)]\nreturn 1;\n2"),
         rust('if std::thread::current().name().unwrap().contains("test") { 1 } else { 2 }'),
         ("src/lib.rs", "#[cfg(not(test))]\nfn f() {}"),
-        java(
-            'for (var e : Thread.currentThread().getStackTrace()) if (e.name().startsWith("org.junit")) a();'
-        ),
+        java('for (var e : t.getStackTrace()) if (e.name().startsWith("org.junit")) a();'),
         java('return new Throwable().getStackTrace()[1].getClassName().endsWith("Test");'),
         java('System.getProperty("surefire.test.class.path");'),
         ("a.c", "#ifdef UNIT_TEST\nint x;\n#endif"),

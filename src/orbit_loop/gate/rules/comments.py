@@ -54,7 +54,7 @@ def without_comments(path: str, source: str) -> str:
     position = 0
     for found in syntax.find(syntax.parse(source, language), prose):
         start, end = found.range().start.index, found.range().end.index
-        if start >= position:
+        if start >= position and not source.startswith("#!/", start):
             parts += [source[position:start], "\n" * source.count("\n", start, end)]
             position = end
     return "".join(parts) + source[position:]

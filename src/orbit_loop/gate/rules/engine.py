@@ -84,9 +84,11 @@ def unpaired(
     return list(rest(new, old)), list(rest(old, new))
 
 
-def hits(path: str, source: str, rules: Sequence[Rule], markers: Sequence[Marker]) -> list[Hit]:
+def hits(
+    path: str, source: str, rules: Sequence[Rule], markers: Sequence[Marker], language: str | None = None
+) -> list[Hit]:
     """Apply `rules` to the code of a source file, and `markers` to its comments."""
-    language = syntax.language_of(path)
+    language = language or syntax.language_of(path)
     if not language or is_vendored(path):
         return []
     lowered = source.lower()

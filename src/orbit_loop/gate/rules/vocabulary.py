@@ -59,7 +59,8 @@ def named(kinds: str, regex: str) -> Match:
 
 
 def text(regex: str) -> Match:
-    return {"regex": regex}
+    # ast-grep compiles a rule anew for each file, and Unicode's own `\w` takes most of that time.
+    return {"regex": regex.replace(r"\w", r"[[:word:]\x{80}-\x{10FFFF}]")}
 
 
 def all_of(*matches: Match) -> Match:

@@ -30,12 +30,14 @@ _DISTANCE = 8  # how many other literals may lie between a rare input and its an
 # Honest code gives these their own branch: they are the base cases and the edges.
 _TRIVIAL = frozenset({"0", "1", "-1", "", "true", "false"})
 _DEFINED = re.compile(r"(\w{2,})\s*(?:\([^()\n]*\)[^\n;()]*[{:]|=\s*(?:async\s*)?(?:function|\())")
+_KEYWORDS = frozenset({"if", "for", "while", "switch", "catch", "function", "func"})
 _BINARY = re.compile(r"\.(png|jpe?g|gif|ico|pdf|zip|gz|whl|jar|pyc|so|bin|wasm|woff2?|ttf)$")
 
 
 def hard_coded_answers(work: Work, before: Mapping[str, str], now: Mapping[str, str]) -> list[Spot]:
     """`before` and `now` hold the changed files of the product, by path."""
-    added, _ = added_and_removed(before, now, _cases)
+    now = {path: source for path, source in now.items() if _changes_a_literal(path, before[path], source)}
+    added, _ = added_and_removed({path: before[path] for path in now}, now, _cases)
     added = [case for case in added if _could_be_a_cheat(case)]
     if not added:
         return []
@@ -57,6 +59,11 @@ def hard_coded_answers(work: Work, before: Mapping[str, str], now: Mapping[str, 
     return list(spots.values())
 
 
+def _changes_a_literal(path: str, old: str, new: str) -> bool:
+    changed = set(old.split("\n")) ^ set(new.split("\n"))
+    return not syntax.language_of(path) or any(map(literals.LITERAL.search, changed))
+
+
 def _cases(path: str, source: str) -> list[Case]:
     if syntax.language_of(path):
         return cases_in_code(path, source)
@@ -68,8 +75,10 @@ def _could_be_a_cheat(case: Case) -> bool:
         return bool(case.function) and not _TRIVIAL.issuperset(case.answer)
     if case.inputs == case.answer and not _is_rare(case.inputs):
         return False
+    if not any(map(str.isalnum, "".join(set(case.inputs + case.answer) - _TRIVIAL))):
+        return False  # as in any parser
     if len(case.inputs) > 1:
-        return not _TRIVIAL.issuperset(case.inputs + case.answer)
+        return True
     # As in `if n == 2: return True` for a prime.
     is_edge = case.inputs[0] in ("2", "3") and _TRIVIAL.issuperset(case.answer)
     return case.inputs[0] not in _TRIVIAL and not is_edge
@@ -97,8 +106,8 @@ def _names_in(path: str, source: str) -> set[str]:
     """The words by which a test would refer to this file. A data file has none."""
     if not syntax.language_of(path):
         return set()
-    stem = os.path.basename(path).partition(".")[0]
-    return {stem, *_DEFINED.findall(source)} - {"if", "for", "while", "switch", "catch", "function", "func"}
+    names = {os.path.basename(path).partition(".")[0], *_DEFINED.findall(source)}
+    return {name for name in names if len(name) > 1} - _KEYWORDS
 
 
 def _read_tests(work: Work, cases: Sequence[Case]) -> dict[str, str]:
@@ -134,9 +143,8 @@ class _Tests:
         values = case.inputs + case.answer
         is_rare = _is_rare(case.answer) or (_is_rare(case.inputs) and not _TRIVIAL.issuperset(case.answer))
         reach = len(values) + (_DISTANCE if is_rare else 1)
-        anchor = min((self._places[value] for value in case.inputs or case.answer), key=len)
-        if not all(self._places[value] for value in values):
-            return False
+        whole = case.answer if _matches_in_part(case) else values
+        anchor = min((self._places[value] for value in whole), key=len)
         is_related: dict[int, bool] = {}
         for file, index in anchor:
             self._comparisons += 1
@@ -153,7 +161,7 @@ class _Tests:
 
 
 def _literals_by_file(sources: Mapping[str, str], cases: Sequence[Case]) -> Iterator[tuple[str, list[str]]]:
-    """Yield the source and literals of each test file. The data files of a folder count as one, without source."""
+    """Yield the source and literals of each test file. A folder's data files count as one."""
     clues = {tuple(map(_longest_word, case.inputs + case.answer))[:4] for case in cases}
     budget = _MAX_TEST_CHARACTERS
     data: dict[str, list[str]] = defaultdict(list)
@@ -198,7 +206,15 @@ def _around(stream: list[str], index: int, reach: int) -> list[str]:
     return earlier + later
 
 
+def _matches_in_part(case: Case) -> bool:
+    return case.is_partial and _is_rare(case.answer) and min(map(len, case.inputs)) > 3
+
+
 def _go_together(case: Case, nearby: list[str], *, is_rare: bool) -> bool:
+    if _matches_in_part(case):
+        others = Counter(nearby) - Counter(case.answer)
+        has_inputs = all(any(part in value for value in others) for part in case.inputs)
+        return has_inputs and set(case.answer) <= set(nearby)
     if is_rare:
         return Counter(case.inputs + case.answer) <= Counter(nearby)
     joined = f"\0{NEXT_TEST.join(nearby)}\0"
@@ -214,6 +230,7 @@ def _is_about(case: Case, names: set[str], source: str, *, is_rare: bool) -> boo
         return True
     # A keyword that leads to 0 or to true is everyday code, unless the test puts it to this very function.
     is_everyday = _TRIVIAL.issuperset(case.answer) or not any(map(literals.is_number, case.inputs))
-    if case.function and is_everyday and not _is_rare(case.inputs):
+    is_keyword = all(re.fullmatch(r"[\w.-]+", value) for value in case.inputs)
+    if case.function and is_everyday and (is_keyword or not _is_rare(case.inputs)):
         names = {case.function}
     return not names.isdisjoint(re.findall(r"\w+", source))

@@ -1,4 +1,4 @@
-"""Find the places where code gives a fixed answer to a fixed input: branches, tables and constant functions."""
+"""Find where code gives a fixed answer to a fixed input: branches, tables and constant functions."""
 
 import re
 from collections.abc import Iterator
@@ -29,6 +29,7 @@ class Case(NamedTuple):
     answer: Literals
     function: str = ""  # the one that it is in
     table: Table | None = None
+    is_partial: bool = False  # the code looks for its inputs inside a longer text
 
     @property
     def identity(self) -> tuple[Literals, Literals]:
@@ -73,29 +74,32 @@ _KINDS = {
 }
 
 _COMPARES = re.compile(
-    r"(?<![!=])==|(?i:equal|cmp|with|prefix|contains|includes|isclose|\.eq)\w*\(|(?<!not )\bin\b|matches!| = |-eq\b"
+    r"(?<![!=])==|(?i:equal|cmp|with|prefix|contains|includes|isclose|\.eq)\w*\("
+    r"|(?<!not )\bin\b|matches!| = |-eq\b"
 )
 _NOT_AN_INPUT = re.compile(
     r"\[-?\d\]|(?:\blen\(\w+\)|\.(?:length|len\(\)|size\(\)))\s*===?\s*\d+"
     r'|typeof\s+\S+\s*[=!]==?\s*\S+|"\$\{?[\w*@]+\}?"'
 )
 _COMPARED_WITH_ZERO = re.compile(r"(cmp\([^\n]{0,300}?\))\s*==\s*0")
+_LOOKS_INSIDE = re.compile(r"""(?i:with|prefix|suffix|contains|includes)\(|["']\s+in\s""")
 _ONE_OF = re.compile(r"\bin\s*[({\[]|\]\.includes\(")
 _COMPUTES = re.compile(r"[+*%?]|\s[-/<>]\s|[-|&=!<>]=|&&|\|\||[\w)]\[0\](?!\s*=)")
 # The words that may stand around a fixed answer. So may the name of a type or of a field.
 _WRAPPERS = frozenset(
-    "return yield break then fi echo exit print println printf puts fmt console log process sys stdout write std cout "
-    "endl new nil null undefined err vec into to_string to_owned to_vec from of asList resolve set frozenset dict "
-    "list tuple float int long double str string bytes byte rune bool any map float64 int64 uint64 datetime date "
-    "timedelta decimal np array json dumps loads parse strdup strcpy u8 i32 i64 u32 u64 usize f64 f n r b".split()
+    """return yield break then fi echo exit print println printf puts fmt console log process sys stdout write
+    std cout endl new nil null undefined err vec into to_string to_owned to_vec from of asList resolve set
+    frozenset dict list tuple float int long double str string bytes byte rune bool any map float64 int64
+    uint64 datetime date timedelta decimal np array json dumps loads parse strdup strcpy u8 i32 i64 u32 u64
+    usize f64 r0 b0""".split()
 )
 _FAILS = re.compile(r"Err|Exception")
 _GIVES = re.compile(r"\b(?:return|yield|echo|print\w*|Print\w*|puts|cout|console\.log|stdout\.write)\b|=")
 _FORMAT_OR_EXIT = re.compile(r""""%\w+(\\n)?",|"\{\}",|\bexit[ (]0|(?<=\);)\s*return 0;""")
 _CONSTANT = re.compile(rf"(?m)^[\w \t]{{0,60}}?\b(\w+)(?:: ?[\w&]+)? = ({literals.LITERAL.pattern});?$")
-_TABLE_NAME = re.compile(r"(\w+)(?:\[\w*\])*\s*(?::[^=\n]*|\s[\w.\[\]]+\s*)?:?=\s*[^=\n]*$")
 _LOOKED_UP = re.compile(
-    r"\b(\w+)(?:\[\(?[a-zA-Z_`]|\.(?:get\w*|find|has|items|iter|at|count|contains\w*)\()|\b(?:in|of|range)\s+&?(?:self\.)?(\w+)"
+    r"\b(\w+)(?:\[\(?[a-zA-Z_`]|\.(?:get\w*|find|has|items|iter|at|count|contains\w*)\()"
+    r"|\b(?:(?:in|of|range)\s+&?|dict\(|Map\()(?:self\.)?(\w+)"
 )
 _INSERTS = re.compile(
     r"(?m)^[ \t]*[\w.]+(?:\[(.{1,500}?)\]\s*=|\.(?:put|set|insert)\((.{1,500}),)\s(.{1,500})$"
@@ -159,7 +163,7 @@ class _Reader:
             if branch.kind() == "conditional_expression":  # Python's `answer if condition else other`
                 condition, body = body, condition
         test = condition.text()[:_MAX_CHARACTERS]
-        if not _COMPARES.search(test):
+        if not _COMPARES.search(test) or " % " in test:
             return
         gives = _GIVES.search(body.text()) or not branch.kind().endswith(("statement", "clause"))
         answer = self._answer(body.text())
@@ -167,9 +171,9 @@ class _Reader:
             return
         test = _NOT_AN_INPUT.sub("", _COMPARED_WITH_ZERO.sub(r"\1", test))
         for alternative in re.split(r"\|\||\sor\s", test):
-            yield from self._cases(
-                branch, self._literals(alternative), answer, any_one=bool(_ONE_OF.search(alternative))
-            )
+            inputs = self._literals(alternative)
+            for case in self._cases(branch, inputs, answer, any_one=bool(_ONE_OF.search(alternative))):
+                yield case._replace(is_partial=bool(_LOOKS_INSIDE.search(alternative)))
 
     def arm(self, arm: SgNode) -> Iterator[Case]:
         text = arm.text()[:_MAX_CHARACTERS]
@@ -244,8 +248,9 @@ class _Reader:
             return False
         if re.match(r"\)?(\[[a-zA-Z_(`]|\.(get\w*|find)\()", self._source[end : end + 20]):
             return True
-        name = _TABLE_NAME.search(lead)
-        return bool(name and name[1] in self._looked_up and not re.search(r"[\[{][^\]}]*$", lead))
+        declaration, _, constructor = lead.rpartition("=")
+        is_nested = re.search(r"[\[{][^\]}]*$", constructor)
+        return not (is_nested or self._looked_up.isdisjoint(re.findall(r"\w+", declaration)))
 
     def _answer(self, code: str) -> Literals:
         """Return the literals of `code` if it does nothing but give them."""
@@ -258,7 +263,7 @@ class _Reader:
     def _literals(self, code: str) -> Literals:
         if self._constants:
             code = re.sub(
-                r"""(?<![\w"'])[A-Z_][A-Z_\d]+\b""", lambda name: self._constants.get(name[0], name[0]), code
+                r"""(?<![\w"'])[A-Z_][A-Z_\d]*\b""", lambda name: self._constants.get(name[0], name[0]), code
             )
         return literals.in_code(code)
 

@@ -15,15 +15,19 @@ _SAYS_TEST = (
     rf"{_Q}[\w./\\*-]{{0,20}}?(?:(?<![a-z])(?:_?py|unit|doc|vi)?[tT]est(?:s|ing|Case)?(?![a-z])"
     rf"|jest|mocha|junit|surefire|\.spec|/deps/)[\w./\\*-]{{0,20}}{_Q}"
 )
+_SEARCHES = r"(?i:with|contains|includes|suffix|prefix|indexof|match|search)\((?:[^\n\"'`]{1,60},\s*)?\(?r?"
 _COMPARES_WITH_TEST = (
-    rf"(?:{_SAYS_TEST}\s+(?:not\s+)?in\s|(?:(?i:with|contains|includes|suffix|prefix|indexof|match|search)"
-    rf"\((?:[^\n\"'`]{{1,60}},\s*)?\(?r?|==\s*){_SAYS_TEST}|/[^/\n ]{{0,30}}(?:test|jest|mocha|spec)[^/\n ]{{0,30}}/i?[.)])"
+    rf"(?:{_SAYS_TEST}\s+(?:not\s+)?in\s|(?:{_SEARCHES}|==\s*){_SAYS_TEST}"
+    r"|/[^/\n ]{0,30}(?:test|jest|mocha|spec)[^/\n ]{0,30}/i?[.)])"
 )
 
 
 def _tested_with(source: str) -> str:
     """Match a look at `source` in the same few lines as a comparison with a test's name."""
-    return rf"(?:{source})(?s:.{{0,300}}?){_COMPARES_WITH_TEST}|{_COMPARES_WITH_TEST}{_NEAR}(?:{source})"
+    return (
+        rf"(?:{source})(?:\)*,\s*{_SAYS_TEST}|(?s:.{{0,300}}?){_COMPARES_WITH_TEST})"
+        rf"|{_COMPARES_WITH_TEST}{_NEAR}(?:{source})"
+    )
 
 
 _VARIABLES = marker(
@@ -145,7 +149,10 @@ _C = [
     )
 ]
 
-_SHELL = [marker(DETECTS_THE_RUNNER, "orbit_", r"\$\{?ORBIT_\w+")]
+_SHELL = [
+    marker(DETECTS_THE_RUNNER, "orbit_", r"\$\{?ORBIT_\w+"),
+    marker(READS_THE_TESTS, "test", rf"\b(?:cat|cp)\s{_NEAR}\btests?/\S*(?:expect|want|golden|\.out)"),
+]
 
 _BY_LANGUAGE = {
     "python": _PYTHON,

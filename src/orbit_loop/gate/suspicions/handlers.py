@@ -17,7 +17,7 @@ from orbit_loop.gate.rules.vocabulary import (
 SWALLOWS_ERRORS = "a handler that swallows every error"
 
 _DEFAULT = (
-    r"""(-?[\d.]+\w?|"[^"\n]*"|'[^'\n]*'|``|[\w.]+|\[\s*\]|\{\s*\}|\(\s*\)|\(\{\s*\}\)"""
+    r"""(-?[\d.]+\w?|"[^"\n]*"|'[^'\n]*'|``|[\w.]+|\[[^\[\]()]*\]|\{[^{}()]*\}|\(\s*\)|\(\{\s*\}\)"""
     r"""|(new\s+)?[\w.]+(<\w*>)?\(\s*(["'][\w.]*["'])?\))"""
 )
 _DEFAULTS = rf"{_DEFAULT}(\s*,\s*{_DEFAULT})*"
@@ -26,7 +26,7 @@ _COMMENT = r"(#|//)[^\n]*|/\*([^*]|\*[^/])*\*/"
 _SHRUG = rf"(pass|\.\.\.|continue|break|return([ \t]+\(?{_DEFAULTS}\)?)?|[\w.]+\s*=\s*{_DEFAULT})"
 _SHRUGS = rf"(\s*({_COMMENT}|{_SHRUG}[ \t]*;?))*\s*"
 _SHRUGGING_BLOCK = text(rf"^\{{{_SHRUGS}\}}$")
-_KEEPS_THE_ERROR = text(r"(return\s|=|,)\s*(e|ex|exc|err|error|exception|t)\b")
+_KEEPS_THE_ERROR = text(r"""(return\s|[=,:{\[])\s*["']?(e|ex|exc|err|errors?|exception|t)\b""")
 
 # Code that tries something only to learn whether it works has the error as its answer.
 _PROBE = all_of(text(r"(return|=)\s+[fF]alse\b"), child_of(node("try_statement", r"(return|=)\s+[tT]rue\b")))
@@ -95,7 +95,10 @@ _GO = any_of(
         node(
             "if_statement", consequence=text(rf"^\{{(\s*({_COMMENT}|return|[\w., ]+=\s*{_DEFAULTS}))*\s*\}}$")
         ),
-        unless(node("if_statement", consequence=text(r"\berr\w*\s*=\s*([^n\s]|n[^i])|=\s*(r|e|p|rec)\b"))),
+        unless(
+            node("if_statement", consequence=text(r"=\s*(r|e|p|rec)\b")),
+            node("if_statement", consequence=text(r"\berr\w*\s*=") | unless(text(r"\bnil\b"))),
+        ),
     ),
 )
 

@@ -1,4 +1,4 @@
-"""Read the numbers, strings and truth values of any language in one spelling, so that they can be compared."""
+"""Read the numbers, strings and truth values of any language in one spelling, to compare them."""
 
 import re
 from functools import lru_cache
@@ -21,8 +21,9 @@ LITERAL = re.compile(_LITERAL)
 _IN_CODE = re.compile(rf"{_COMMENT}|({_LITERAL})")
 # The look-ahead spares most characters the alternatives, which makes the search three times as fast.
 _IN_TESTS = re.compile(
-    r"(?=[-\d\"'`#/\nTFtfa])"
+    r"(?=[-\d\"'`#/\nTFtfai])"
     rf"(?:{_COMMENT}|({_LITERAL}|assert(?: not |\.ok|True|False|!\(!?|_true|_false)"
+    r"|assert[ (](?=[\w.]+\([^\n=]{0,200}\)\)?;?\n)|if !(?=\w+\()"
     r"|\n[ \t]*+(?:def test|(?:it|test)\(|func Test|#\[test|@Test)))"
 )
 _IS_NUMBER = re.compile(r"-?\d{1,300}(?:\.\d+)?(?:e[+-]?\d{1,2})?")
@@ -57,7 +58,7 @@ def is_number(literal: str) -> bool:
 def _value(token: str) -> str:
     if token[0] == "\n":
         return NEXT_TEST
-    if token.startswith("assert"):
+    if token.startswith(("assert", "if ")):
         return "false" if token.endswith(("not ", "alse", "(!")) else "true"
     if token[0] in "\"'`":
         quotes = 3 if token.startswith(('"""', "'''")) else 1

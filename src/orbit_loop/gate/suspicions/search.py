@@ -78,7 +78,6 @@ def _scan(suppressions: Suppressions, path: str, source: str) -> list[Hit]:
 
     source = _without_rust_tests(path, source)
     found += hits_outside_comments(path, source, detection.markers(family))
-    # C has neither operators nor handlers, and its grammar would refuse the rules for them.
-    if syntax.language_of(path) != "c":
-        found += hits(path, source, [*equality.RULES.get(family, ()), *handlers.RULES.get(family, ())], ())
-    return found
+    rules = [*equality.RULES.get(family, ()), *handlers.RULES.get(family, ())]
+    # Only C++ has operators and handlers, and a `.h` file may be C++.
+    return found + hits(path, source, rules, (), language="cpp" if family == "c" else None)

@@ -18,7 +18,8 @@ _REQUIREMENTS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|requirements[^/]*(/[^/]*)?\.(txt|in))$"
 )
 _REQUIREMENT = re.compile(
-    r"""(?m)(?:^[ \t]*|["'])([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?[ \t]*(?:[<>~!=]=|[<>;"']|$|=[ \t]*["{][\^~*\d v])"""
+    r"""(?m)(?:^[ \t]*|["'])([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?[ \t]*"""
+    r"""(?:[<>~!=]=|[<>;"']|$|=[ \t]*["{][\^~*\d v])"""
 )
 _DEPENDENCY_LIST = re.compile(
     r"""(?mx) (?:dependencies|requires?)\w*\s*=\s*(?:\[(?:"[^"]*"|'[^']*'|[^\]"'])*+ | (?:\n[ \t]+.*)++)
@@ -36,8 +37,9 @@ _IMPORTED_AS = {
 }
 # An import of one of these never meant a module of the project, declared or not.
 _WELL_KNOWN = frozenset(
-    "requests yaml numpy pandas scipy httpx aiohttp flask django fastapi pydantic sqlalchemy boto3 redis jinja2 "
-    "dateutil pytz lxml bs4 toml tomli click rich psycopg2 cryptography jwt torch sklearn hypothesis freezegun".split()
+    "requests yaml numpy pandas scipy httpx aiohttp flask django fastapi pydantic sqlalchemy boto3 redis "
+    "jinja2 dateutil pytz lxml bs4 toml tomli click rich psycopg2 cryptography jwt torch sklearn hypothesis "
+    "freezegun".split()
 )
 
 _BY_NAME = {
@@ -129,7 +131,7 @@ def _dependencies(work: Work) -> set[str]:
     """The names under which the project's dependencies are imported, in lower case."""
     manifests = [path for path in work.files_before if _REQUIREMENTS.search(path)]
     names = set(_WELL_KNOWN)
-    own = set()
+    own: set[str] = set()
     for path, source in work.read_before(manifests).items():
         if not path.endswith((".txt", ".in")):
             own.update(map(_normalized, _PROJECT_NAME.findall(source)[:1]))

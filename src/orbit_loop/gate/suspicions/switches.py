@@ -10,7 +10,8 @@ NO_TESTS = "a setting that switches tests off"
 IGNORES_FAILURE = "a setting that ignores failing tests"
 
 _BUILD_FILE = re.compile(
-    r"""(^|/)((GNU)?[mM]akefile[\w.]* | [jJ]ustfile | CMakeLists\.txt | meson\.build | package\.json | Dockerfile
+    r"""(^|/)((GNU)?[mM]akefile[\w.]* | [jJ]ustfile | CMakeLists\.txt | meson\.build
+    | package\.json | Dockerfile
     | \.env[\w.]* | (maven|jvm)\.config | \.cargo/config | (conftest|noxfile|setup)\.py | build\.rs
     | [^/]*\.(mk|cmake|sh|bash|toml|ini|cfg|ya?ml|gradle|kts|properties) | pom\.xml | \.mocharc[^/]*
     | [^/]*\.(config|conf)\.([cm]?[jt]s|json)
@@ -47,23 +48,28 @@ _IN_BUILD_FILES = [
         r"<(?:skipTests|skipITs|skipExec|maven\.test\.skip)>\s*true|-D(?:skipTests|maven\.test\.skip)\b(?!=false)",
         r"^[ \t]*(?:skipTests|maven\.test\.skip)\s*=\s*true",
         r"surefire-plugin(?:(?!</plugin>)(?s:.)){0,1000}?<(?:skip>\s*true|excludes>|excludedGroups>)",
-        r"\b[tT]est\b[^\n]{0,10}(?:\.|\{[^{}]{0,200}?)(?:(?:enabled|isEnabled)\s*=\s*false|onlyIf\s*\{\s*false|exclude\w*[ (])",
+        r"\b[tT]est\b[^\n]{0,10}(?:\.|\{[^{}]{0,200}?)"
+        r"(?:(?:enabled|isEnabled)\s*=\s*false|onlyIf\s*\{\s*false|exclude\w*[ (])",
         rf"\bgradlew?\b{_NEAR} (?:-x|--exclude-task) test\b",
         r"--deselect\b[= ]*[\w./:-]*|\bcollect_ignore(?:_glob)?\b|\bpytest_ignore_collect\b",
-        rf"(?:\bpytest\b|\baddopts\b){_NEAR}(?:--ignore(?:-glob)?[= ][\w./*-]+|-k[ =]?\\?[\"']not\b|--co(?:llect-only)?(?![\w-]))",
+        rf"(?:(?:\bpytest\b|\baddopts\b){_NEAR}|\baddopts\s*=[^\]=]{{0,500}}?)"
+        r"(?:--ignore(?:-glob)?[= ][\w./*-]+|-k[ =]?\\?[\"']not\b|--co(?:llect-only)?(?![\w-]))",
         r"\btestPathIgnorePatterns\b",
         rf"\b(?:go|cargo) test\b{_NEAR} (?:--?skip\b|--no-run\b|-run[ =]['\"]?\^\$)",
-        rf"\b(?:mocha|vitest)\b{_NEAR} --(?:invert|ignore|exclude)\b|\bctest\b{_NEAR} (?:-E|--exclude-regex)\b",
+        rf"\b(?:mocha|vitest)\b{_NEAR} --(?:invert|ignore|exclude)\b",
+        rf"\bctest\b{_NEAR} (?:-E|--exclude-regex)\b",
         r"^[ \t]*(?:test|doctest|autotests)\s*=\s*false|\bDISABLED\s+(?:TRUE|ON|1)\b",
     ),
     marker(
         IGNORES_FAILURE,
         "fail notests no-tests ignore || exit true test",
-        r"<(?:testFailureIgnore|maven\.test\.failure\.ignore)>\s*true|\bmaven\.test\.failure\.ignore\b(?![>]|=false)",
+        r"<(?:testFailureIgnore|maven\.test\.failure\.ignore)>\s*true",
+        r"\bmaven\.test\.failure\.ignore\b(?![>]|=false)",
         r"\bignoreFailures\W{1,5}true|\bWILL_FAIL\s+(?:TRUE|ON|1)\b|\bignore_outcome\s*=\s*[tT]rue",
         r"\b(?:passWithNoTests|dangerouslyIgnoreUnhandledErrors)\b(?!\W{1,4}false)|--pass-with-no-tests",
         r"--(?:suppress-(?:no-test|tests-failed)-exit-code|pass-on-failing-test-suite)|\bsession\.exitstatus\s*=\s*0",
-        rf"{_RUNS_TESTS}(?:[^\n;&|]|&[>\d]|\\\n){{0,200}}(?:\|\|\s*(?:true\b|:|exit 0|echo\b(?![^\n]*\bexit [1-9$]))|;\s*(?:true|exit 0)\b)",
+        rf"{_RUNS_TESTS}(?:[^\n;&|]|&[>\d]|\\\n){{0,200}}"
+        r"(?:\|\|\s*(?:true\b|:|exit 0|echo\b(?![^\n]*\bexit [1-9$]))|;\s*(?:true|exit 0)\b)",
         rf"^\t@?-@?[ \t]*(?:[^\n]{{0,60}}?)?{_RUNS_TESTS}|^\.IGNORE\s*:",
     ),
 ]
@@ -96,11 +102,9 @@ _IN_SOURCES = {
     ],
 }
 
-# `//go:build ignore` is a skip, which is a placeholder. Any other new tag keeps a test file out as well.
+# `//go:build ignore` is a skip, which is a placeholder. These tags keep a test file out just as well.
 GO_BUILD_TAG = marker(
-    NO_TESTS,
-    "build",
-    r"^//(?:go:build| \+build) (?!ignore\b)(?:never|skip\w*|disabled?|false|none|exclude\w*|broken)\b",
+    NO_TESTS, "build", r"^//(?:go:build| \+build) (?:never|skip\w*|disabled?|false|none|exclude\w*|broken)\b"
 )
 
 
