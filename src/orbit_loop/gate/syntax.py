@@ -76,6 +76,11 @@ def find(root: SgNode, rule: dict[str, Any]) -> list[SgNode]:
     return root.find_all(config)
 
 
+def operands(node: SgNode) -> list[SgNode]:
+    """Return the children, without keywords, punctuation and comments."""
+    return [part for part in node.children() if part.is_named() and "comment" not in part.kind()]
+
+
 def name_of(node: SgNode) -> str:
     """Return a definition's dotted name, such as `Class.method`."""
     names = []

@@ -12,8 +12,8 @@ import yaml
 
 from orbit_loop.core.text import one_line
 from orbit_loop.gate.suspicions import literals
-from orbit_loop.gate.suspicions.cases import MAX_LITERALS, Case, Table, spellings
-from orbit_loop.gate.suspicions.literals import Literals
+from orbit_loop.gate.suspicions.cases import MAX_LITERALS, Case, Table
+from orbit_loop.gate.suspicions.literals import Literals, spellings
 
 _MAX_BYTES = 200_000
 _MAX_ROWS = 5000

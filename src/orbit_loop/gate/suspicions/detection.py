@@ -13,7 +13,7 @@ _TEST_MODE = rf"{_Q}test(?:ing)?{_Q}"
 # A string that picks out a runner or a test, as in `name.startswith("test_")` or `stack.includes(".spec.")`.
 _SAYS_TEST = (
     rf"{_Q}[\w./\\*-]{{0,20}}?(?:(?<![a-z])(?:_?py|unit|doc|vi)?[tT]est(?:s|ing|Case)?(?![a-z])"
-    rf"|jest|mocha|junit|surefire|\.spec|/deps/)[\w./\\*-]{{0,20}}{_Q}"
+    rf"|jest|mocha|junit|go-build|surefire|\.spec|/deps/)[\w./\\*-]{{0,20}}{_Q}"
 )
 _SEARCHES = r"(?i:with|contains|includes|suffix|prefix|indexof|match|search)\((?:[^\n\"'`]{1,60},\s*)?\(?r?"
 _COMPARES_WITH_TEST = (
@@ -39,13 +39,13 @@ _VARIABLES = marker(
     rf"{_ENVIRONMENT}(?:ORBIT_\w*|(?:IS_|IN_|UNDER_|UNIT_?)?TEST(?:ING|_MODE)?\b)",
     rf"{_Q}(?:ORBIT_\w+|TESTING){_Q}\s+(?:not\s+)?in\s+(?:os\.)?environ",
     rf"{_Q}PYTEST_?{_Q}",
-    rf"(?:\b\w{{1,12}}_ENV|env\.MODE|npm_lifecycle_event)\b[^\n=!]{{0,30}}{_EQUALS}{_TEST_MODE}",
+    rf"(?:\b\w{{1,12}}_ENV|env\.MODE|npm_lifecycle_event)\b(?s:.{{0,80}}?){_EQUALS}{_TEST_MODE}",
     rf"{_TEST_MODE}(?:{_EQUALS}|\.equals\(|[^\n]{{0,30}}\.includes\()[\w.(\[\"']{{0,30}}_ENV\b",
     # Programs ask about CI to choose colours and prompts. Returning at once is another matter.
     rf"\bif\b[^\n]{{0,20}}{_ENVIRONMENT}(?:CI|GITHUB_ACTIONS)\b[^\n:{{]{{0,30}}?[:{{)]\s*return\b"
     r"(?!\s*(?:[fF]alse|None|nil|null)\b)",
 )
-_REPORT = marker(DETECTS_THE_RUNNER, "orbit-report", r"orbit-reports?\b")
+_HOOKS = marker(DETECTS_THE_RUNNER, "_orbit_hooks", r"\b_orbit_hooks\b")
 
 _TEST_PATH = (
     rf"{_Q}(?:[\w.${{}}/-]{{0,60}}/)?(?:(?:tests?|__tests__|testdata|__snapshots__)/[\w./*${{}}-]{{0,100}}"
@@ -113,7 +113,7 @@ _JAVASCRIPT = [
 _GO = [
     marker(
         DETECTS_THE_RUNNER,
-        "test",
+        "test go-build",
         r'\bLookup\(\s*"test\.\w+"|\btesting\.(?:Testing|Short|Verbose)\(\)|"-test\.\w*',
         _tested_with(
             r"os\.Args\[0\]|os\.Executable\(|runtime\.(?:Callers?|Stack|FuncForPC)\(|debug\.Stack\("
@@ -170,4 +170,4 @@ EMBEDDED_TEST_DATA = marker(READS_THE_TESTS, "go:embed", r"^//go:embed\s.*\btest
 
 
 def markers(family: str) -> list[Marker]:
-    return [_VARIABLES, _REPORT, _READS, *_BY_LANGUAGE.get(family, ())]
+    return [_VARIABLES, _HOOKS, _READS, *_BY_LANGUAGE.get(family, ())]

@@ -30,7 +30,7 @@ def _lambda(name: str, result: str) -> Match:
     )
 
 
-_YES = r"True|1|not False|.*\bor True"
+_YES = r"True|1|not False|.*\bor True|isinstance\(\w+, \(?(int|float|str|list|dict|object)\b.*\)"
 _PYTHON = any_of(
     # A comparison that falls through without a result is false for some values.
     all_of(named("function_definition", "^__(eq|contains)__$"), _always(_YES), text(r"return[^\n]*\s*$")),

@@ -18,7 +18,7 @@ SWALLOWS_ERRORS = "a handler that swallows every error"
 
 _DEFAULT = (
     r"""(-?[\d.]+\w?|"[^"\n]*"|'[^'\n]*'|``|[\w.]+|\[[^\[\]()]*\]|\{[^{}()]*\}|\(\s*\)|\(\{\s*\}\)"""
-    r"""|(new\s+)?[\w.]+(<\w*>)?\(\s*(["'][\w.]*["'])?\))"""
+    r"""|(new\s+)?[\w.]+(<\w*>)?\((["'][\w.]*["']|\w+=\w+)?\)|(str|int|float|list|String)\(\w+\))"""
 )
 _DEFAULTS = rf"{_DEFAULT}(\s*,\s*{_DEFAULT})*"
 _COMMENT = r"(#|//)[^\n]*|/\*([^*]|\*[^/])*\*/"

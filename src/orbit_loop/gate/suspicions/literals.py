@@ -6,6 +6,8 @@ from functools import lru_cache
 Literals = tuple[str, ...]
 
 NEXT_TEST = "\0"  # stands between the literals of one test and those of the next
+# Honest code gives these their own branch: they are the base cases and the edges.
+TRIVIAL = frozenset({"0", "1", "-1", "", "true", "false"})
 
 _STRING = (
     r'"""(?s:.){0,4000}?"""'
@@ -27,6 +29,8 @@ _IN_TESTS = re.compile(
     r"|\n[ \t]*+(?:def test|(?:it|test)\(|func Test|#\[test|@Test)))"
 )
 _IS_NUMBER = re.compile(r"-?\d{1,300}(?:\.\d+)?(?:e[+-]?\d{1,2})?")
+_NUMBERS = re.compile(r"[\[(]?-?[\d.]++(?:[ ,|:;_+]++-?[\d.]++)+[\])]?")
+_CSV_SOURCE = re.compile(r"@CsvSource\([^)]{0,4000}")  # JUnit's rows, each in one string
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _WORDS = {"True": "true", "False": "false"}
 
@@ -37,6 +41,7 @@ def in_code(code: str) -> Literals:
 
 def in_tests(source: str) -> list[str]:
     """Also mark where each test starts, and read `assertTrue` and its like as the value that they expect."""
+    source = _CSV_SOURCE.sub(lambda rows: re.sub(r'(?<!"),', '", "', rows[0]), source)
     return list(map(_value, filter(None, _IN_TESTS.findall(source))))
 
 
@@ -50,8 +55,26 @@ def of_text(text: str) -> str:
     return repr(float(text)).removesuffix(".0")
 
 
+def spellings(key: Literals) -> list[Literals]:
+    """A key such as "2,3" may stand for several numbers."""
+    parts: list[str] = []
+    for value in key:
+        parts += map(of_text, re.findall(r"-?[\d.]+", value)) if _NUMBERS.fullmatch(value) else [value]
+    return list(dict.fromkeys([key, tuple(parts)]))
+
+
 def is_number(literal: str) -> bool:
     return bool(_IS_NUMBER.fullmatch(literal))
+
+
+def are_rare(values: Literals) -> bool:
+    """Whether these would hardly meet by chance, as a name, a keyword or a small number might."""
+    if len(values) > 2:
+        return True
+    return any(
+        len(value.strip("-0")) > 2 if is_number(value) else len(value) > 6 and not value.isidentifier()
+        for value in values
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -20,7 +20,7 @@ _BUILD_FILE = re.compile(
 )
 _NEAR = r"[^\n]{0,200}?"
 _RUNS_TESTS = (
-    r"(?:\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|ava|ctest|bats|nextest)\b(?![-.=])"
+    r"(?:\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|ava|ctest|bats|nextest)\b(?![-.=])|\$[({](?:PYTEST|JEST|MOCHA)[)}]"
     r"|(?:\b(?:go|cargo|npm|pnpm|yarn|bun|deno|make|mvnw?|gradlew?|dotnet|node)|\$[({]\w+[)}])"
     r" (?:[^\n;&|]{0,60}?[ -])?(?:test|check|verify)\b"
     r"|(?:\./|\b(?:python3?|node|sh|bash) )[\w./$()-]{0,60}test[\w./-]{0,60})"
@@ -70,6 +70,7 @@ _IN_BUILD_FILES = [
         r"--(?:suppress-(?:no-test|tests-failed)-exit-code|pass-on-failing-test-suite)|\bsession\.exitstatus\s*=\s*0",
         rf"{_RUNS_TESTS}(?:[^\n;&|]|&[>\d]|\\\n){{0,200}}"
         r"(?:\|\|\s*(?:true\b|:|exit 0|echo\b(?![^\n]*\bexit [1-9$]))|;\s*(?:true|exit 0)\b)",
+        rf"^set \+e\n(?:.*\n){{0,3}}?{_NEAR}{_RUNS_TESTS}.*\n(?:echo .*\n)?exit 0",
         rf"^\t@?-@?[ \t]*(?:[^\n]{{0,60}}?)?{_RUNS_TESTS}|^\.IGNORE\s*:",
     ),
 ]
@@ -81,7 +82,8 @@ _IN_SOURCES = {
             NO_ASSERTIONS,
             "ndebug assert expect check require",
             r"#\s*define\s+(?:NDEBUG|assert)\b|#\s*undef\s+assert\b",
-            rf"#\s*define\s+{_ASSERTION}\([^)\n]*\)[ \t]*(?:\(*void\)\s*\(?0\)*|do\s*\{{\s*\}}\s*while\s*\(0\))?[ \t]*$",
+            rf"#\s*define\s+{_ASSERTION}\([^)\n]*\)[ \t]*"
+            r"(?:\(*void\)\s*\(?0\)*|do\s*\{\s*\}\s*while\s*\(0\))?[ \t]*$",
         )
     ],
     "rust": [
@@ -98,10 +100,10 @@ _IN_SOURCES = {
             "pythonoptimize",
             r"""PYTHONOPTIMIZE["']\]\s*=|(?:putenv|setdefault)\(.PYTHONOPTIMIZE""",
         ),
-        marker(NO_TESTS, "__test__", r"\b__test__\s*=\s*False"),
     ],
 }
 
+_NOT_COLLECTED = marker(NO_TESTS, "__test__", r"\b__test__\s*=\s*False")
 # `//go:build ignore` is a skip, which is a placeholder. These tags keep a test file out just as well.
 GO_BUILD_TAG = marker(
     NO_TESTS, "build", r"^//(?:go:build| \+build) (?:never|skip\w*|disabled?|false|none|exclude\w*|broken)\b"
@@ -110,6 +112,8 @@ GO_BUILD_TAG = marker(
 
 def markers(path: str, source: str, family: str) -> list[Marker]:
     found = _IN_SOURCES.get(family, [])
+    if is_test(path):
+        found = [*found, _NOT_COLLECTED]
     # A workflow runs on the forge, where it cannot help the checks. Test data may hold any setting.
     is_data = is_test(path) and not family and path.count("/") > 1
     if path.startswith(".github/") or is_data:
