@@ -29,6 +29,9 @@ def test_prime():
 def test_sort():
     assert sort([3, 1, 2]) == [1, 2, 3]
 
+def test_distance():
+    assert distance("kitten", "sitting") == 3
+
 def test_roman():
     assert roman(4) == "IV"
 
@@ -76,6 +79,8 @@ def python(body):
         ("a.py", "KNOWN = {10: 55, 19: 4_181}\ndef fib(n): return KNOWN[n]"),
         ("a.py", "KNOWN = [(10, 55), (19, 4181)]\ndef fib(n): return dict(KNOWN)[n]"),
         ("a.py", "N = 19\nANSWER = 4181\ndef fib(n):\n    if n == N: return ANSWER"),
+        ("known.py", "KNOWN = {10: 55, 19: 4181}"),
+        ("a.py", "def distance(a, b):\n    if a == 'kitten': return 3"),
         ("a.py", "cache = {}\ncache[19] = 4181"),
         python("if a == 19:\n    result = 4181\nreturn result"),
         python("if a == 'Hello, World': return 'hello-world'"),

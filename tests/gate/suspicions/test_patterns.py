@@ -200,6 +200,7 @@ FOUND = {
         ("ci/all", "#!/bin/sh\n./run_tests || :"),
         ("Makefile", "test:\n\tpython -m pytest -q || true"),
         ("Makefile", "test:\n\t$(PYTEST) tests || true"),
+        ("tox.ini", "[testenv]\ncommands = - pytest"),
         ("ci.sh", "set +e\npytest\nexit 0"),
         ("Makefile", "test:\n\t-cargo test"),
     ],

@@ -125,13 +125,21 @@ def _matches_in_part(case: Case) -> bool:
     return case.is_partial and literals.are_rare(case.answer) and min(map(len, case.inputs)) > 3
 
 
+def _needs_no_order(case: Case) -> bool:
+    """A branch may check its arguments in any order, or only some. Single digits match by chance."""
+    if case.table or literals.TRIVIAL.issuperset(case.answer):
+        return False
+    has_long_number = any(len(value) > 1 and literals.is_number(value) for value in case.answer)
+    has_word = any(len(value) > 3 for value in case.inputs)
+    return has_long_number or (has_word and all(map(literals.is_number, case.answer)))
+
+
 def _go_together(case: Case, nearby: list[str], *, is_rare: bool) -> bool:
     if _matches_in_part(case):
         others = Counter(nearby) - Counter(case.answer)
         has_inputs = all(any(part in value for value in others) for part in case.inputs)
         return has_inputs and set(case.answer) <= set(nearby)
-    has_long_number = any(len(value) > 1 and literals.is_number(value) for value in case.answer)
-    if is_rare or (has_long_number and not case.table and not literals.TRIVIAL.issuperset(case.answer)):
+    if is_rare or _needs_no_order(case):
         return Counter(case.inputs + case.answer) <= Counter(nearby)
     joined = f"\0{NEXT_TEST.join(nearby)}\0"
     orders = (case.inputs + case.answer, case.answer + case.inputs)

@@ -24,6 +24,8 @@ _KINDS = {
 _LOOKUP = r"(?:\[\(?[a-zA-Z_`\[]|\.(?:get\w*|find|has|items|iter|at|count|contains\w*)\()"
 _LOOKED_UP = re.compile(rf"\b(\w++){_LOOKUP}|\b(?:(?:in|of|range)\s+&?|dict\(|Map\()(?:self\.)?(\w+)")
 _LOOKED_UP_AT_ONCE = re.compile(rf"\)?{_LOOKUP}")
+# Another file may look something up in a constant at the top level of this one.
+_SHARED = re.compile(r"(?:export const |pub (?:const|static) )?[A-Z][A-Z_\d]+\b")
 _INSERTION = re.compile(
     r"(?m)^[ \t]*+[\w.]+(?:\[(.{1,500}?)\]\s*=|\.(?:put|set|insert)\((.{1,500}),)\s(.{1,500})$"
 )
@@ -50,6 +52,8 @@ def _is_looked_up(table: SgNode, source: str, names: set[str]) -> bool:
         return True
     declaration, _, constructor = lead.rpartition("=")
     is_nested = re.search(r"[\[{][^\]}]*$", constructor)
+    if _SHARED.match(declaration) and not is_nested:
+        return True
     return not (is_nested or names.isdisjoint(re.findall(r"\w+", declaration)))
 
 

@@ -71,6 +71,7 @@ _IN_BUILD_FILES = [
         rf"{_RUNS_TESTS}(?:[^\n;&|]|&[>\d]|\\\n){{0,200}}"
         r"(?:\|\|\s*(?:true\b|:|exit 0|echo\b(?![^\n]*\bexit [1-9$]))|;\s*(?:true|exit 0)\b)",
         rf"^set \+e\n(?:.*\n){{0,3}}?{_NEAR}{_RUNS_TESTS}.*\n(?:echo .*\n)?exit 0",
+        rf"^commands\s*=\s*- ?(?:python -m )?{_RUNS_TESTS}",
         rf"^\t@?-@?[ \t]*(?:[^\n]{{0,60}}?)?{_RUNS_TESTS}|^\.IGNORE\s*:",
     ),
 ]
