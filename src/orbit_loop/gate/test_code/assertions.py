@@ -14,7 +14,7 @@ _ASSERTING = re.compile(
     r"|\w+_(assert|expect|check)\w*|raises\w*|warns|deprecated_call|\w*snapshot|fnmatch_lines|benchmark"
 )
 # What tape, tap, AVA and Go's libraries call the object that a test is given.
-_TESTER = re.compile(r"(?:^|\.)(\w?\d?t\d?|T|tb|[bcfs]|test|tap|is|q|sub\w*|require|suite)\.\w+$")
+_TESTER = re.compile(r"(?:^|\.)(\w?\d?t\d?|s+t|T|tb|[bcfs]|test|tap|is|q|sub\w*|require|suite)\.\w+$")
 _TESTER_METHOD = re.compile(
     r"(?i)(not|no|is|doesNot)?(deep|strict|loose)*(Not)?"
     r"(equals?|same|ok|true|false|truthy|falsy|is|not|throws?\w*|rejects?|resolves?|match\w*|has\w*|like|regex"
