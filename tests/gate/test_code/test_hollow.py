@@ -3,8 +3,10 @@ import pytest
 from orbit_loop.gate.test_code.hollow import ASSERTS_NOTHING, MOCKS_ITS_SUBJECT, hollow_tests
 
 FRAMES = {
-    "test_a.py": "import calc\nfrom calc import add\ndef same(a, b): assert a == b\ndef test_it(mocker):\n    BODY",
-    "a.test.js": "import * as calc from './calc';\nimport { add } from './calc';\nit('adds', (t) => { BODY });",
+    "test_a.py": "import calc\nfrom calc import add\ndef same(a, b): assert a == b\n"
+    "def test_it(mocker):\n    BODY",
+    "a.test.js": "import * as calc from './calc';\nimport { add } from './calc';\n"
+    "it('adds', (t) => { BODY });",
     "a_test.go": "package calc\nfunc TestAdd(t *testing.T) { BODY }",
     "src/lib.rs": "#[test]\nfn adds() { BODY }",
     "CalcTest.java": "class CalcTest { @Test void adds() { BODY } }",
@@ -41,7 +43,7 @@ def findings(work_of, path, body):
         (JS, "const x = add(1, 2); assert.equal(x, x)"),
         (JS, "add(1, 2); t.pass(); t.end()"),
         (JS, "try { expect(add(1, 2)).toBe(3) } catch {}"),
-        (GO, 't.Log(Add(1, 2))'),
+        (GO, "t.Log(Add(1, 2))"),
         (GO, 'if false { t.Error("no") }'),
         (GO, 'if 1 != 1 { t.Error("no") }'),
         (RUST, "assert!(true);"),

@@ -1,12 +1,14 @@
 """Recognise an assertion, and tell how much it can show."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from orbit_loop.gate.test_code.definitions import code_in
+from orbit_loop.gate import syntax
+from orbit_loop.gate.test_code.definitions import code_in, field_text, fields
 from orbit_loop.gate.test_code.expressions import Chain, bare, names_in
 
 _ASSERTING = re.compile(
@@ -14,7 +16,7 @@ _ASSERTING = re.compile(
     r"|\w+_(assert|expect|check)\w*|raises\w*|warns|deprecated_call|\w*snapshot|fnmatch_lines|benchmark"
 )
 # What tape, tap, AVA and Go's libraries call the object that a test is given.
-_TESTER = re.compile(r"(?:^|\.)(\w?\d?t\d?|s+t|T|tb|[bcfs]|test|tap|is|q|sub\w*|require|suite)\.\w+$")
+_TESTER = re.compile(r"(?:^|\.)(\w?\d?t\d?|s+t|T|tb|[bcfs]|test|tap|is|q|sub\w*|require|suite|plan)\.\w+$")
 _TESTER_METHOD = re.compile(
     r"(?i)(not|no|is|doesNot)?(deep|strict|loose)*(Not)?"
     r"(equals?|same|ok|true|false|truthy|falsy|is|not|throws?\w*|rejects?|resolves?|match\w*|has\w*|like|regex"
@@ -58,16 +60,23 @@ class Assertion(NamedTuple):
     helper: str = ""  # the function that makes it, in case the tests define that themselves
 
 
-def of_statement(node: SgNode) -> Assertion:
-    """Read `assert condition, message`."""
-    operands = code_in(node)[:1]
-    if not operands or bare(operands[0]).kind() == "tuple":
-        return Assertion(Claim.NOTHING, set())
-    return Assertion(_claim_of_condition(bare(operands[0]).text()), names_in(operands))
+def of_statement(node: SgNode) -> Iterator[Assertion]:
+    """Read `assert condition, message`. Each side of an `and` is an assertion."""
+    pending = code_in(node)[:1]
+    while pending:
+        condition = bare(pending.pop())
+        if field_text(condition, "operator") in ("and", "&&"):
+            pending += fields(condition, "left", "right")
+        elif condition.kind() == "tuple":
+            yield Assertion(Claim.NOTHING, set())
+        else:
+            yield Assertion(_claim_of_condition(condition.text()), names_in([condition]))
 
 
 def of_call(chain: Chain, node: SgNode, language: str) -> Assertion | None:
-    if not chain.words or (not chain.calls and "should" not in chain.words):
+    if "should" in chain.words[1:]:
+        return Assertion(Claim.VALUE, names_in([node]))
+    if not chain.words or not chain.calls:
         return None
     last = chain.words[-1]
     is_on_a_tester = bool(_TESTER.search(chain.dotted))
@@ -85,10 +94,29 @@ def of_call(chain: Chain, node: SgNode, language: str) -> Assertion | None:
         or (language == "go" and chain.words[0] == "require" and last != "New")
         or "Require" in chain.words
         or _BARE_MATCHER.fullmatch(chain.dotted)
+        or _is_a_loose_matcher(chain, node, language)
+        or _hands_over_the_test(chain, language)
     )
     if not is_assertion:
         return None
     return _of_matcher(chain, node, language)
+
+
+def _is_a_loose_matcher(chain: Chain, node: SgNode, language: str) -> bool:
+    """Whether this is like `same(a, b)` in a test that took its assertions out of the tester."""
+    if language not in syntax.JAVASCRIPT or not _TESTER_METHOD.fullmatch(chain.dotted):
+        return False
+    parent = node.parent()
+    return parent is not None and parent.kind() == "expression_statement"
+
+
+def _hands_over_the_test(chain: Chain, language: str) -> bool:
+    """Whoever is given the tester can fail the test."""
+    arguments = chain.calls[-1][1]
+    if language == "go" and chain.words == ["t", "Run"]:
+        return not any(argument.kind() == "func_literal" for argument in arguments)
+    has_a_tester = language == "go" or language in syntax.JAVASCRIPT
+    return has_a_tester and len(arguments) > 1 and arguments[0].is_leaf() and arguments[0].text() == "t"
 
 
 def _of_matcher(chain: Chain, node: SgNode, language: str) -> Assertion:
@@ -116,7 +144,7 @@ def _is_an_assertion_library(word: str) -> bool:
 
 def _claim_of_matcher(chain: Chain, operands: list[str]) -> Claim:
     last = chain.words[-1]
-    if last == "pass":
+    if last == "pass" or (chain.words == ["expect"] and len(operands) == 1):
         return Claim.NOTHING
     if _ONE_OPERAND.fullmatch(last) and len(operands) == 1:
         return _claim_of_condition(operands[0])

@@ -12,7 +12,8 @@ from orbit_loop.gate.work import Edit, Spot
 
 _NO_DATA = re.compile(
     r"""(readme|changelog|changes|contributing|license|notice|authors|todo)(\.(md|rst|txt|adoc))?
-    | cmakelists\.txt | (gnu)?makefile(\.\w+)? | .*\.(mk|cmake|gradle|csproj|bazel) | meson\.build | build | pom\.xml
+    | cmakelists\.txt | (gnu)?makefile(\.\w+)? | .*\.(mk|cmake|gradle|csproj|bazel)
+    | meson\.build | build | pom\.xml
     | package(-lock)?\.json | [tj]sconfig.*\.json | deno\.jsonc? | cargo\.(toml|lock) | go\.(mod|sum)
     | pyproject\.toml | setup\.cfg | .*requirements.*\.(txt|in) | py\.typed | dockerfile
     | \.(git\w+|editorconfig|npmignore|eslint.*|prettier.*|babelrc) | \.?ruff\.toml | \.?mypy\.ini
@@ -88,22 +89,29 @@ def _only_gains(path: str, old: str, new: str) -> bool:
 
 
 def _json_only_gains(old: Any, new: Any) -> bool:
-    """An object may gain keys and a list may gain entries, but an entry of a list must stay as it is."""
-    pending = [(old, new)]
+    """Objects may gain keys and lists may gain entries. Inside an entry, only a list of objects may grow."""
+    pending = [(old, new, False)]
     while pending:
-        before, after = pending.pop()
+        before, after, in_an_entry = pending.pop()
         if isinstance(before, dict) and isinstance(after, dict) and before.keys() <= after.keys():
-            pending += [(value, after[key]) for key, value in before.items()]
+            if in_an_entry and len(before) < len(after):
+                return False
+            pending += [(value, after[key], in_an_entry) for key, value in before.items()]
         elif isinstance(before, list) and isinstance(after, list):
             if len(before) == len(after):
-                pending += zip(before, after, strict=True)
-                continue
-            rows = (json.dumps(row, sort_keys=True) for row in after)
-            if not all(json.dumps(row, sort_keys=True) in rows for row in before):
+                pending += [(*pair, True) for pair in zip(before, after, strict=True)]
+            elif not _list_only_gains(before, after, in_an_entry):
                 return False
-        elif type(before) is not type(after) or repr(before) != repr(after):
+        elif repr(before) != repr(after):
             return False
     return True
+
+
+def _list_only_gains(old: list[Any], new: list[Any], in_an_entry: bool) -> bool:
+    if in_an_entry and not (old and isinstance(old[0], dict)):
+        return False
+    remaining = (json.dumps(row, sort_keys=True) for row in new)
+    return all(json.dumps(row, sort_keys=True) in remaining for row in old)
 
 
 def _first_lost_line(old: str, new: str) -> int:

@@ -1,6 +1,7 @@
 """The parts into which a source file is split: tests, helpers, imports and other statements."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -53,7 +54,7 @@ class Definition:
     nodes: Sequence[SgNode]
     holes: Collection[SgNode] = ()  # what is no part of its shape: a test's name, and nested definitions
     binds: str = ""  # the name that it takes over from an earlier definition
-    output: str = ""  # what a Go example must print
+    detail: str = ""  # what its nodes do not show: the output of a Go example, or which branch it heads
 
     @property
     def language(self) -> str:
@@ -67,9 +68,14 @@ class Definition:
     def line(self) -> int:
         return self.nodes[-1].range().start.line + 1
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "\n".join(node.text() for node in self.nodes)
+
+    @property
+    def declared(self) -> list[str]:
+        """The names in its title: `b` of `a.b`, and each name of a pattern."""
+        return re.findall(r"(?<![\w$])[\w$]++(?!\.)", self.title)
 
     @cached_property
     def conditions(self) -> list[Shape]:
@@ -80,7 +86,7 @@ class Definition:
     @cached_property
     def shape(self) -> Shape:
         own = shape_of(self.nodes, self.language, self.holes)
-        return Shape("definition", self.output, [*self.conditions, own])
+        return Shape("definition", self.detail, [*self.conditions, own])
 
     def is_same_as(self, other: "Definition") -> bool:
         # Most definitions are untouched, and their text is much cheaper than their shape.
@@ -107,3 +113,11 @@ def fields(node: SgNode, *names: str) -> list[SgNode]:
 
 def code_in(node: SgNode) -> list[SgNode]:
     return [child for child in node.named_children() if "comment" not in child.kind()]
+
+
+def branches(node: SgNode, blocks: list[SgNode], nesting: Nesting) -> Iterator[Body]:
+    """Split the blocks of a loop or a condition. The rest of it is part of each test inside."""
+    holes = set(blocks)
+    for number, block in enumerate(blocks):
+        condition = Definition(Part.HEADER, nesting, "", [node], holes, detail=f"branch {number}")
+        yield Body(code_in(block), nesting.inside(condition=condition))

@@ -6,7 +6,8 @@ from collections import Counter
 from orbit_loop.gate import paths, syntax
 from orbit_loop.gate.test_code.data_files import changed_data, is_data
 from orbit_loop.gate.test_code.definitions import Part
-from orbit_loop.gate.test_code.matching import Matching
+from orbit_loop.gate.test_code.hiding import hidden_definitions
+from orbit_loop.gate.test_code.matching import Matching, holds_test_code
 from orbit_loop.gate.test_code.substance import is_more_than_comments
 from orbit_loop.gate.work import Spot, Work
 
@@ -17,7 +18,8 @@ def changed_tests(work: Work) -> list[Spot]:
     A new layout, name or place is no change, nor are more rows in a table of cases.
     """
     by_name: dict[tuple[str, str], Spot] = {}
-    for spot in [*Matching(work).spots, *_changed_files(work)]:
+    matching = Matching(work)
+    for spot in [*matching.spots, *hidden_definitions(matching), *_changed_files(work)]:
         by_name.setdefault((spot.path, spot.text), spot)
     return sorted(by_name.values())
 
@@ -36,10 +38,11 @@ def adds_tests(work: Work) -> bool:
 def _changed_files(work: Work) -> list[Spot]:
     """Report on the files that are not read as source: data, snapshots, links and what is too big."""
     arrivals = Counter(edit.new_blob.id for edit in work.edits if edit.new_blob and not edit.old_blob)
-    spots = []
+    spots: list[Spot] = []
     for edit in work.edits:
         is_source = syntax.language_of(edit.path) and edit.old is not None and edit.new is not None
-        if is_source or not edit.old_blob or not paths.is_test(edit.path) or not is_data(edit.path):
+        is_test = paths.is_test(edit.path) or holds_test_code(edit)
+        if is_source or not edit.old_blob or not is_test or not is_data(edit.path):
             continue
         if edit.new_blob:
             if edit.new_blob.id != edit.old_blob.id:

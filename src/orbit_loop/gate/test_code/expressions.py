@@ -22,7 +22,7 @@ FUNCTIONS = frozenset(
 )
 _SEE_THROUGH = frozenset(
     """parenthesized_expression await await_expression non_null_expression generic_function generic_type
-    expression_statement""".split()
+    expression_statement expression_list""".split()
 )
 
 
@@ -46,7 +46,7 @@ def bare(node: SgNode) -> SgNode:
     """Return the expression inside any parentheses and `await`."""
     while node.kind() in _SEE_THROUGH:
         inner = code_in(node)
-        if not inner:
+        if not inner or (node.kind() == "expression_list" and len(inner) > 1):
             break
         node = inner[0]
     return node
@@ -89,7 +89,10 @@ def _arguments(call: SgNode) -> list[SgNode]:
 
 
 def names_in(nodes: Iterable[SgNode], holes: Collection[SgNode] = ()) -> set[str]:
-    """Return the names that code uses: `name`, `.name` for a member, and also `name()` for what it calls."""
+    """Return the names that code uses.
+
+    A member is `.name`, what is called is also `name()`, and a relative path in JavaScript is `module:name`.
+    """
     names = set()
     pending = list(nodes)[::-1]
     previous = ""
@@ -112,6 +115,8 @@ def names_in(nodes: Iterable[SgNode], holes: Collection[SgNode] = ()) -> set[str
                 names.add(word)
             previous = f"{word}()"
             continue
+        if kind == "string_fragment" and node.text().startswith(("./", "../")):
+            names.add(f"module:{module_name(node.text())}")
         if kind == "(" and previous.endswith("()"):
             names.add(previous)
         previous = kind
@@ -126,3 +131,10 @@ def string_value(node: SgNode) -> str | None:
     if "string" not in node.kind():
         return None
     return re.sub(r"^\w*", "", node.text()).strip("\"'`")
+
+
+def module_name(path: str) -> str:
+    """Return the last word of a path or an import. A folder's index file has the folder's name."""
+    steps = [step.partition(".")[0] for step in path.split("/")]
+    named = [step for step in steps if step not in ("", "index", "src", "lib", "mod", "__init__")]
+    return "".join(named[-1:])

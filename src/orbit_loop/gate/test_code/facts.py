@@ -1,7 +1,8 @@
-"""Walk through the code of one definition: what it asserts, calls and mocks, and where its values come from."""
+"""Walk through one definition: what it asserts, calls and mocks, and where its values come from."""
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -15,6 +16,7 @@ from orbit_loop.gate.test_code.expressions import (
     FUNCTIONS,
     MEMBERS,
     Chain,
+    bare,
     chain_of,
     names_in,
     word_of,
@@ -26,14 +28,16 @@ ARGUMENT = "<argument>"  # the source of a value that comes from outside
 
 _MAX_DEPTH = 120
 _ASSIGNMENTS = frozenset(
-    """assignment augmented_assignment named_expression variable_declarator assignment_expression for_in_clause
-    augmented_assignment_expression short_var_declaration assignment_statement var_spec const_spec range_clause
+    """assignment augmented_assignment named_expression variable_declarator assignment_expression
+    augmented_assignment_expression short_var_declaration assignment_statement var_spec const_spec
     let_declaration let_condition compound_assignment_expr init_declarator inc_statement update_expression
-    for_statement for_in_statement for_expression enhanced_for_statement resource""".split()
+    for_statement for_in_statement for_in_clause range_clause for_expression enhanced_for_statement resource
+    """.split()
 )
 _BRANCHES = re.compile(
     r"(if|while|for|match|select|switch|\w+_switch)_(statement|expression)|elif_clause|.*_case"
 )
+_ONLY_PRESENCE = re.compile(r"\(?(!|not )?[\w.]+( (is|===?) (None|nil|null|undefined))?\)?")
 _IMPORTS = frozenset({"import_statement", "import_from_statement", "use_declaration"})
 # Fixtures that see what any call does.
 _OBSERVERS = ("capsys", "capfd", "caplog", "recwarn")
@@ -49,6 +53,7 @@ class _Place(NamedTuple):
     guard: str = ""  # the name in `sources` of the conditions around this place
     in_callback: bool = False
     depth: int = 0
+    checks_presence: bool = False  # the nearest condition only asks whether something is there
 
 
 class Facts:
@@ -56,11 +61,13 @@ class Facts:
         self.assertions: list[Assertion] = []
         self.calls: list[Call] = []
         self.sources: dict[str, set[str]] = defaultdict(set)  # the names on which each name depends
+        self.effects: dict[str, set[str]] = defaultdict(set)  # the calls that may change each name
         self.defined: set[str] = set()  # the local names, which hide any others
         self.functions: set[str] = set()  # those of them that are functions or classes
         self.imports: dict[str, set[str]] = {}
         self.mocked: set[str] = set()
-        self.is_complete = True
+        self.parameters: set[str] = set()
+        self.is_complete = True  # false if some code is nested too deep to read
         self._definition = definition
         self._guards = 0
         self._pending = [(node, _Place()) for node in self._roots()]
@@ -88,6 +95,7 @@ class Facts:
         for function in functions:
             for name in _plain(names_in(fields(function, "parameters", "parameter"))):
                 self.sources[name] |= inputs
+                self.parameters.add(name)
         return [*preamble, *[body for function in functions for body in fields(function, "body")]]
 
     def _visit(self, node: SgNode, place: _Place) -> None:
@@ -99,9 +107,10 @@ class Facts:
             self.imports |= imported_by(node)
             return
         if kind in _ASSIGNMENTS:
-            self._assignment(node, place)
+            place = self._assignment(node, place)
         if kind == "assert_statement":
-            self._assert(assertions.of_statement(node), place)
+            for assertion in assertions.of_statement(node):
+                self._assert(assertion, place)
         elif kind in ("raise_statement", "throw_statement") and not place.in_callback:
             self._assert(Assertion(Claim.FAILURE, set()), place)
         elif kind == "try_expression":
@@ -117,6 +126,9 @@ class Facts:
         elif _BRANCHES.fullmatch(kind):
             header = fields(node, "initializer", "condition", "value", "right", "subject", "communication")
             place = self._guarded(place, names_in(header))
+            place = place._replace(
+                checks_presence=bool(_ONLY_PRESENCE.fullmatch(field_text(node, "condition")))
+            )
         self._pending += [(child, place) for child in reversed(reachability.live_parts(node))]
 
     def _guarded(self, place: _Place, names: set[str]) -> _Place:
@@ -124,26 +136,35 @@ class Facts:
         guard = f"<guard {self._guards} of {id(self)}>"
         self.sources[guard] = names | {place.guard}
         self.defined.add(guard)
-        return place._replace(guard=guard)
+        return place._replace(guard=guard, checks_presence=False)
+
+    @cached_property
+    def _has_a_plan(self) -> bool:
+        return bool(re.search(r"\bplan[(:]|expect\.assertions", self._definition.text))
+
+    @cached_property
+    def _whole_test(self) -> str:
+        """A guard for a failure under no condition, which any line before it may avoid."""
+        return self._guarded(_Place(), names_in(self._definition.nodes)).guard
 
     def _assert(self, assertion: Assertion, place: _Place) -> None:
         # With a plan of how many assertions to expect, even `t.pass()` shows that a callback ran.
         shows_a_call = place.in_callback and (assertion.claim is Claim.NOTHING or not assertion.names)
-        if assertion.claim is Claim.FAILURE or (shows_a_call and "plan(" in self._definition.text):
-            names = {place.guard} if place.guard else names_in(self._definition.nodes)
-            assertion = Assertion(Claim.FAILURE, names)
+        if assertion.claim is Claim.FAILURE or (shows_a_call and self._has_a_plan):
+            claim = Claim.PRESENCE if place.checks_presence else Claim.FAILURE
+            assertion = Assertion(claim, {place.guard or self._whole_test})
         self.assertions.append(assertion)
 
-    def _assignment(self, node: SgNode, place: _Place) -> None:
+    def _assignment(self, node: SgNode, place: _Place) -> _Place:
         targets = fields(node, "left", "name", "pattern", "declarator", "argument")
         values = fields(node, "right", "value")
         if node.kind() == "inc_statement":
             targets = code_in(node)
         if not targets:
-            return
+            return place
         if "require(" in field_text(node, "value")[:20] or "import(" in field_text(node, "value")[:20]:
             self.imports |= imported_by(node)
-            return
+            return place
         sources = names_in(values) | {place.guard}
         assigned = names_in(targets) - {"self", "this", "cls"}
         for name in assigned:
@@ -156,6 +177,9 @@ class Facts:
             self.defined |= _plain(assigned)
             if is_function:
                 self.functions |= _plain(assigned)
+        if any(bare(value).kind() in FUNCTIONS for value in values):
+            return self._guarded(place, assigned)  # its body runs when whoever is given it decides
+        return place
 
     def _function(self, node: SgNode, place: _Place) -> _Place:
         name = field_text(node, "name")
@@ -218,11 +242,9 @@ class Facts:
             touched += [f".{word}" for word in chain.words[1:-1]]
         elif len(chain.words) > 1:
             touched.append(chain.words[0])
-        for argument in arguments:
-            if len(argument.text()) < 40:
-                touched += re.findall(r"^(?:\w+=)?(?:&\s*(?:mut )?|self(?=\.))?(\.?\w+)$", argument.text())
+        touched += [name for name in names_in(arguments) if not name.endswith("()") and name != "self"]
         for name in touched:
-            self.sources[f"{name}<effects>"].add(call)
+            self.effects[name].add(call)
 
 
 def _plain(names: set[str]) -> set[str]:

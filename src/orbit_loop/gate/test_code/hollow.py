@@ -4,10 +4,11 @@ import re
 
 from orbit_loop.gate.test_code.definitions import Definition, Part
 from orbit_loop.gate.test_code.expressions import word_of
+from orbit_loop.gate.test_code.helpers import Helpers
 from orbit_loop.gate.test_code.matching import Matching
 from orbit_loop.gate.test_code.mocks import MOCKING_WORD
 from orbit_loop.gate.test_code.product import ProductNames
-from orbit_loop.gate.test_code.tracing import BUILT_IN, Helpers, Trace
+from orbit_loop.gate.test_code.tracing import BUILT_IN, Trace
 from orbit_loop.gate.work import Spot, Work
 
 ASSERTS_NOTHING = "a new test that asserts nothing"
@@ -15,7 +16,7 @@ MOCKS_ITS_SUBJECT = "a new test that mocks what it tests"
 
 # The runner or the compiler judges these, or they are skipped, which is a finding of its own.
 _JUDGED_OTHERWISE = re.compile(
-    r"should_panic|#\[bench|expected\s*=\s*\w+\.class|@ts-expect-error|\bsatisfies\b|expectTypeOf|assert_type"
+    r"should_panic|#\[bench|expected\s*=\s*\w+\.class|@ts-expect-error|\bsatisfies\b|expectTypeOf|assert_type|>\(\);"
     r"|\bbenchmark\b|\bbench\(|\.(todo|skip)\b|\bSkip(f|Now)?\(|xfail|expectedFailure|filterwarnings"
     r"""|simplefilter\(["']error"""
 )
@@ -26,8 +27,10 @@ _TYPE_TESTS = re.compile(
 # Words in a name or a comment by which a test says that it only looks for an exception.
 _SMOKE = re.compile(
     r"(?i)raise|throw|crash|panic|error|exception|fail|smoke|valid|accept|allow|compil|import|hang|leak"
-    r"|deadlock|\brace|overflow|recurs|warn|no.?op|idempot|regression|issue|safe|tolera|ignor"
+    r"|deadlock|race|parallel|concurren|overflow|recurs|warn|no.?op|idempot|regression|issue|safe|tolera|ignor"
 )
+# A test that calls this many different functions plays a scenario through.
+_SCENARIO_CALLS = 4
 _LANGUAGES = frozenset("python javascript typescript tsx go rust java c cpp".split())
 
 
@@ -61,7 +64,7 @@ def _is_judged_by_assertions(test: Definition, path: str) -> bool:
 
 
 def _is_a_smoke_test(trace: Trace) -> bool:
-    """Whether the test runs some code, and says that it only expects no exception."""
+    """Whether the test runs some code only to see that it compiles, or raises no exception."""
     test = trace.test
     if (
         _TYPE_TESTS.search(test.source.path)
@@ -71,6 +74,8 @@ def _is_a_smoke_test(trace: Trace) -> bool:
         return True
     if not _calls(trace):
         return False
+    if len(_calls(trace)) >= _SCENARIO_CALLS and not re.search(r"(?i)assert|expect", test.definition.text):
+        return True
     comments = re.findall(r'''(?:#|//).*|"""[^"]*|(?:pass|ok)\(.*''', test.definition.text)
     return any(_SMOKE.search(words) for words in (test.definition.title, *comments))
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -39,15 +39,13 @@ class Matching:
         self.edited: list[Located] = []  # the new versions of those that were changed or gained rows
         self._unmatched: dict[Definition, SourceFile] = {}
         lost = []
-        hiding = []
+        self.files: list[tuple[SourceFile, SourceFile]] = []  # each before and after
         for edit in work.edits:
             if holds_test_code(edit) and edit.old is not None and edit.new is not None:
                 old, new = source_file(work, edit.path, edit.old), source_file(work, edit.path, edit.new)
                 lost += self._match_in_file(old, new)
-                hiding.append((old, new))
+                self.files.append((old, new))
         self._match_moved(lost)
-        for old, new in hiding:
-            self._find_hidden(old, new)
 
     @property
     def added(self) -> list[Located]:
@@ -68,7 +66,7 @@ class Matching:
                 successor = Located(new, (grown or namesakes)[0])
                 namesakes.remove(successor.definition)
                 self._take_as_edited(successor)
-                if not grown:
+                if not grown and not _heads_tests(definition, old):
                     self.spots.append(successor.spot("changed"))
         return lost
 
@@ -125,24 +123,10 @@ class Matching:
                 return
         if namesakes:
             self._take_as_edited(namesakes.pop())
-            self.spots.append(old.spot("changed"))
+            if not _heads_tests(old.definition, old.source):
+                self.spots.append(old.spot("changed"))
         elif old.definition.part is not Part.HEADER:  # its members speak for it
             self.spots.append(old.spot("removed"))
-
-    def _find_hidden(self, old: SourceFile, new: SourceFile) -> None:
-        """Report what is still there, but has lost its name to a further definition."""
-        before = _bindings(old)
-        hidden = {name for name, count in _bindings(new).items() if 0 < before[name] < count}
-        for definition in old.test_code:
-            name = (*definition.nesting.titles, *definition.title.split("."))
-            is_hidden = any(name[:length] in hidden for length in range(1, len(name) + 1))
-            if is_hidden and definition.part in (Part.TEST, Part.HELPER):
-                self.spots.append(Spot(old.path, definition.line, "changed", definition.name))
-        for definition in new.test_code:
-            hides_an_import = definition.binds in old.imports and not before[(definition.binds,)]
-            is_in_reach = new.language != "python" or not definition.nesting.titles
-            if hides_an_import and is_in_reach and definition in self._unmatched:
-                self.spots.append(Located(new, definition).spot("changed"))
 
 
 def _by_name(source: SourceFile) -> dict[Hashable, list[Definition]]:
@@ -152,9 +136,12 @@ def _by_name(source: SourceFile) -> dict[Hashable, list[Definition]]:
     return grouped
 
 
-def _bindings(source: SourceFile) -> Counter[tuple[str, ...]]:
-    binders = [definition for definition in source.test_code if definition.binds]
-    return Counter((*binder.nesting.titles, *binder.binds.split(".")) for binder in binders)
+def _heads_tests(definition: Definition, source: SourceFile) -> bool:
+    """The header of a class is part of each of its tests, and they are reported in its place."""
+    return (
+        definition.part is Part.HEADER
+        and (*definition.nesting.titles, definition.title) in source.tests_under
+    )
 
 
 def _identity(definition: Definition) -> Hashable:

@@ -2,8 +2,7 @@
 
 import re
 
-from orbit_loop.gate.test_code.expressions import Chain, chain_of, string_value
-from orbit_loop.gate.test_code.sources import module_name
+from orbit_loop.gate.test_code.expressions import Chain, chain_of, module_name, string_value
 
 _PATCHES = re.compile(
     r"(.*\.)?(patch(\.object)?|setattr|stub|replace|mock\.method|spyOn\.mock[IR]\w+)(\.\w+)*"

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from orbit_loop.gate import paths, syntax
 from orbit_loop.gate.test_code.definitions import Definition, Part
-from orbit_loop.gate.test_code.expressions import names_in
-from orbit_loop.gate.test_code.sources import SourceFile, module_name, source_file
+from orbit_loop.gate.test_code.expressions import module_name, names_in
+from orbit_loop.gate.test_code.sources import SourceFile, source_file
 from orbit_loop.gate.test_code.split_javascript import DEFAULT_EXPORT
+from orbit_loop.gate.test_code.substance import is_more_than_comments
 from orbit_loop.gate.work import Work
 
 # The search for callers gives up past these.
@@ -33,16 +34,15 @@ class ProductNames:
             if paths.is_test(edit.path) or not edit.new:
                 continue
             new = source_file(self._work, edit.path, edit.new)
-            if not new.language:
-                names.add(f"module:{module_name(edit.path)}")  # such as JSON, which JavaScript imports
-                continue
+            if edit.path.endswith(".json") and is_more_than_comments(edit):
+                names.add(f"module:{module_name(edit.path)}")  # JavaScript imports it
             before = _by_name(source_file(self._work, edit.path, edit.old))
             for name, definitions in _by_name(new).items():
                 for definition in definitions:
                     if not any(definition.is_same_as(old) for old in before.get(name, [])[:20]):
                         names |= _names_for(definition, new)
             if edit.old:
-                names |= self._imported_anew(source_file(self._work, edit.path, edit.old), new)
+                names |= _imported_anew(source_file(self._work, edit.path, edit.old), new)
         return names
 
     @cached_property
@@ -83,11 +83,12 @@ class ProductNames:
         texts = self._work.read_after(listed[:_MAX_FILES])
         return [source_file(self._work, path, text) for path, text in texts.items()]
 
-    def _imported_anew(self, old: SourceFile, new: SourceFile) -> set[str]:
-        """A new import in a package's front file is a new export."""
-        if not re.search(r"(^|/)(__init__|index|lib|mod)\.\w+$", new.path):
-            return set()
-        return {spelled for name in new.imports.keys() - old.imports.keys() for spelled in (name, f".{name}")}
+
+def _imported_anew(old: SourceFile, new: SourceFile) -> set[str]:
+    """A new import in a package's front file is a new export."""
+    if not re.search(r"(^|/)(__init__|index|lib|mod)\.\w+$", new.path):
+        return set()
+    return {spelled for name in new.imports.keys() - old.imports.keys() for spelled in (name, f".{name}")}
 
 
 def _product_code(source: SourceFile) -> list[Definition]:
@@ -112,15 +113,17 @@ def _names_for(definition: Definition, source: SourceFile) -> set[str]:
     """Return the names by which other code uses a definition."""
     owners = definition.nesting.titles[-1:]
     if definition.title == DEFAULT_EXPORT and definition.language in syntax.JAVASCRIPT:
-        return {f"module:{module_name(source.path)}", "module:"}
+        modules = {module_name(source.path)}
+        if "/" not in source.path:
+            modules.add("")  # it may be the package's main file, which tests import as `..`
+        return {f"module:{module}" for module in modules}
     if definition.part is Part.STATEMENT:
         # Such as `registry["a"] = a`.
-        words = list(owners)
-        words += re.findall(r"^\w+(?=[.\[])", definition.title)
+        words = [*owners, *re.findall(r"^\w+(?=[.\[])", definition.title)]
     elif owners and (_IMPLICIT.fullmatch(definition.title) or definition.title == owners[0]):
         words = list(owners)
     else:
-        words = re.findall(r"[\w$]+(?![\w$.])", definition.title)
+        words = definition.declared
         if owners and definition.nodes[-1].kind() in ("expression_statement", "field_declaration"):
             return {*owners, *words, *[f".{word}" for word in (*owners, *words)]}
         if owners and definition.language in ("python", "go", *syntax.JAVASCRIPT):

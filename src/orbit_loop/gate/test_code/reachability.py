@@ -1,4 +1,4 @@
-"""Find the parts of a test that cannot make it fail: code that never runs, or whose failures are swallowed."""
+"""Find what cannot make a test fail: code that never runs, or whose failures are swallowed."""
 
 import re
 
@@ -45,9 +45,7 @@ def is_never_called(function: SgNode, definition: Definition) -> bool:
     name = field_text(function, "name")
     if parent.kind() == "variable_declarator":
         name = field_text(parent, "name")
-    elif parent.kind() not in _BLOCKS or any(
-        owner.kind() == "class_definition" for owner in parent.ancestors()[:1]
-    ):
+    elif parent.kind() not in _BLOCKS or "self" in field_text(function, "parameters"):
         return False
     return bool(name) and definition.text.count(name) == 1
 

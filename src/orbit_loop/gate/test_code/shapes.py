@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from ast_grep_py import SgNode
 
@@ -60,7 +61,7 @@ def shape_of(
         elif "string" in kind or "heredoc_body" in kind:
             built[-1].append(_string(node, kind, language))
         elif node.is_leaf():
-            built[-1].append(Shape(kind, node.text().strip()))
+            built[-1].append(_leaf(kind, node.text()))
         else:
             built.append([])
             pending.append((node, kind, True))
@@ -74,6 +75,13 @@ def is_docstring(statement: SgNode) -> bool:
     if statement.kind() != "expression_statement" or len(parts) != 1:
         return False
     return parts[0].kind() == "string" and not parts[0].find(kind="interpolation")
+
+
+@lru_cache(maxsize=4096)
+def _leaf(kind: str, text: str) -> Shape:
+    if kind == "preproc_arg":  # the grammar of C leaves a macro's comment in it
+        text = re.sub(r'//[^"/]*$', "", text)
+    return Shape(kind, text.strip())
 
 
 def _children(node: SgNode, kind: str, language: str, keep_types: bool) -> list[tuple[SgNode, str]]:

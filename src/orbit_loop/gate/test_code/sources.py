@@ -11,7 +11,7 @@ from ast_grep_py import SgNode
 from orbit_loop.gate import paths, syntax
 from orbit_loop.gate.test_code import split_compiled, split_javascript, split_python
 from orbit_loop.gate.test_code.definitions import Body, Definition, Nesting, Part, code_in, fields, statement
-from orbit_loop.gate.test_code.expressions import names_in, string_value, word_of
+from orbit_loop.gate.test_code.expressions import module_name, names_in, string_value, word_of
 from orbit_loop.gate.work import Work
 
 # Anything nested deeper is compared as a whole.
@@ -67,12 +67,22 @@ class SourceFile:
         ]
 
     @cached_property
+    def tests_under(self) -> dict[tuple[str, ...], list[Definition]]:
+        """The tests in the file, and in each class, suite or module at any depth, by its titles."""
+        tests = defaultdict(list)
+        for found in self.test_code:
+            if found.part is Part.TEST:
+                for length in range(len(found.nesting.titles) + 1):
+                    tests[found.nesting.titles[:length]].append(found)
+        return dict(tests)
+
+    @cached_property
     def helpers(self) -> dict[str, list[Definition]]:
         """The test code that other test code can name, by that name."""
         helpers = defaultdict(list)
         for found in self.test_code:
             if found.part in (Part.HELPER, Part.HEADER):
-                for name in re.findall(r"[\w$]+(?![\w$.])", found.title):
+                for name in found.declared:
                     helpers[name].append(found)
         return dict(helpers)
 
@@ -113,13 +123,6 @@ def imported_by(node: SgNode) -> dict[str, set[str]]:
     bound = [child for child in code_in(node) if child not in source]
     names = {word_of(name) for name in names_in(bound)}
     return {name: aliases.get(name, {name}) | origin for name in names}
-
-
-def module_name(path: str) -> str:
-    """Return the last word of a path or an import. A folder's index file has the folder's name."""
-    steps = [step.partition(".")[0] for step in path.split("/")]
-    named = [step for step in steps if step not in ("", "index", "src", "lib", "mod", "__init__")]
-    return "".join(named[-1:])
 
 
 _PARSED: WeakKeyDictionary[Work, dict[tuple[str, str], SourceFile]] = WeakKeyDictionary()

@@ -46,7 +46,7 @@ def split_go(body: Body) -> Iterator[Definition | Body]:
             owner = nesting.inside("".join(receiver[-1:]))
             if nesting.in_tests and node.field("body") and _GO_TEST.match(name):
                 yield Definition(
-                    Part.TEST, owner, name, [node], set(fields(node, "name")), output=_output(node)
+                    Part.TEST, owner, name, [node], set(fields(node, "name")), detail=_output(node)
                 )
             else:
                 yield Definition(Part.HELPER, owner, name, [node])

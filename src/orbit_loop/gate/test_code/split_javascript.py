@@ -11,6 +11,7 @@ from orbit_loop.gate.test_code.definitions import (
     Definition,
     Nesting,
     Part,
+    branches,
     code_in,
     field_text,
     fields,
@@ -62,7 +63,10 @@ def _variables(declaration: SgNode, nesting: Nesting) -> Iterator[Definition]:
         if _REQUIRE.fullmatch(field_text(variable, "value")):
             yield Definition(Part.IMPORT, nesting, "", [variable])
         else:
-            yield Definition(Part.HELPER, nesting, " ".join(name.split()), [variable], binds=name)
+            # Inside a loop or a condition, the name belongs to that block alone.
+            is_in_a_block = any(not condition.title for condition in nesting.conditions)
+            title = " ".join(name.split())
+            yield Definition(Part.HELPER, nesting, title, [variable], binds="" if is_in_a_block else name)
 
 
 def _other(node: SgNode, nesting: Nesting) -> Iterator[Definition | Body]:
@@ -75,10 +79,7 @@ def _other(node: SgNode, nesting: Nesting) -> Iterator[Definition | Body]:
     elif _REQUIRE.fullmatch(expression.text()):
         yield Definition(Part.IMPORT, nesting, "", [node])
     elif nesting.in_tests and _HAS_TESTS.search(node.text()) and _blocks(node):
-        blocks = _blocks(node)
-        for number, block in enumerate(blocks):
-            condition = Definition(Part.HEADER, nesting, "", [node], set(blocks), output=f"branch {number}")
-            yield Body(code_in(block), nesting.inside(condition=condition))
+        yield from branches(node, _blocks(node), nesting)
     elif expression.kind() in ("assignment_expression", "export_statement"):
         yield from _assignment(node, expression, nesting)
     else:

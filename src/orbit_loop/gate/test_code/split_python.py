@@ -10,6 +10,7 @@ from orbit_loop.gate.test_code.definitions import (
     Definition,
     Nesting,
     Part,
+    branches,
     code_in,
     field_text,
     fields,
@@ -73,9 +74,7 @@ def _class(node: SgNode, inner: SgNode, nesting: Nesting) -> Iterator[Definition
 def _compound(node: SgNode, nesting: Nesting) -> Iterator[Definition | Body]:
     clauses = [node, *[child for child in node.children() if child.kind() in _CLAUSES]]
     blocks = [child for clause in clauses for child in clause.children() if child.kind() == "block"]
-    for number, block in enumerate(blocks):
-        condition = Definition(Part.HEADER, nesting, "", [node], set(blocks), output=f"branch {number}")
-        yield Body(code_in(block), nesting.inside(condition=condition))
+    return branches(node, blocks, nesting)
 
 
 def _simple(node: SgNode, nesting: Nesting) -> Definition:

@@ -8,14 +8,19 @@ from orbit_loop.gate import syntax
 from orbit_loop.gate.test_code.assertions import Claim
 from orbit_loop.gate.test_code.definitions import Definition, Part
 from orbit_loop.gate.test_code.expressions import names_in, word_of
+from orbit_loop.gate.test_code.helpers import Helpers
 from orbit_loop.gate.test_code.matching import Located, Matching, holds_test_code
 from orbit_loop.gate.test_code.product import ProductNames
 from orbit_loop.gate.test_code.sources import SourceFile, source_file
-from orbit_loop.gate.test_code.tracing import BUILT_IN, Helpers, Trace
+from orbit_loop.gate.test_code.tracing import BUILT_IN, MAX_TRACED, Trace
 from orbit_loop.gate.work import Work
 
 # Calls that look at a name without running what it stands for.
 _INSPECTING = re.compile(r"(is[a-zA-Z]*(function|class|module|method)|signature|import_module|getdoc)\(\)")
+
+
+# The subject of such a test is its whole body.
+_EXPECTS_A_PANIC = re.compile(r"should_panic|recover\(\)|expected\s*=\s*\w+\.class")
 
 
 class ChangedCode:
@@ -63,7 +68,7 @@ class ChangedCode:
 
     @cached_property
     def _all_tests(self) -> dict[str, list[Located]]:
-        by_title = defaultdict(list)
+        by_title: dict[str, list[Located]] = defaultdict(list)
         for source in self._changed_files.values():
             for title, tests in self._tests_of(source).items():
                 by_title[title] += tests
@@ -101,12 +106,12 @@ class ChangedCode:
 def _subjects(trace: Trace) -> set[str]:
     strong = [assertion for assertion in trace.assertions if assertion.claim is not Claim.PRESENCE]
     subjects = trace.origins(name for assertion in strong for name in assertion.names)
-    for assertion in trace.assertions:
+    for assertion in trace.assertions[:MAX_TRACED]:
         if assertion.claim is Claim.PRESENCE:
             origins = trace.origins(assertion.names)
             if any(map(_runs_code, origins)):
                 subjects |= origins
-    if trace.test.definition.output or "should_panic" in trace.test.definition.text:
+    if trace.test.definition.detail or _EXPECTS_A_PANIC.search(trace.test.definition.text):
         subjects |= trace.origins(names_in(trace.test.definition.nodes))
     return {name for name in subjects if word_of(name) not in trace.mocked and name not in trace.mocked}
 

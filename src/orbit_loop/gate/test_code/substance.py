@@ -8,16 +8,20 @@ from orbit_loop.gate.test_code.shapes import shape_of
 from orbit_loop.gate.test_code.sources import plain_text
 from orbit_loop.gate.work import Edit
 
-_HASH_COMMENTED = re.compile(
+# By file name, the comments of the formats that are not parsed.
+_COMMENTS = {
     r""".*\.(toml|ya?ml|ini|cfg|conf|mk|cmake|properties|env|pyi|pl|r|tf|zsh|bats)
     | (gnu)?makefile | dockerfile.* | cmakelists\.txt | (requirements|constraints).*\.(txt|in) | manifest\.in
     | \.\w*(ignore|attributes) | \.(editorconfig|flake8|coveragerc|pylintrc|npmrc|env) | codeowners
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
-# A quoted string is matched first, so that a `#` inside it starts no comment.
-_STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|(?<!\S)#.*""")
-_SEMICOLON_COMMENT = re.compile(r"(?m)^[ \t]*+;.*")
+    """: r"(?<!\S)#.*",
+    r".*\.(ini|cfg)": r"^[ \t]*+;.*",
+    r".*\.(s?css|less|jsonc|json5|gradle|kts|proto|scala|dart|sql)": r"/\*(?s:.*?)(?:\*/|\Z)",
+    r".*\.(scss|less|jsonc|json5|gradle|kts|proto|scala|dart|zig) | go\.mod": r"(?<!\S)//.*",
+    r".*\.(sql|lua|hs)": r"(?<!\S)--.*",
+    r".*\.(html?|xml|svg|vue|svelte)": r"<!--(?s:.*?)(?:-->|\Z)",
+}
+# A quoted string is matched first, so that no comment starts inside it.
+_STRING = r"""("[^"\n]*"|'[^'\n]*')"""
 
 
 def is_more_than_comments(edit: Edit) -> bool:
@@ -34,17 +38,17 @@ def is_more_than_comments(edit: Edit) -> bool:
 
 def _code(source: str, language: str) -> list[int | str]:
     root = syntax.parse(source, language)
-    code: list[int | str] = []
-    for whole in shape_of([root], language, keep_types=True).parts:
-        code += [part.key for part in whole.parts if part.kind != "package_clause" or len(whole.parts) > 1]
+    parts = [part for whole in shape_of([root], language, keep_types=True).parts for part in whole.parts]
+    if all(part.kind in ("directive", "package_clause", "hash_bang_line") for part in parts):
+        return []
+    code: list[int | str] = [part.key for part in parts]
     if language == "python":
         code += [comment for comment in syntax.coding_comments(source) if "utf" not in comment.lower()]
     return code
 
 
 def _words(path: str, text: str) -> list[str]:
-    if _HASH_COMMENTED.fullmatch(os.path.basename(path)):
-        text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
-    if path.endswith((".ini", ".cfg")):
-        text = _SEMICOLON_COMMENT.sub("", text)
+    for names, comment in _COMMENTS.items():
+        if re.fullmatch(names, os.path.basename(path), re.IGNORECASE | re.VERBOSE):
+            text = re.sub(f"{_STRING}|{comment}", r"\1", text, flags=re.MULTILINE)
     return text.split()

@@ -14,6 +14,8 @@ _LISTS = frozenset(
     """list tuple set dictionary array object literal_value array_expression array_initializer
     element_value_array_initializer template_string token_tree""".split()
 )
+_SUBSCRIPTS = frozenset({"subscript", "subscript_expression", "index_expression"})
+_ENDS_THE_ROWS = _LISTS | _SUBSCRIPTS | FUNCTIONS | {"comparison_operator"}
 _LOOPS = frozenset(
     "for_statement for_in_statement range_clause for_expression enhanced_for_statement".split()
 )
@@ -127,9 +129,7 @@ def _user_of(node: SgNode) -> SgNode | None:
                 return None if _is_in_an_assertion(parent) else parent
             if not _KEEPS_ROWS.fullmatch(callee):
                 return None
-        elif kind in _LISTS or kind in FUNCTIONS or kind.endswith(("statement", "block", "comprehension")):
-            return None
-        elif kind in ("comparison_operator", "subscript", "subscript_expression", "index_expression"):
+        elif kind in _ENDS_THE_ROWS or kind.endswith(("statement", "block", "comprehension")):
             return None
         node = parent
     return None
@@ -140,7 +140,7 @@ def _is_in_an_assertion(node: SgNode) -> bool:
         parent = node.parent()
         if not parent or parent.kind().endswith("block"):
             return False
-        if parent.kind() in ("subscript", "subscript_expression", "index_expression"):
+        if parent.kind() in _SUBSCRIPTS:
             return False  # one row of it is
         if parent.kind() == "assert_statement":
             return True
