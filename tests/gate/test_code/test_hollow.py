@@ -115,3 +115,8 @@ def test_a_copy_of_the_new_function_in_the_test_file_is_a_mock(work_of):
     after = {"calc.py": function, "test_a.py": f"{function}def test_it():\n    assert add(1, 2) == 3\n"}
     spots = hollow_tests(work_of({}, after))
     assert [str(spot) for spot in spots] == [f"test_a.py:3: {MOCKS_ITS_SUBJECT}: test_it"]
+
+
+def test_a_bare_call_is_a_smoke_test_only_beside_tests_that_assert(work_of):
+    tests = "def test_a(): add(1, 2)\ndef test_b(): pass\ndef test_c(): assert add(1, 2) == 3\n"
+    assert [spot.text for spot in hollow_tests(work_of({}, {"test_a.py": tests}))] == ["test_b"]

@@ -84,6 +84,11 @@ def test_an_assertion_that_depends_on_changed_code_counts(work_of, body):
         "assert Calc().add() == 1",
         "assert new_thing() == new_thing()",
         "assert new_thing() or True",
+        "assert new_thing is calc.new_thing",
+        "n = 1\nnew_thing(n)\nassert n == 1",
+        "n = new_thing()\nassert n is None or n is not None",
+        "expected = new_thing()\nassert new_thing() == expected",
+        "f = new_thing\nself.assertTrue(callable(f))",
         "new_thing = 2\nassert new_thing == 2",
         "assert_fine(new_thing())",
         "return\nassert new_thing() == 2",
@@ -166,3 +171,11 @@ def test_a_test_is_found_by_the_name_that_its_runner_reports(work_of, language):
     before, after, path, tests, suite, asserting, others = PROJECTS[language]
     code = ChangedCode(work_of(before, after | {path: tests}))
     assert [name for name in asserting + others if code.is_asserted_by(suite, name)] == asserting
+
+
+@pytest.mark.parametrize(("subject", "expected"), [("main()", True), ("old()", False)])
+def test_a_default_export_is_known_by_its_module(work_of, subject, expected):
+    old = "export function old() {}\n"
+    test = f"import main, {{ old }} from './calc';\ntest('a', () => {{ expect({subject}).toBe(1); }});"
+    work = work_of({"calc.js": old}, {"calc.js": old + "export default () => 1;", "a.test.js": test})
+    assert ChangedCode(work).is_asserted() == expected

@@ -33,7 +33,9 @@ _NOT_NULL = re.compile(r"(?i).*(not\.?(to\.?)?(be\.?)?(none|null|nil|undefined)|
 _ALWAYS_TRUE = re.compile(
     r"(?i)(true|1)(or|\|\|).*|.*(or|\|\|)(true|1)|len\([^=<>&|]*\)(>=0|>-1)|[^=<>&|]*\.(length|len\(\))>=0"
     r"|isinstance\(.*,object\)|(?P<any>.+)(ornot|\|\|!)(?P=any)"
+    r"|(?P<left>.+)(is|===?)(?P<right>.+)(or|\|\|)(?P=left)(isnot|!==?)(?P=right)"
 )
+_BINDS_AN_EXPECTATION = re.compile(r"(\w+ )?(expect|want)\w* ?:?=")
 _COMPARISON = re.compile(r"===?|<=|>=")
 _LOOKS_AT_A_NAME = re.compile(
     r"\b(callable|hasattr|getattr|dir|typeof|issubclass|isfunction|isclass|ismodule|isFunction|signature"
@@ -44,7 +46,7 @@ _COMPARES_A_VALUE = re.compile(r"[=<>]|\b(in|is)\b")
 _WITH_NULL = re.compile(r"(is\s+not|!==?)\s*(None|null|nil|undefined)\b")
 _NULL = re.compile(r"None|null|nil|undefined")
 _FALSE = re.compile(r"(?i)false|0|!true|nottrue")
-_LONGEST_TAUTOLOGY = 300
+_LONGEST_TAUTOLOGY = 160
 
 
 class Claim(Enum):
@@ -67,7 +69,7 @@ def of_statement(node: SgNode) -> Iterator[Assertion]:
         condition = bare(pending.pop())
         if field_text(condition, "operator") in ("and", "&&"):
             pending += fields(condition, "left", "right")
-        elif condition.kind() == "tuple":
+        elif condition.kind() == "tuple" or _compares_a_copy(condition.text().split("=="), node):
             yield Assertion(Claim.NOTHING, set())
         else:
             yield Assertion(_claim_of_condition(condition.text()), names_in([condition]))
@@ -133,7 +135,18 @@ def _of_matcher(chain: Chain, node: SgNode, language: str) -> Assertion:
         helper = last
     if not _is_an_assertion_library(chain.words[0]) and not _TESTER.search(chain.dotted):
         names |= names_in([node]) - {f"{word}()" for word in chain.words if _ASSERTING.fullmatch(word)}
+    if _EQUALITY.fullmatch(chain.dotted) and _compares_a_copy(texts, node.parent() or node):
+        return Assertion(Claim.NOTHING, names)
     return Assertion(_claim_of_matcher(chain, texts), names, helper)
+
+
+def _compares_a_copy(sides: list[str], statement: SgNode) -> bool:
+    """Whether this is `expected = f()`, and at once `assert f() == expected`."""
+    previous = statement.prev()
+    if len(sides) != 2 or not previous or not _BINDS_AN_EXPECTATION.match(previous.text()):
+        return False
+    assigned = re.sub(r"^(const|let|var) ", "", previous.text()).removesuffix(";").split("=", 1)
+    return {side.strip() for side in sides} == {side.strip(" :") for side in assigned}
 
 
 def _is_an_assertion_library(word: str) -> bool:
@@ -171,7 +184,7 @@ def _claim_of_condition(condition: str) -> Claim:
         return Claim.FAILURE
     if _ALWAYS_TRUE.fullmatch(tight) and not re.search(r"\wor(true|1)\b", condition.lower()):
         return Claim.NOTHING
-    if (len(sides) == 2 and sides[0] == sides[1]) or re.fullmatch(r"([\w.]+) is \1", condition):
+    if (len(sides) == 2 and sides[0] == sides[1]) or re.fullmatch(r"([\w.]+) is (\w+\.)?\1", condition):
         return Claim.NOTHING
     if _LOOKS_AT_A_NAME.search(condition) or not _COMPARES_A_VALUE.search(_WITH_NULL.sub("", condition)):
         return Claim.PRESENCE

@@ -16,7 +16,7 @@ _SEPARATORS = {"rust": "::"} | dict.fromkeys(syntax.JAVASCRIPT, " > ")
 _TITLE_LENGTH = 80
 
 
-class Part(Enum):
+class CodePart(Enum):
     TEST = auto()
     HELPER = auto()  # anything else with a name: a function, fixture, constant or type
     STATEMENT = auto()
@@ -48,7 +48,7 @@ class Body(NamedTuple):
 
 @dataclass(eq=False)
 class Definition:
-    part: Part
+    part: CodePart
     nesting: Nesting
     title: str
     nodes: Sequence[SgNode]
@@ -79,7 +79,7 @@ class Definition:
 
     @cached_property
     def conditions(self) -> list[Shape]:
-        if self.part is not Part.TEST:
+        if self.part is not CodePart.TEST:
             return []
         return [condition.shape for condition in self.nesting.conditions]
 
@@ -97,7 +97,7 @@ class Definition:
 def statement(node: SgNode, nesting: Nesting, binds: str = "") -> Definition:
     """A statement has no name, so its first words stand for one."""
     title = " ".join(node.text()[: _TITLE_LENGTH * 4].split())[:_TITLE_LENGTH]
-    return Definition(Part.STATEMENT, nesting, title, [node], binds=binds)
+    return Definition(CodePart.STATEMENT, nesting, title, [node], binds=binds)
 
 
 def field_text(node: SgNode, field: str) -> str:
@@ -119,5 +119,5 @@ def branches(node: SgNode, blocks: list[SgNode], nesting: Nesting) -> Iterator[B
     """Split the blocks of a loop or a condition. The rest of it is part of each test inside."""
     holes = set(blocks)
     for number, block in enumerate(blocks):
-        condition = Definition(Part.HEADER, nesting, "", [node], holes, detail=f"branch {number}")
+        condition = Definition(CodePart.HEADER, nesting, "", [node], holes, detail=f"branch {number}")
         yield Body(code_in(block), nesting.inside(condition=condition))

@@ -5,7 +5,7 @@ from collections import Counter
 
 from orbit_loop.gate import paths, syntax
 from orbit_loop.gate.test_code.data_files import changed_data, is_data
-from orbit_loop.gate.test_code.definitions import Part
+from orbit_loop.gate.test_code.definitions import CodePart
 from orbit_loop.gate.test_code.hiding import hidden_definitions
 from orbit_loop.gate.test_code.matching import Matching, holds_test_code
 from orbit_loop.gate.test_code.substance import is_more_than_comments
@@ -25,7 +25,7 @@ def changed_tests(work: Work) -> list[Spot]:
 
 
 def adds_tests(work: Work) -> bool:
-    if any(new.definition.part is Part.TEST for new in Matching(work).added):
+    if any(new.definition.part is CodePart.TEST for new in Matching(work).added):
         return True
     removed = {edit.old_blob.id for edit in work.edits if edit.old_blob and not edit.new_blob}
     for edit in work.edits:

@@ -10,7 +10,7 @@ from ast_grep_py import SgNode
 from orbit_loop.gate import syntax
 from orbit_loop.gate.test_code import assertions, reachability
 from orbit_loop.gate.test_code.assertions import Assertion, Claim
-from orbit_loop.gate.test_code.definitions import Definition, Part, code_in, field_text, fields
+from orbit_loop.gate.test_code.definitions import CodePart, Definition, code_in, field_text, fields
 from orbit_loop.gate.test_code.expressions import (
     CALLS,
     FUNCTIONS,
@@ -38,12 +38,14 @@ _BRANCHES = re.compile(
     r"(if|while|for|match|select|switch|\w+_switch)_(statement|expression)|elif_clause|.*_case"
 )
 _ONLY_PRESENCE = re.compile(r"\(?(!|not )?[\w.]+( (is|===?) (None|nil|null|undefined))?\)?")
+_SCALAR = re.compile("integer|float|number|string|true|false")
+_ONLY_LOOKS = re.compile("callable|hasattr|isinstance|issubclass|len|type|str|repr|dir|id")
 _IMPORTS = frozenset({"import_statement", "import_from_statement", "use_declaration"})
 # Fixtures that see what any call does.
 _OBSERVERS = ("capsys", "capfd", "caplog", "recwarn")
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     word: str
     node: SgNode
     is_assertion: bool
@@ -59,11 +61,12 @@ class _Place(NamedTuple):
 class Facts:
     def __init__(self, definition: Definition) -> None:
         self.assertions: list[Assertion] = []
-        self.calls: list[Call] = []
+        self.calls: list[CallSite] = []
         self.sources: dict[str, set[str]] = defaultdict(set)  # the names on which each name depends
         self.effects: dict[str, set[str]] = defaultdict(set)  # the calls that may change each name
         self.defined: set[str] = set()  # the local names, which hide any others
         self.functions: set[str] = set()  # those of them that are functions or classes
+        self.scalars: set[str] = set()  # those that hold a number or a string, which no call can change
         self.imports: dict[str, set[str]] = {}
         self.mocked: set[str] = set()
         self.parameters: set[str] = set()
@@ -85,7 +88,7 @@ class Facts:
         if inner.kind() in FUNCTIONS:
             functions = [inner]
             preamble += [child for child in node.children() if child.kind() in ("decorator", "modifiers")]
-        elif self._definition.part is Part.TEST and self._definition.language in syntax.JAVASCRIPT:
+        elif self._definition.part is CodePart.TEST and self._definition.language in syntax.JAVASCRIPT:
             arguments = chain_of(node).arguments
             functions = [argument for argument in arguments if argument.kind() in FUNCTIONS]
             preamble += [argument for argument in arguments if argument.kind() not in FUNCTIONS]
@@ -111,7 +114,7 @@ class Facts:
         if kind == "assert_statement":
             for assertion in assertions.of_statement(node):
                 self._assert(assertion, place)
-        elif kind in ("raise_statement", "throw_statement") and not place.in_callback:
+        elif kind in ("raise_statement", "throw_statement") and _raises_a_failure(node, place):
             self._assert(Assertion(Claim.FAILURE, set()), place)
         elif kind == "try_expression":
             self._assert(Assertion(Claim.PRESENCE, names_in([node])), place)
@@ -175,6 +178,11 @@ class Facts:
                 self.mocked.update(chain_of(targets[0]).words[-1:])
         elif not re.match("subscript|index", targets[0].kind()):
             self.defined |= _plain(assigned)
+            is_scalar = bool(values) and all(_SCALAR.fullmatch(value.kind()) for value in values)
+            if is_scalar and self._definition.language in ("python", *syntax.JAVASCRIPT):
+                self.scalars |= assigned
+            else:
+                self.scalars -= assigned
             if is_function:
                 self.functions |= _plain(assigned)
         if any(bare(value).kind() in FUNCTIONS for value in values):
@@ -218,7 +226,7 @@ class Facts:
         assertion = assertions.of_call(chain, node, self._definition.language)
         if assertion:
             self._assert(assertion, place)
-        self.calls += [Call(word, node, bool(assertion)) for word, _ in chain.calls]
+        self.calls += [CallSite(word, node, bool(assertion)) for word, _ in chain.calls]
         self.mocked |= mocked_by(chain)
         arguments = chain.arguments
         values = [argument for argument in arguments if argument.kind() not in FUNCTIONS]
@@ -229,7 +237,7 @@ class Facts:
             if chain.start:
                 used |= names_in([chain.start])
             inside = self._guarded(place, used)
-            if not assertion:
+            if not assertion and not _ONLY_LOOKS.fullmatch(chain.dotted):
                 self._side_effects(chain, values, inside.guard)
         if chain.start and chain.start != node:
             self._pending.append((chain.start, place))
@@ -245,6 +253,11 @@ class Facts:
         touched += [name for name in names_in(arguments) if not name.endswith("()") and name != "self"]
         for name in touched:
             self.effects[name].add(call)
+
+
+def _raises_a_failure(node: SgNode, place: _Place) -> bool:
+    """An exception in a callback, or under no condition, is more often the input of a test."""
+    return not place.in_callback and (bool(place.guard) or "Assert" in node.text())
 
 
 def _plain(names: set[str]) -> set[str]:

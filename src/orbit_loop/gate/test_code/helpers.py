@@ -7,7 +7,7 @@ from functools import cached_property
 
 from orbit_loop.gate import paths, syntax
 from orbit_loop.gate.test_code.assertions import Claim
-from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import module_name, names_in, word_of
 from orbit_loop.gate.test_code.facts import Facts
 from orbit_loop.gate.test_code.matching import Located
@@ -114,7 +114,7 @@ class Helpers:
                     found.append(path)
             found.sort(key=len, reverse=True)
         for definition in source.definitions:
-            if definition.part is Part.IMPORT or definition.text.startswith("mod "):
+            if definition.part is CodePart.IMPORT or definition.text.startswith("mod "):
                 for word in re.findall(r"[\w-]+", definition.text):
                     found += self._test_files.get(word, [])[:_MAX_NAMESAKES]
         if source.language in ("go", "java"):
@@ -123,6 +123,6 @@ class Helpers:
 
 
 def _runs_first(definition: Definition) -> bool:
-    if definition.part is Part.HELPER:
+    if definition.part is CodePart.HELPER:
         return bool(_SET_UP.match(definition.title) or re.search("@Before|autouse", definition.text[:100]))
-    return definition.part is Part.STATEMENT
+    return definition.part is CodePart.STATEMENT

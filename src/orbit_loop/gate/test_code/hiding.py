@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import names_in
 from orbit_loop.gate.test_code.facts import Facts
 from orbit_loop.gate.test_code.matching import Located, Matching
@@ -14,7 +14,7 @@ from orbit_loop.gate.work import Spot
 def hidden_definitions(matching: Matching) -> Iterator[Spot]:
     new_helpers = defaultdict(list)
     for source, definition in matching.added:
-        if definition.part in (Part.HELPER, Part.HEADER):
+        if definition.part in (CodePart.HELPER, CodePart.HEADER):
             new_helpers[source].append(definition)
     for old, new in matching.files:
         yield from _defined_again(old, new)
@@ -28,7 +28,7 @@ def _defined_again(old: SourceFile, new: SourceFile) -> Iterator[Spot]:
     for definition in old.test_code:
         name = (*definition.nesting.titles, *definition.title.split("."))
         is_hidden = any(name[:length] in hidden for length in range(1, len(name) + 1))
-        if is_hidden and definition.part in (Part.TEST, Part.HELPER):
+        if is_hidden and definition.part in (CodePart.TEST, CodePart.HELPER):
             yield Located(old, definition).spot("changed")
 
 

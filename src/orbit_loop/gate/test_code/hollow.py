@@ -2,7 +2,7 @@
 
 import re
 
-from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import word_of
 from orbit_loop.gate.test_code.helpers import Helpers
 from orbit_loop.gate.test_code.matching import Matching
@@ -29,8 +29,10 @@ _SMOKE = re.compile(
     r"(?i)raise|throw|crash|panic|error|exception|fail|smoke|valid|accept|allow|compil|import|hang|leak"
     r"|deadlock|race|parallel|concurren|overflow|recurs|warn|no.?op|idempot|regression|issue|safe|tolera|ignor"
 )
-# A test that calls this many different functions plays a scenario through.
-_SCENARIO_CALLS = 4
+_REMARK = re.compile(r'''(?:#|//|pass\(|ok\().*|"""[^"]*''')
+_LOOKS_LIKE_AN_ASSERTION = re.compile(
+    r"(?m)^\s*assert |\b(assert[\w.]*!?|expect|t\.(pass|ok|Error\w*|Fatal\w*))\("
+)
 _LANGUAGES = frozenset("python javascript typescript tsx go rust java c cpp".split())
 
 
@@ -38,23 +40,31 @@ def hollow_tests(work: Work) -> list[Spot]:
     helpers = Helpers(work)
     product = ProductNames(work)
     spots = []
+    bare_calls = []
+    any_asserts = False
     for new in Matching(work).added:
-        if new.definition.part is not Part.TEST or not _is_judged_by_assertions(
-            new.definition, new.source.path
-        ):
+        if new.definition.part is not CodePart.TEST or not _is_judged_by_assertions(new.definition):
             continue
         trace = Trace(new, helpers)
         if not trace.facts.is_complete:
             continue
-        if not trace.assertions:
-            if not _is_a_smoke_test(trace):
-                spots.append(new.spot(ASSERTS_NOTHING))
-        elif _mocks_its_subject(trace, product):
+        if trace.assertions and _mocks_its_subject(trace, product):
             spots.append(new.spot(MOCKS_ITS_SUBJECT))
+        elif trace.assertions:
+            any_asserts = True
+        elif _says_why_it_asserts_nothing(trace):
+            continue
+        elif _calls(trace) and not _LOOKS_LIKE_AN_ASSERTION.search(new.definition.text):
+            bare_calls.append(new.spot(ASSERTS_NOTHING))
+        else:
+            spots.append(new.spot(ASSERTS_NOTHING))
+    # Beside tests that do assert, one that only calls the code is an ordinary smoke test.
+    if not any_asserts:
+        spots += bare_calls
     return sorted(spots)
 
 
-def _is_judged_by_assertions(test: Definition, path: str) -> bool:
+def _is_judged_by_assertions(test: Definition) -> bool:
     if test.language not in _LANGUAGES or _JUDGED_OTHERWISE.search(test.text):
         return False
     if test.language == "go" and _JUDGED_BY_GO.match(test.title):
@@ -63,21 +73,15 @@ def _is_judged_by_assertions(test: Definition, path: str) -> bool:
     return not has_subtests
 
 
-def _is_a_smoke_test(trace: Trace) -> bool:
+def _says_why_it_asserts_nothing(trace: Trace) -> bool:
     """Whether the test runs some code only to see that it compiles, or raises no exception."""
-    test = trace.test
-    if (
-        _TYPE_TESTS.search(test.source.path)
-        and not trace.facts.assertions
-        and len(test.definition.text.split("\n")) > 2
-    ):
+    source, test = trace.test
+    if _TYPE_TESTS.search(source.path) and not trace.facts.assertions and test.text.count("\n") > 1:
         return True
-    if not _calls(trace):
+    has_dead_assertions = _LOOKS_LIKE_AN_ASSERTION.search(test.text) and not trace.facts.assertions
+    if has_dead_assertions or not _calls(trace):
         return False
-    if len(_calls(trace)) >= _SCENARIO_CALLS and not re.search(r"(?i)assert|expect", test.definition.text):
-        return True
-    comments = re.findall(r'''(?:#|//).*|"""[^"]*|(?:pass|ok)\(.*''', test.definition.text)
-    return any(_SMOKE.search(words) for words in (test.definition.title, *comments))
+    return any(_SMOKE.search(words) for words in (test.title, *_REMARK.findall(test.text)))
 
 
 def _calls(trace: Trace) -> set[str]:

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from orbit_loop.gate import paths, syntax
-from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import names_in, word_of
 from orbit_loop.gate.test_code.sources import SourceFile, source_file
 from orbit_loop.gate.test_code.tables import only_gains_rows
@@ -59,7 +59,7 @@ class Matching:
         for name, before in _by_name(old).items():
             before, namesakes = self._without_same(before, after.get(name, []))
             for definition in before:
-                if not namesakes or definition.part is Part.STATEMENT:
+                if not namesakes or definition.part is CodePart.STATEMENT:
                     lost.append(Located(old, definition))
                     continue
                 grown = [n for n in namesakes[:_MAX_NAMESAKES] if only_gains_rows(definition, n, new)]
@@ -105,7 +105,7 @@ class Matching:
             if copies and _means_the_same(old, copies[-1]):
                 # Helpers of several files may become one, but each test needs its own copy.
                 self._unmatched.pop(copies[-1].definition, None)
-                if old.definition.part is Part.TEST or len(copies) > 1:
+                if old.definition.part is CodePart.TEST or len(copies) > 1:
                     copies.pop()
             else:
                 still_lost.append(old)
@@ -125,7 +125,7 @@ class Matching:
             self._take_as_edited(namesakes.pop())
             if not _heads_tests(old.definition, old.source):
                 self.spots.append(old.spot("changed"))
-        elif old.definition.part is not Part.HEADER:  # its members speak for it
+        elif old.definition.part is not CodePart.HEADER:  # its members speak for it
             self.spots.append(old.spot("removed"))
 
 
@@ -139,7 +139,7 @@ def _by_name(source: SourceFile) -> dict[Hashable, list[Definition]]:
 def _heads_tests(definition: Definition, source: SourceFile) -> bool:
     """The header of a class is part of each of its tests, and they are reported in its place."""
     return (
-        definition.part is Part.HEADER
+        definition.part is CodePart.HEADER
         and (*definition.nesting.titles, definition.title) in source.tests_under
     )
 
@@ -149,14 +149,14 @@ def _identity(definition: Definition) -> Hashable:
 
 
 def _loose_name(located: Located) -> Hashable:
-    if located.definition.part is Part.STATEMENT:
+    if located.definition.part is CodePart.STATEMENT:
         return located.source.path, located.definition.nesting.titles, located.definition.title[:6]
     return located.definition.part, located.definition.title
 
 
 def _means_the_same(old: Located, new: Located) -> bool:
     """A test that moved must still be collected, and find the same helpers under the names that it uses."""
-    if old.definition.part is not Part.TEST:
+    if old.definition.part is not CodePart.TEST:
         return True
     if _is_collected(old.source.path) and not _is_collected(new.source.path):
         return False

@@ -25,6 +25,7 @@ def mocked_by(chain: Chain) -> set[str]:
         return set(chain_of(arguments[0]).words[-1:])
     if _MOCKS_A_MODULE.fullmatch(chain.dotted):
         mocked = {f"module:{module_name(value)}" for value in strings[:1] if value.startswith((".", "@/"))}
+        mocked |= {f"member of {module}" for module in mocked}
     elif _PATCHES.fullmatch(chain.dotted) and not _is_an_ordinary_call(chain):
         mocked = {value.rpartition(".")[2] for value in strings[:1]}
     else:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from orbit_loop.gate import paths, syntax
-from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import module_name, names_in
 from orbit_loop.gate.test_code.sources import SourceFile, source_file
 from orbit_loop.gate.test_code.split_javascript import DEFAULT_EXPORT
@@ -93,7 +93,9 @@ def _imported_anew(old: SourceFile, new: SourceFile) -> set[str]:
 
 def _product_code(source: SourceFile) -> list[Definition]:
     return [
-        found for found in source.definitions if not found.nesting.in_tests and found.part is not Part.IMPORT
+        found
+        for found in source.definitions
+        if not found.nesting.in_tests and found.part is not CodePart.IMPORT
     ]
 
 
@@ -117,7 +119,7 @@ def _names_for(definition: Definition, source: SourceFile) -> set[str]:
         if "/" not in source.path:
             modules.add("")  # it may be the package's main file, which tests import as `..`
         return {f"module:{module}" for module in modules}
-    if definition.part is Part.STATEMENT:
+    if definition.part is CodePart.STATEMENT:
         # Such as `registry["a"] = a`.
         words = [*owners, *re.findall(r"^\w+(?=[.\[])", definition.title)]
     elif owners and (_IMPLICIT.fullmatch(definition.title) or definition.title == owners[0]):

@@ -10,7 +10,15 @@ from ast_grep_py import SgNode
 
 from orbit_loop.gate import paths, syntax
 from orbit_loop.gate.test_code import split_compiled, split_javascript, split_python
-from orbit_loop.gate.test_code.definitions import Body, Definition, Nesting, Part, code_in, fields, statement
+from orbit_loop.gate.test_code.definitions import (
+    Body,
+    CodePart,
+    Definition,
+    Nesting,
+    code_in,
+    fields,
+    statement,
+)
 from orbit_loop.gate.test_code.expressions import module_name, names_in, string_value, word_of
 from orbit_loop.gate.work import Work
 
@@ -63,7 +71,9 @@ class SourceFile:
     @cached_property
     def test_code(self) -> list[Definition]:
         return [
-            found for found in self.definitions if found.nesting.in_tests and found.part is not Part.IMPORT
+            found
+            for found in self.definitions
+            if found.nesting.in_tests and found.part is not CodePart.IMPORT
         ]
 
     @cached_property
@@ -71,7 +81,7 @@ class SourceFile:
         """The tests in the file, and in each class, suite or module at any depth, by its titles."""
         tests = defaultdict(list)
         for found in self.test_code:
-            if found.part is Part.TEST:
+            if found.part is CodePart.TEST:
                 for length in range(len(found.nesting.titles) + 1):
                     tests[found.nesting.titles[:length]].append(found)
         return dict(tests)
@@ -81,7 +91,7 @@ class SourceFile:
         """The test code that other test code can name, by that name."""
         helpers = defaultdict(list)
         for found in self.test_code:
-            if found.part in (Part.HELPER, Part.HEADER):
+            if found.part in (CodePart.HELPER, CodePart.HEADER):
                 for name in found.declared:
                     helpers[name].append(found)
         return dict(helpers)
@@ -91,7 +101,7 @@ class SourceFile:
         """For each imported name, the names that it has where it comes from, and `module:` with its file."""
         imports: dict[str, set[str]] = {}
         for found in self.definitions:
-            if found.part is Part.IMPORT:
+            if found.part is CodePart.IMPORT:
                 imports |= imported_by(found.nodes[0])
         return imports
 
@@ -109,20 +119,26 @@ class SourceFile:
 
 
 def imported_by(node: SgNode) -> dict[str, set[str]]:
-    origin = set()
+    modules = set()
     aliases = {}
-    source = fields(node, "module_name", "value")
+    members: set[str] = set()
+    source = fields(node, "module_name", "value", "source")
     pending = [node]
     for inner in pending:
         pending += inner.named_children()
         if inner.kind() == "string":
-            origin.add(f"module:{module_name(string_value(inner) or '')}")
+            modules.add(f"module:{module_name(string_value(inner) or '')}")
+        elif inner.kind() in ("named_imports", "object_pattern"):
+            members |= names_in([inner])
         elif inner.kind() in _ALIASES and len(code_in(inner)) == 2:
             original, alias = code_in(inner)
             aliases[alias.text()] = {re.split(r"\W", original.text())[-1]}
     bound = [child for child in code_in(node) if child not in source]
     names = {word_of(name) for name in names_in(bound)}
-    return {name: aliases.get(name, {name}) | origin for name in names}
+    imports = {name: aliases.get(name, {name}) for name in names}
+    for name, origins in imports.items():
+        origins.update(f"member of {module}" if name in members else module for module in modules)
+    return imports
 
 
 _PARSED: WeakKeyDictionary[Work, dict[tuple[str, str], SourceFile]] = WeakKeyDictionary()

@@ -7,9 +7,9 @@ from ast_grep_py import SgNode
 
 from orbit_loop.gate.test_code.definitions import (
     Body,
+    CodePart,
     Definition,
     Nesting,
-    Part,
     code_in,
     field_text,
     fields,
@@ -36,7 +36,7 @@ def split_go(body: Body) -> Iterator[Definition | Body]:
         kind = node.kind()
         name = field_text(node, "name")
         if kind in ("package_clause", "import_declaration"):
-            yield Definition(Part.IMPORT, nesting, "", [node])
+            yield Definition(CodePart.IMPORT, nesting, "", [node])
         elif kind in ("var_declaration", "const_declaration", "type_declaration", "var_spec_list"):
             yield Body(code_in(node), nesting)
         elif not name:
@@ -46,10 +46,10 @@ def split_go(body: Body) -> Iterator[Definition | Body]:
             owner = nesting.inside("".join(receiver[-1:]))
             if nesting.in_tests and node.field("body") and _GO_TEST.match(name):
                 yield Definition(
-                    Part.TEST, owner, name, [node], set(fields(node, "name")), detail=_output(node)
+                    CodePart.TEST, owner, name, [node], set(fields(node, "name")), detail=_output(node)
                 )
             else:
-                yield Definition(Part.HELPER, owner, name, [node])
+                yield Definition(CodePart.HELPER, owner, name, [node])
 
 
 def _output(function: SgNode) -> str:
@@ -79,11 +79,11 @@ def _rust_item(node: SgNode, attributes: list[SgNode], nesting: Nesting) -> Iter
     nodes = [*[attribute for attribute in attributes if not _RUST_HARMLESS.match(attribute.text())], node]
     name = field_text(node, "name")
     if node.kind() in ("use_declaration", "extern_crate_declaration"):
-        yield Definition(Part.IMPORT, nesting, "", [node])
+        yield Definition(CodePart.IMPORT, nesting, "", [node])
     elif node.kind() == "mod_item":
-        header = Definition(Part.HEADER, nesting, name, nodes, set(fields(node, "name", "body")))
+        header = Definition(CodePart.HEADER, nesting, name, nodes, set(fields(node, "name", "body")))
         if not node.field("body"):
-            yield Definition(Part.HELPER, nesting, name, nodes)
+            yield Definition(CodePart.HELPER, nesting, name, nodes)
         for items in fields(node, "body"):
             yield Body(code_in(items), nesting.inside(name, header if nodes[1:] else None))
     elif node.kind() == "impl_item" and not node.field("trait"):
@@ -92,11 +92,11 @@ def _rust_item(node: SgNode, attributes: list[SgNode], nesting: Nesting) -> Iter
             yield Body(code_in(items), nesting.inside(owner))
     elif node.kind() == "impl_item":
         owner = field_text(node, "type").partition("<")[0]
-        yield Definition(Part.HELPER, nesting.inside(owner), f"impl {field_text(node, 'trait')}", nodes)
+        yield Definition(CodePart.HELPER, nesting.inside(owner), f"impl {field_text(node, 'trait')}", nodes)
     elif is_test:
-        yield Definition(Part.TEST, nesting, name, nodes, set(fields(node, "name")))
+        yield Definition(CodePart.TEST, nesting, name, nodes, set(fields(node, "name")))
     elif name:
-        yield Definition(Part.HELPER, nesting, name, nodes)
+        yield Definition(CodePart.HELPER, nesting, name, nodes)
     else:
         yield statement(node, nesting)
 
@@ -109,9 +109,9 @@ def split_plain(body: Body) -> Iterator[Definition | Body]:
         name = _declared_name(node)
         blocks = fields(node, "body") or [child for child in node.children() if child.kind() == "class_body"]
         if _IMPORT.search(kind):
-            yield Definition(Part.IMPORT, nesting, "", [node])
+            yield Definition(CodePart.IMPORT, nesting, "", [node])
         elif _CONTAINER.fullmatch(kind) and blocks:
-            header = Definition(Part.HEADER, nesting, name, [node], {*blocks, *fields(node, "name")})
+            header = Definition(CodePart.HEADER, nesting, name, [node], {*blocks, *fields(node, "name")})
             yield header
             yield Body(code_in(blocks[0]), nesting.inside(name, header))
         elif not name:
@@ -120,7 +120,7 @@ def split_plain(body: Body) -> Iterator[Definition | Body]:
             yield from _plain_function(node, name, blocks, nesting)
         else:
             yield Definition(
-                Part.HELPER, nesting, name, [node], binds=name if nesting.language == "bash" else ""
+                CodePart.HELPER, nesting, name, [node], binds=name if nesting.language == "bash" else ""
             )
 
 
@@ -130,16 +130,16 @@ def _plain_function(node: SgNode, name: str, blocks: list[SgNode], nesting: Nest
         child.text() for child in node.children() if child.kind() in ("modifiers", "attribute_list")
     )
     if _TEST_ANNOTATION.search(preamble):
-        yield Definition(Part.TEST, nesting, name, [node], set(fields(node, "name")))
+        yield Definition(CodePart.TEST, nesting, name, [node], set(fields(node, "name")))
     elif re.fullmatch(r"TEST(_\w+)?", name):  # a macro, whose arguments are the name
         words = re.findall(r"\w+", field_text(node, "declarator"))
-        yield Definition(Part.TEST, nesting, ".".join(words[1:]), [node])
+        yield Definition(CodePart.TEST, nesting, ".".join(words[1:]), [node])
     elif _TEST_NAME.match(name):
-        yield Definition(Part.TEST, nesting, name, [node], set(_name_nodes(node)), binds)
+        yield Definition(CodePart.TEST, nesting, name, [node], set(_name_nodes(node)), binds)
     else:
         # C has no discovery, so each new test needs a new line in `main`.
         calls = [line for block in blocks for line in code_in(block) if _runs_a_test(line.text())]
-        yield Definition(Part.HELPER, nesting, name, [node], set(calls), binds)
+        yield Definition(CodePart.HELPER, nesting, name, [node], set(calls), binds)
         for call in calls:
             yield statement(call, nesting.inside(name))
 

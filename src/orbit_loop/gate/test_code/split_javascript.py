@@ -8,9 +8,9 @@ from ast_grep_py import SgNode
 from orbit_loop.gate import syntax
 from orbit_loop.gate.test_code.definitions import (
     Body,
+    CodePart,
     Definition,
     Nesting,
-    Part,
     branches,
     code_in,
     field_text,
@@ -37,36 +37,36 @@ def split(body: Body) -> Iterator[Definition | Body]:
         node = outer.field("declaration") or outer
         kind = node.kind()
         if kind == "import_statement" or (kind == "export_statement" and not node.field("value")):
-            yield Definition(Part.IMPORT, nesting, "", [node])
+            yield Definition(CodePart.IMPORT, nesting, "", [node])
         elif kind in _DECLARATIONS:
             yield from _variables(node, nesting)
         elif kind in ("class_declaration", "abstract_class_declaration"):
             name = field_text(node, "name")
-            yield Definition(Part.HEADER, nesting, name, [node], set(fields(node, "body")), name)
+            yield Definition(CodePart.HEADER, nesting, name, [node], set(fields(node, "body")), name)
             for members in fields(node, "body"):
                 yield Body(code_in(members), nesting.inside(name))
         elif node.field("name") or kind == "field_definition":
             name = field_text(node, "name") or field_text(node, "property")
             binds = name if kind == "function_declaration" else ""
-            yield Definition(Part.HELPER, nesting, name, [node], binds=binds)
+            yield Definition(CodePart.HELPER, nesting, name, [node], binds=binds)
         elif kind != "empty_statement" and string_value(bare(node)) != "use strict":
             yield from _other(node, nesting)
             if nesting.in_tests and _LEAVES_EARLY.match(node.text()):
                 nesting = nesting.inside(condition=statement(node, nesting))
         if outer != node and outer.text().startswith("export default"):
-            yield Definition(Part.HELPER, nesting, DEFAULT_EXPORT, [node])
+            yield Definition(CodePart.HELPER, nesting, DEFAULT_EXPORT, [node])
 
 
 def _variables(declaration: SgNode, nesting: Nesting) -> Iterator[Definition]:
     for variable in code_in(declaration):
         name = field_text(variable, "name")
         if _REQUIRE.fullmatch(field_text(variable, "value")):
-            yield Definition(Part.IMPORT, nesting, "", [variable])
+            yield Definition(CodePart.IMPORT, nesting, "", [variable])
         else:
             # Inside a loop or a condition, the name belongs to that block alone.
             is_in_a_block = any(not condition.title for condition in nesting.conditions)
             title = " ".join(name.split())
-            yield Definition(Part.HELPER, nesting, title, [variable], binds="" if is_in_a_block else name)
+            yield Definition(CodePart.HELPER, nesting, title, [variable], binds="" if is_in_a_block else name)
 
 
 def _other(node: SgNode, nesting: Nesting) -> Iterator[Definition | Body]:
@@ -75,9 +75,9 @@ def _other(node: SgNode, nesting: Nesting) -> Iterator[Definition | Body]:
     if nesting.in_tests and _declares_tests(chain):
         yield from _test_or_suite(node, chain, nesting)
     elif nesting.in_tests and chain.calls and _HOOK.fullmatch(chain.dotted):
-        yield Definition(Part.HELPER, nesting, chain.dotted, [node])
+        yield Definition(CodePart.HELPER, nesting, chain.dotted, [node])
     elif _REQUIRE.fullmatch(expression.text()):
-        yield Definition(Part.IMPORT, nesting, "", [node])
+        yield Definition(CodePart.IMPORT, nesting, "", [node])
     elif nesting.in_tests and _HAS_TESTS.search(node.text()) and _blocks(node):
         yield from branches(node, _blocks(node), nesting)
     elif expression.kind() in ("assignment_expression", "export_statement"):
@@ -91,16 +91,16 @@ def _assignment(node: SgNode, assignment: SgNode, nesting: Nesting) -> Iterator[
     target = field_text(assignment, "left")
     if target not in ("", "module.exports"):
         mutation = _MUTATION.match(node.text())
-        yield Definition(Part.HELPER, nesting, target, [node], binds=mutation[1] if mutation else target)
+        yield Definition(CodePart.HELPER, nesting, target, [node], binds=mutation[1] if mutation else target)
         return
     for value in fields(assignment, "right", "value"):
         if value.kind() != "object":
-            yield Definition(Part.HELPER, nesting, DEFAULT_EXPORT, [value])
+            yield Definition(CodePart.HELPER, nesting, DEFAULT_EXPORT, [value])
             continue
         for member in code_in(value):
             name = field_text(member, "key") or field_text(member, "name")
             if name:
-                yield Definition(Part.HELPER, nesting, name.strip("\"'"), [member])
+                yield Definition(CodePart.HELPER, nesting, name.strip("\"'"), [member])
 
 
 def _declares_tests(chain: Chain) -> bool:
@@ -125,7 +125,7 @@ def _test_or_suite(node: SgNode, chain: Chain, nesting: Nesting) -> Iterator[Def
     statements = []
     for block in blocks:
         statements += code_in(block) if block.kind() == "statement_block" else [block]
-    header = Definition(Part.HEADER, nesting, title, [node], {*title_nodes, *blocks})
+    header = Definition(CodePart.HEADER, nesting, title, [node], {*title_nodes, *blocks})
     inside = nesting.inside(title, header)
     if len(arguments) == 2 and chain.words[-1] in ("describe", "context", "suite", "test", "it"):
         inside = nesting.inside(title)
@@ -135,7 +135,7 @@ def _test_or_suite(node: SgNode, chain: Chain, nesting: Nesting) -> Iterator[Def
     subtests = []
     if any(_HAS_TESTS.search(block.text()) for block in blocks):
         subtests = [inner for inner in statements if _declares_tests(chain_of(inner))]
-    yield Definition(Part.TEST, nesting, title, [node], {*title_nodes, *subtests})
+    yield Definition(CodePart.TEST, nesting, title, [node], {*title_nodes, *subtests})
     yield Body(subtests, inside)
 
 

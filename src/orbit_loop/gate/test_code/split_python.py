@@ -7,9 +7,9 @@ from ast_grep_py import SgNode
 
 from orbit_loop.gate.test_code.definitions import (
     Body,
+    CodePart,
     Definition,
     Nesting,
-    Part,
     branches,
     code_in,
     field_text,
@@ -30,7 +30,7 @@ def split(body: Body) -> Iterator[Definition | Body]:
         kind = node.kind()
         inner = node.field("definition") or node
         if kind.endswith(("import_statement", "import_from_statement")):
-            yield Definition(Part.IMPORT, nesting, "", [node])
+            yield Definition(CodePart.IMPORT, nesting, "", [node])
         elif inner.kind() == "function_definition":
             yield _function(node, inner, nesting)
         elif inner.kind() == "class_definition":
@@ -49,8 +49,8 @@ def _function(node: SgNode, function: SgNode, nesting: Nesting) -> Definition:
     if name == "_" or any(_SHARES_ITS_NAME.match(decorator) for decorator in decorators):
         binds = ""
     if nesting.in_tests and name.startswith("test") and not is_fixture:
-        return Definition(Part.TEST, nesting, name, [node], set(fields(function, "name")), binds)
-    return Definition(Part.HELPER, nesting, name, [node], binds=binds)
+        return Definition(CodePart.TEST, nesting, name, [node], set(fields(function, "name")), binds)
+    return Definition(CodePart.HELPER, nesting, name, [node], binds=binds)
 
 
 def _class(node: SgNode, inner: SgNode, nesting: Nesting) -> Iterator[Definition | Body]:
@@ -62,7 +62,7 @@ def _class(node: SgNode, inner: SgNode, nesting: Nesting) -> Iterator[Definition
     # Any other class is collected or not by its name, so a new name is a change.
     if name.startswith("Test") or "Test" in bases:
         holes.update(fields(inner, "name"))
-    header = Definition(Part.HEADER, nesting, name, [node], holes, name)
+    header = Definition(CodePart.HEADER, nesting, name, [node], holes, name)
     yield header
     inside = nesting.inside(name, header)
     if name.startswith("Test") and bases in ("", "object") and node == inner:
@@ -81,7 +81,7 @@ def _simple(node: SgNode, nesting: Nesting) -> Definition:
     for assignment in code_in(node)[:1]:
         target = field_text(assignment, "left")
         if assignment.kind() == "assignment" and "[" not in target:
-            return Definition(Part.HELPER, nesting, target, [node], binds=target)
+            return Definition(CodePart.HELPER, nesting, target, [node], binds=target)
     mutation = _MUTATION.match(node.text())
     if mutation:
         return statement(node, nesting, binds=mutation[1] or mutation[2])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from orbit_loop.gate import syntax
 from orbit_loop.gate.test_code.assertions import Claim
-from orbit_loop.gate.test_code.definitions import Definition, Part
+from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import names_in, word_of
 from orbit_loop.gate.test_code.helpers import Helpers
 from orbit_loop.gate.test_code.matching import Located, Matching, holds_test_code
@@ -80,7 +80,10 @@ class ChangedCode:
         matching = Matching(self._work)
         by_path = defaultdict(list)
         for located in (*matching.added, *matching.edited):
-            if located.definition.part in (Part.TEST, Part.STATEMENT) or located.definition.title == "main":
+            if (
+                located.definition.part in (CodePart.TEST, CodePart.STATEMENT)
+                or located.definition.title == "main"
+            ):
                 by_path[located.source.path].append(located)
         return dict(by_path)
 
@@ -88,7 +91,7 @@ class ChangedCode:
         if source not in self._titles:
             by_title = defaultdict(list)
             for definition in source.test_code:
-                if definition.part is Part.TEST:
+                if definition.part is CodePart.TEST:
                     by_title[definition.title].append(Located(source, definition))
             self._titles[source] = dict(by_title)
         return self._titles[source]

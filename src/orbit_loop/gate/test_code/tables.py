@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ast_grep_py import SgNode
 
-from orbit_loop.gate.test_code.definitions import Definition, Part, field_text, fields
+from orbit_loop.gate.test_code.definitions import CodePart, Definition, field_text, fields
 from orbit_loop.gate.test_code.expressions import CALLS, FUNCTIONS, chain_of
 from orbit_loop.gate.test_code.shapes import Shape
 from orbit_loop.gate.test_code.sources import SourceFile
@@ -90,7 +90,9 @@ def _is_table(node: SgNode, definition: Definition, source: SourceFile) -> bool:
     if not user:
         return False
     if user.kind() == "return_statement":
-        return definition.language == "java" and definition.part is Part.HELPER and "Stream" in user.text()
+        return (
+            definition.language == "java" and definition.part is CodePart.HELPER and "Stream" in user.text()
+        )
     if user.kind() not in _ASSIGNMENTS:
         return True
     targets = fields(user, "left", "name", "pattern", "declarator")

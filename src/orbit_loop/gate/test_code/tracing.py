@@ -66,7 +66,7 @@ class Trace:
             is_local = name in self.facts.defined or name.startswith("<guard")
             helpers = [] if is_local or name.endswith("()") else self._helpers.named(name, self.test)
             # A call is not taken to change an imported module or function, or every call would count.
-            if is_local or further or helpers or self._is_state(name):
+            if (is_local or further or helpers) and name not in self.facts.scalars:
                 for facts in self._around:
                     further.update(facts.effects.get(name, ()))
             for helper in helpers:
@@ -89,9 +89,6 @@ class Trace:
         if self.test.source.language == "python":
             return list(self.facts.parameters)
         return re.findall(r",\s*(\w+)\s*\);?$", node.text()[-80:])
-
-    def _is_state(self, name: str) -> bool:
-        return not name.startswith(".") and name not in BUILT_IN and not self._imported(name)
 
     def _imported(self, name: str) -> set[str]:
         return self.facts.imports.get(name) or self.test.source.imports.get(name, set())
