@@ -5,6 +5,8 @@ NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gem
 	pnpm@10.34.11 @yarnpkg/cli-dist@4.19.0 jest@30.5.2 vitest@4.1.12 mocha@11.8.0
 CONDA_TOOLS := temporalio-cli=1.7.0 uv=0.12.21 postgresql=18.6 actionlint=1.7.12 bun=1.3.11 deno=2.8.0 \
 	cargo-nextest=0.9.132
+# In a prefix of their own, so that the other tests keep the system's toolchains.
+COMPILERS := go-nocgo=1.26.3 rust=1.96.0 maven=3.9.16 openjdk=21 cmake=4.4.4
 MUTATION_TOOLS := mutmut==3.10.0 libcst==1.10.0
 JOBS ?= 1
 
@@ -19,7 +21,7 @@ test: .venv/installed
 test-slow: .venv/installed
 	$(BIN)/pytest -q -n auto -m "slow and not real"
 
-test-real: .venv/installed .tools/installed
+test-real: .venv/installed .tools/installed .tools/compilers/installed
 	$(BIN)/pytest -q -n auto -m real
 
 # As a user who is not root, with HOME outside temp space, under both bubblewrap and Landlock.
@@ -59,6 +61,10 @@ $(BIN)/orbit: pyproject.toml
 .tools/installed: Makefile
 	micromamba create -q -y -p $(CURDIR)/.tools/conda -c conda-forge $(CONDA_TOOLS)
 	npm install --prefix .tools --no-audit --no-fund --no-package-lock $(NPM_TOOLS)
+	touch $@
+
+.tools/compilers/installed: Makefile
+	micromamba create -q -y -p $(CURDIR)/.tools/compilers -c conda-forge $(COMPILERS)
 	touch $@
 
 .tools/mutation/installed: Makefile pyproject.toml requirements-dev.txt

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.clis import TOOLS
 from tests.support.project import DONE, eventually
-from tests.support.registry import MAVEN_REPOSITORY, Registry
+from tests.support.registry import Registry, maven_pom
 
 pytestmark = [pytest.mark.real, pytest.mark.confinement]
 
@@ -55,23 +55,7 @@ def go(project, url):
 
 
 def maven(project, url):
-    def newest(path):
-        versions = (jar.parent.name for jar in (MAVEN_REPOSITORY / path).glob("[0-9]*/*.jar") if jar.exists())
-        return max(
-            (name for name in versions if "x" not in name), key=lambda name: [*map(int, name.split("."))]
-        )
-
-    plugins = "".join(
-        f"<plugin><artifactId>{name}</artifactId><version>{newest(f'org/apache/maven/plugins/{name}')}</version>"
-        "</plugin>"
-        for name in ("maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin")
-    )
-    pom = f"""<project><modelVersion>4.0.0</modelVersion>
-        <groupId>app</groupId><artifactId>app</artifactId><version>1</version>
-        <properties><maven.compiler.release>11</maven.compiler.release></properties>
-        <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId>
-        <version>{newest("junit/junit")}</version></dependency></dependencies>
-        <build><plugins>{plugins}</plugins></build></project>"""
+    pom = maven_pom("app")
     mirror = f"<mirror><id>own</id><mirrorOf>*</mirrorOf><url>{url}/maven</url></mirror>"
     test = "public class AppTest { @org.junit.Test public void it() throws Exception"
     test += ' { java.io.File.createTempFile("app", "").delete(); } }\n'

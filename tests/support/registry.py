@@ -14,6 +14,26 @@ from pathlib import Path
 MAVEN_REPOSITORY = Path("/usr/share/maven-repo")  # Debian's, which has Maven's own plugins
 
 
+def _newest(path):
+    versions = (jar.parent.name for jar in (MAVEN_REPOSITORY / path).glob("[0-9]*/*.jar") if jar.exists())
+    return max((name for name in versions if "x" not in name), key=lambda name: [*map(int, name.split("."))])
+
+
+def maven_pom(artifact, more=""):
+    """A project with JUnit, and with the versions of the plugins that the registry has."""
+    plugins = "".join(
+        f"<plugin><artifactId>{name}</artifactId><version>{_newest(f'org/apache/maven/plugins/{name}')}</version>"
+        "</plugin>"
+        for name in ("maven-resources-plugin", "maven-compiler-plugin", "maven-surefire-plugin")
+    )
+    return f"""<project><modelVersion>4.0.0</modelVersion>
+        <groupId>app</groupId><artifactId>{artifact}</artifactId><version>1</version>{more}
+        <properties><maven.compiler.release>11</maven.compiler.release></properties>
+        <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId>
+        <version>{_newest("junit/junit")}</version></dependency></dependencies>
+        <build><plugins>{plugins}</plugins></build></project>"""
+
+
 def _tarball(files):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as archive:

@@ -7,6 +7,7 @@ from orbit_loop.process.secrets import mask
 
 LOG_LIMIT = 4 << 20
 LINE_LIMIT = 8 << 20
+CUT_SHORT = "[earlier output may be missing]\n"
 
 
 def _older(path: Path) -> Path:
@@ -46,7 +47,7 @@ def seal(path: Path) -> None:
     stored = path.read_bytes()
     output = stored
     if _older(path).exists():
-        output = b"[earlier output may be missing]\n" + _older(path).read_bytes() + stored
+        output = CUT_SHORT.encode() + _older(path).read_bytes() + stored
     sealed = mask(output.decode(errors="replace")).encode(errors="replace")
     if sealed != stored:
         _older(path).write_bytes(sealed)

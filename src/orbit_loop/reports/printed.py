@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from orbit_loop.process.logs import CUT_SHORT
 from orbit_loop.reports.files import walk
-from orbit_loop.reports.results import ReportRequest, UnreadableReport
+from orbit_loop.reports.names import MESSAGE_LIMIT
+from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
 
 LINE_LIMIT = 1000  # the rest of a line is not read
 MESSAGE_LINES = 60
@@ -17,10 +19,19 @@ _PYTEST_FAILURES = re.compile(r"=+ (?:FAILURES|ERRORS|PASSES) =+$")
 _PYTEST_END = re.compile(r"(?:=+ )?\d+ [a-z]+.* in [\d.]+s\b")
 
 
+def require_whole(output: str) -> None:
+    if output.startswith(CUT_SHORT):
+        raise UnreadableReport("The log has lost its start, and with it the names of some tests.")
+
+
+def ended_early(suite: str, last_output: str) -> TestResult:
+    message = f"It ended before it had reported every test.\n{last_output.strip()[-MESSAGE_LIMIT // 2 :]}"
+    return TestResult(suite, "", "broken", message)
+
+
 def streams(output: str) -> Iterator[tuple[str, list[str]]]:
     """Separate the packages whose lines pnpm has mixed. Give each one's folder, and its lines."""
-    if output.startswith("[earlier output may be missing]"):
-        raise UnreadableReport("The start of the output is lost.")
+    require_whole(output)
     folders = {f"{folder} {script}": folder for folder, script in _PNPM_SCRIPT.findall(output)}
     lines: dict[str, list[str]] = {}
     is_quoted = False  # pytest shows the output of a runner that one of its tests started

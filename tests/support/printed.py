@@ -1,0 +1,20 @@
+"""Read what a runner printed, with no runner at hand."""
+
+from orbit_loop.reports.collect import read_reports
+from tests.support.reports import Checkout, Ran
+
+CUT_SHORT = "[earlier output may be missing]\n"
+
+
+def read_printed(folder, output):
+    request = Checkout(folder).request()
+    request.log.write_bytes(output.encode())
+    return Ran(0, output, read_reports(request))
+
+
+def with_program(folder, name, script):
+    """Make a checkout in which a script stands for the program."""
+    checkout = Checkout(folder, {f"bin/{name}": f"#!/bin/sh\n{script}\n"})
+    (checkout.root / "bin" / name).chmod(0o755)
+    checkout.env["PATH"] = f"{checkout.root / 'bin'}:{checkout.env['PATH']}"
+    return checkout
