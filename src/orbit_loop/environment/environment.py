@@ -108,7 +108,6 @@ class Environment:
     @cached_property
     def shell(self) -> Shell:
         variables, context = dict(self.variables), self._context
-        variables["GOFLAGS"] = f"{variables.get('GOFLAGS', '')} -v".strip()  # or `go test` names no test
         timeout = self._settings.check_timeout
         return Shell(context.guardian, context.sandbox, self.access, variables, timeout, context.must_stop)
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from orbit_loop.core.text import plain
 from orbit_loop.process.logs import read_log
-from orbit_loop.reports import bun, deno, hooks, junit, tap
+from orbit_loop.reports import bun, cargo, ctest, deno, go, hooks, junit, maven, nextest, tap
 from orbit_loop.reports.names import merge_runs
 from orbit_loop.reports.results import RUNNER_RAN, ReportRequest, TestResult, UnreadableReport
 
@@ -18,7 +18,7 @@ class RunnerModule(Protocol):
         """Give the tests of each run through `names.one_run`, and nothing if the runner did not run."""
 
 
-RUNNERS: tuple[RunnerModule, ...] = (hooks, bun, deno)
+RUNNERS: tuple[RunnerModule, ...] = (hooks, bun, deno, go, cargo, nextest, maven, ctest)
 
 
 def ask_for_reports(request: ReportRequest, variables: Mapping[str, str]) -> dict[str, str]:
