@@ -12,6 +12,8 @@ from typing import NamedTuple
 if sys.platform == "linux":
     from inotify_simple import INotify, flags  # type: ignore[import-untyped]
 
+    _READS = flags.OPEN | flags.ACCESS
+
 
 class Reads(NamedTuple):
     opened: set[str]
@@ -27,7 +29,7 @@ class ReadWatcher:
         try:
             self._inotify = INotify()
             for folder in folders:
-                descriptor = self._inotify.add_watch(root / folder, flags.OPEN | flags.DONT_FOLLOW)
+                descriptor = self._inotify.add_watch(root / folder, _READS | flags.DONT_FOLLOW)
                 self._folders[descriptor] = folder
         except OSError:  # the system is out of watches
             self.close()
@@ -41,10 +43,10 @@ class ReadWatcher:
             if event.mask & flags.Q_OVERFLOW:
                 return None
             folder = self._folders[event.wd]
-            if not event.name:
-                reads.listed.add(folder)
-            elif not event.mask & flags.ISDIR:
+            if event.name and not event.mask & flags.ISDIR:
                 reads.opened.add(os.path.join(folder, event.name))
+            elif not event.name and event.mask & flags.ACCESS:  # `mkdir -p` opens a folder without listing it
+                reads.listed.add(folder)
         return reads
 
     def close(self) -> None:
