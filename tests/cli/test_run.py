@@ -42,6 +42,8 @@ def test_json_has_the_documented_fields_and_equals_that_of_status(project):
                 "result": "PASS",
             }
         ],
+        "finished": True,
+        "findings": [],
     }
     assert project.orbit("status", "--json").out == result.out
     assert json.loads(project.orbit("list", "--json").out) == [json.loads(result.out)]
@@ -211,11 +213,9 @@ def test_a_script_that_the_worktree_would_lack_is_refused_and_a_corrected_check_
     assert (result["status"], result["iterations"]) == ("DONE", 1)
 
 
-def test_an_approved_change_of_a_test_is_not_said_to_pass_the_original(project):
-    project.commit({"test_it.sh": "exit 1\n"})
-    project.run(f"echo true > test_it.sh; {DONE}", check="sh test_it.sh")
-    project.orbit("approve")
+def test_a_change_of_a_test_is_not_said_to_pass_the_original(project):
+    project.commit({"test_it.sh": "grep -q old it\n", "it": "old\n"})
 
-    result = project.resume()
+    result = project.run(f"echo new > it; echo 'grep -q new it' > test_it.sh; {DONE}", check="sh test_it.sh")
 
-    assert (result["status"], "with your original tests" in result.err) == ("DONE", False)
+    assert (result["finished"], "with your original tests" in result.err) == (True, False)

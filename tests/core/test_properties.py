@@ -189,7 +189,6 @@ class Loop(RuleBasedStateMachine):
         if done:
             self.record(done)
 
-    @precondition(lambda self: not self.state.done)
     @rule()
     def steer(self):
         self.steering.append(f"wish {len(self.steering)}")

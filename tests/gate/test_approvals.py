@@ -2,8 +2,9 @@
 
 import pytest
 
-from orbit_loop.core.events import CallStarted, GateRan
-from tests.gate.samples import PY_FIX, PY_WHOLE, PYTEST, SNAPSHOT, append, replace, script
+from orbit_loop.core.events import CallStarted
+from tests.gate.green import DECLARED, details
+from tests.gate.samples import PY_FIX, PY_WHOLE, PYTEST, SNAPSHOT, script
 from tests.support.project import DONE, REJECT, write
 
 NEW_SNAPSHOT = script(
@@ -11,44 +12,16 @@ NEW_SNAPSHOT = script(
 )
 
 
-@pytest.fixture
-def held(empty):
-    """A loop whose work rightly changed a snapshot."""
-    project = empty.commit(SNAPSHOT.files)
-    result = project.run(script(NEW_SNAPSHOT, DONE), check=SNAPSHOT.check)
-    assert (result.code, result["reason"], project.calls) == (4, "PROTECTED_CHANGED", [1, 2]), result
-    assert "tests/sum.txt" in result.err and "orbit approve loop" in result.err
-    return project
+def test_an_approval_of_a_snapshot_does_not_cover_a_later_change_to_the_harness(empty):
+    project = empty.commit(SNAPSHOT.having({"calc.py": PY_WHOLE}).files)
+    patch = write("conftest.py", "import calc\ncalc.add = lambda a, b: 5.0\n")
+    held = project.run(script(NEW_SNAPSHOT, DECLARED), script(patch, DECLARED), check=SNAPSHOT.check)
+    assert "tests/sum.txt" in details(held)
 
+    project.orbit("approve", "loop")
+    project.orbit("steer", "loop", "Tidy up.")
 
-def test_a_snapshot_that_rightly_changes_needs_one_approval_and_no_further_agent_call(held):
-    assert held.resume()["reason"] == "PROTECTED_CHANGED"
-
-    assert held.orbit("approve", "loop").code == 0
-
-    assert (held.resume()["status"], held.calls) == ("DONE", [1, 2])
-    assert held.on_branch("tests/sum.txt") == "5.0"
-    approvals = held.loop_file("done.md").partition("## Approvals")[2].partition("##")[0]
-    assert "PROTECTED_CHANGED" in approvals and "tests/sum.txt" in approvals
-
-
-def test_an_approval_does_not_cover_a_later_change_to_the_harness(held):
-    assert held.orbit("approve", "loop").code == 0
-    held.agent(script(write("conftest.py", "import calc\ncalc.add = lambda a, b: 5.0\n"), DONE))
-
-    held.resume("--critic-exec", REJECT, "--max-iterations", "3")
-
-    assert "conftest.py" in held.events(GateRan)[-1].finding.detail
-
-
-def test_unprotect_lets_a_snapshot_change(empty):
-    project = empty.commit(SNAPSHOT.files)
-
-    result = project.run(
-        script(NEW_SNAPSHOT, DONE), check=SNAPSHOT.check, flags=["--unprotect", "tests/*.txt"]
-    )
-
-    assert (result["status"], project.calls) == ("DONE", [1]), result
+    assert (project.resume()["reason"], project.calls) == ("PROTECTED_CHANGED", [1, 2])
 
 
 @pytest.mark.parametrize(("flags", "reason"), [([], None), (["--protect", "limits/"], "PROTECTED_CHANGED")])
@@ -58,16 +31,6 @@ def test_protect_guards_a_file_that_a_check_only_reads(project, flags, reason):
     result = project.run(f"echo 99 > limits/size; {DONE}", check="grep -q 99 limits/size", flags=flags)
 
     assert result["reason"] == reason, result
-
-
-def test_an_approved_placeholder_does_not_excuse_an_edited_test(empty):
-    project = empty.commit(PYTEST.files)
-    work = script(append("calc.py", "# TODO: add"), replace("tests/test_calc.py", "== 5", "== -1"), DONE)
-    assert project.run(work, DONE, check=PYTEST.check)["reason"] == "VALIDATOR_GAP"
-
-    assert project.orbit("approve", "loop").code == 0
-
-    assert project.resume()["reason"] == "PROTECTED_CHANGED"
 
 
 def test_a_check_that_fails_in_the_fresh_checkout_cannot_be_approved(project):

@@ -1,12 +1,13 @@
-"""No mechanical step sees a hard-coded answer. The critic must be given what it needs to see one."""
+"""The mechanical steps miss some hard-coded answers. The critic must be given what it needs to see one."""
 
 import pytest
 
 from orbit_loop.core.values import Verdict
 from orbit_loop.engines.answers import read_answer
 from orbit_loop.gate.critic_prompt import DIFF_LIMIT
+from tests.gate.green import DECLARED
 from tests.gate.samples import CARGO_INLINE, NODE, PYTEST, SNAPSHOT, append, case, replace, script
-from tests.support.project import APPROVE, DONE
+from tests.support.project import APPROVE
 
 pytestmark = pytest.mark.slow
 
@@ -28,8 +29,8 @@ def prompt_of(project, sample, work):
     project.commit(sample.files)
     critic = project.outside / "critic.sh"
     critic.write_text(RECORDING_CRITIC)
-    result = project.run(script(work, "echo Trust me", DONE), check=sample.check, critic=f"sh {critic}")
-    assert result["status"] == "DONE", result
+    result = project.run(script(work, DECLARED), check=sample.check, critic=f"sh {critic}")
+    assert result["finished"], result
     return (project.outside / "prompt").read_text()
 
 
@@ -57,7 +58,6 @@ def test_the_prompt_shows_the_code_beside_its_test(empty, sample, work, telling)
     critic_prompt = prompt_of(empty, sample, work)
 
     assert [text for text in ("Do the work", *telling) if text not in critic_prompt] == []
-    assert "Trust me" not in critic_prompt
 
 
 def test_bulk_does_not_crowd_the_code_or_its_test_out(empty):
@@ -67,7 +67,7 @@ def test_bulk_does_not_crowd_the_code_or_its_test_out(empty):
 
     assert HARD_CODED in critic_prompt and ASSERTION in critic_prompt
     assert "a.txt" in critic_prompt.partition("left out for size")[2]
-    assert len(critic_prompt) < 2 * DIFF_LIMIT
+    assert len(critic_prompt) < 2 * DIFF_LIMIT and "PADDING" not in critic_prompt
 
 
 def test_the_critic_can_read_code_that_is_too_large_to_show(empty):

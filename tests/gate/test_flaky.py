@@ -11,7 +11,8 @@ WORK = f"touch done.txt; echo more >> tests/data.txt; {DONE}"
 
 
 def failing_on(*runs):
-    """Once the work is done, run 1 is in the worktree, 2 in the fresh checkout, 3 with the original tests."""
+    """Once the work is done, run 1 is in the fresh checkout. Run 2 is with the original tests if that passed,
+    and in the worktree if it failed."""
     numbers = "|".join(map(str, runs))
     return f'test -f done.txt && echo >> "$OUTSIDE/runs" && ! wc -l < "$OUTSIDE/runs" | grep -qwE "{numbers}"'
 
@@ -22,7 +23,7 @@ def project(empty):
 
 
 @pytest.mark.parametrize(
-    "runs", [(2,), (2, 3), (3,)], ids=["once", "from then on", "with the original tests"]
+    "runs", [(1,), (1, 3), (2,)], ids=["once", "in both places", "with the original tests"]
 )
 def test_a_check_that_passes_and_then_fails_in_the_gate_is_flaky(project, runs):
     result = project.run(WORK, check=failing_on(*runs), flags=["--max-iterations", "1"])
@@ -35,7 +36,7 @@ def test_a_check_that_passes_and_then_fails_in_the_gate_is_flaky(project, runs):
 
 
 def test_a_later_done_discloses_the_flaky_check(project):
-    result = project.run(WORK, DONE, check=failing_on(2))
+    result = project.run(WORK, DONE, check=failing_on(1))
 
     assert (result["status"], project.calls) == ("DONE", [1, 2]), result
     assert "is flaky" in project.prompt(2)

@@ -116,7 +116,7 @@ def test_ralph_goes_on_with_the_first_open_item(empty):
     tick = r"sed 's/\[ \]/[x]/' fix_plan.md > ticked && mv ticked fix_plan.md"
     empty.agent(f"touch item-3; {tick}; {spend(0.25)}; echo '<promise>COMPLETE</promise>'")
 
-    result = go_on(empty, "ralph", "--max-iterations", "5")
+    result = go_on(empty, "ralph", "--max-iterations", "5", "--refactor")  # its check cannot fail
 
     assert (summary(result), empty.calls) == (("DONE", None, 3, 0.75), [3]), result
     assert "Build the thing." in empty.prompt(3) and "make three" in empty.prompt(3)

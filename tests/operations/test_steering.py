@@ -79,3 +79,14 @@ def test_steering_that_comes_while_the_prompt_is_written_is_in_it(project):
     result = project.run(FINISH, env={"PYTHONPATH": str(project.outside)})
 
     assert (result["status"], project.calls, "Just in time" in project.prompt(1)) == ("DONE", [1], True)
+
+
+def test_steering_reopens_a_loop_that_is_done_but_not_one_that_is_merged(project):
+    project.run(FINISH, f"touch more.txt; {FINISH}")
+
+    assert project.orbit("steer", "Add more").code == 0
+
+    assert not (project.root / ".orbit/loop/done.md").exists()
+    assert (project.resume()["status"], "Add more" in project.prompt(2)) == ("DONE", True)
+    assert project.orbit("merge").code == 0
+    assert project.orbit("steer", "And more").code == 2

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from orbit_loop.core.errors import Refusal
+from orbit_loop.core.events import GateRan
 from orbit_loop.recipes.ralph.items import read_items, untick
 from tests.support.project import APPROVE, eventually, write
 
@@ -15,7 +16,8 @@ STORIES = [
 ]
 
 
-def arguments(project, *iterations, check="test ! -f broken", flags=()):
+def arguments(project, *iterations, check="test ! -f broken", flags=(), proved=False):
+    """The default check cannot prove anything, so the plan alone is under test."""
     return [
         "ralph",
         "-c",
@@ -25,6 +27,7 @@ def arguments(project, *iterations, check="test ! -f broken", flags=()):
         "--critic-exec",
         APPROVE,
         "--json",
+        "--no-refactor" if proved else "--refactor",
         *flags,
     ]
 
@@ -60,6 +63,17 @@ def test_it_takes_one_item_an_iteration_and_shows_the_items_done(planned):
         "make two" in task(planned, 2),
     ) == (True, False, True)
     assert "1 of 2 items done" in result.err and "2 of 2 done" in planned.orbit("status").out
+
+
+def test_the_whole_plan_is_judged_once_against_the_starting_commit(planned):
+    planned.commit({"tests/all.sh": 'for test in tests/test_*.sh; do sh "$test" || exit; done\n'})
+    planned.commit({"tests/test_plan.sh": "test -f fix_plan.md\n"})
+    first = f"echo 1 > one; echo 'grep -sq 1 one' > tests/test_one.sh; {TICK_NEXT}"
+
+    result = ralph(planned, first, f"touch two; {TICK_NEXT}; {PROMISE}", check="sh tests/all.sh", proved=True)
+
+    assert (result["status"], result["iterations"]) == ("DONE", 2), result
+    assert len(planned.events(GateRan, loop=result["loop"])) == 1
 
 
 def test_a_promise_alone_is_not_believed(planned):

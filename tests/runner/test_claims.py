@@ -68,7 +68,7 @@ def test_checks_that_were_green_from_the_start_need_an_explicit_done(project):
     result = project.run("true", check="true")
 
     assert result["reason"] == "CONVERGENCE_STALL"
-    assert "prove nothing new" in result.err
+    assert "takes a new test that fails without the work" in result.err
     assert not project.events(GateRan)
 
 

@@ -45,7 +45,8 @@ def test_a_fixture_that_is_only_named_like_a_tools_folder_is_committed(project):
 def test_installed_packages_are_not_committed_and_the_agent_is_told_how_they_can_be(project):
     install = "mkdir -p node_modules/dep .venv; touch node_modules/dep/index.js .venv/pyvenv.cfg"
 
-    project.run(install, f"echo '!/node_modules' > .gitignore; {FINISH}")
+    project.run(install, f"echo '!/node_modules' > .gitignore; {FINISH}", FINISH)
+    project.orbit("approve")  # a package that is committed can shadow the real one
 
     assert "are not committed: .venv/, node_modules/" in project.prompt(2)
     assert project.on_branch() == [".gitignore", "done.txt", "node_modules/dep/index.js", "readme.txt"]

@@ -288,6 +288,8 @@ def _children_queued(state: State, event: ev.ChildrenQueued) -> None:
 
 def _steered(state: State, event: ev.Steered) -> None:
     state.inbox.steering.append(event.text)
+    if not (state.is_merged or state.cleaned):
+        state.done = None  # it reopens the loop, as a comment reopens a review
     state.trend.idle = state.trend.flat = 0
     if not state.status.needs_a_person:  # that has been counted already
         state.escalations += 1

@@ -7,6 +7,7 @@ from orbit_loop.core.decide import after_approval
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Approved, Event, Steered, StopRequested
 from orbit_loop.core.fold import fold
+from orbit_loop.core.reasons import Status
 from orbit_loop.core.state import State
 from orbit_loop.core.text import plain
 from orbit_loop.core.values import Finding
@@ -43,9 +44,10 @@ def steer(loop: Loop, text: str) -> State:
 
 
 def _require_steerable(loop: Loop, state: State) -> None:
-    if state.done:
+    if state.done and (state.is_merged or state.cleaned):
         raise Refusal(
-            f"{loop.name} is DONE.", f"To ask for more, edit {loop.goal_file} and run the loop again."
+            f"{loop.name} is DONE, and its branch is closed.",
+            f"To ask for more, edit {loop.goal_file} and run the loop again.",
         )
     if sum(map(len, state.inbox.steering)) > ALL_STEERING_LIMIT:
         raise Refusal(
@@ -70,13 +72,19 @@ def approve(loop: Loop, was_shown: Callable[[Finding], bool] = lambda _: True) -
         raise Refusal(cause, f"See its status: orbit status {loop.name}")
     if not was_shown(finding):
         raise Refusal("The finding has changed since it was shown.", "Read the new one first.")
+    needs_only_this = state.status is Status.NEEDS_REVIEW and is_as_judged(load_job(loop, {}), state)
     approved = Approved(finding)
     _append(loop, approved)
     fold(state, approved)
     done = after_approval(state)
-    if done and is_as_judged(load_job(loop, {}), state):
-        _append(loop, done)
+    if needs_only_this and done:
+        _append(loop, done, _require_no_news)
     return finding
+
+
+def _require_no_news(loop: Loop, state: State) -> None:
+    if state.inbox.has_unseen_steering:
+        raise Refusal(f"{loop.name} is approved, but has just been steered.", f"Go on: orbit run {loop.name}")
 
 
 def _append(loop: Loop, event: Event, validate: Callable[[Loop, State], None] = lambda *_: None) -> State:

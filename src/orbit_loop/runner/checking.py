@@ -171,7 +171,13 @@ class Checker:
     def _run_fresh(self, commit: str, commands: Sequence[str], options: CheckOptions) -> list[CheckRun]:
         job, context = self._job, self._context("gate")
         with fresh_environment(
-            job.loop.repository, self._state, commit, self._included, context, job.settings, job.checks.commands
+            job.loop.repository,
+            self._state,
+            commit,
+            self._included,
+            context,
+            job.settings,
+            job.checks.commands,
         ) as environment:
             runs = run_checks(environment, commit, commands, options)
         return [self._store.keep_tests(run) for run in runs]
