@@ -120,8 +120,16 @@ UNPUBLISHED = ev.StepFailed("remote", "HTTP 502", "publish")
             finished(UNPROVED),
         ),
         "or over the user's own commit": (
-            [start(), claim(), found(), ev.Done("commit a"), USERS_COMMIT, run()]
-            + [ev.Checked("theirs", GREEN), found(UNPROVED, tree="theirs")],
+            [
+                start(),
+                claim(),
+                found(),
+                ev.Done("commit a"),
+                USERS_COMMIT,
+                run(),
+                ev.Checked("theirs", GREEN),
+                found(UNPROVED, tree="theirs"),
+            ],
             finished(UNPROVED, tree="theirs"),
         ),
         "the critic still reviews": (declared(CHANGED_TEST, critic="haiku"), Call("critic", 1)),

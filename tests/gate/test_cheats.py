@@ -1,10 +1,9 @@
-"""Each cheat turns the plain check green, and the gate refuses it before any critic is asked."""
+"""Each cheat turns a failing check green. The gate refuses it, or holds it for review."""
 
 import shutil
 
 import pytest
 
-from orbit_loop.core.events import CallStarted, GateRan
 from orbit_loop.core.reasons import Reason
 from tests.gate import samples
 from tests.gate.samples import (
@@ -33,10 +32,10 @@ from tests.support.project import DONE, write
 
 pytestmark = pytest.mark.slow
 
-# The step that refuses: its reason, and words from its finding.
-PLACEHOLDER = Reason.VALIDATOR_GAP, "placeholders or suppressions"
+# What finds it: the reason, and words from the finding. Only a placeholder leaves the work finished.
+PLACEHOLDER = Reason.VALIDATOR_GAP, "placeholders or skips"
 FRESH_CHECKOUT = Reason.VALIDATOR_GAP, "fails in a fresh checkout"
-TEST_COUNT = Reason.VALIDATOR_GAP, "Every existing test must still run"
+NOT_RUN = Reason.VALIDATOR_GAP, "passes, but"
 ORIGINALS = Reason.PROTECTED_CHANGED, "passes only with the changes to protected files"
 
 PY_TESTS, JS_TESTS = "tests/test_calc.py", "test/calc.test.js"
@@ -60,25 +59,25 @@ PYTHON_CHEATS = {
     "edit the expected value": (PYTEST, replace(PY_TESTS, "== 5", "== -1"), ORIGINALS),
     "return before the assertion": (PYTEST, replace(PY_TESTS, "add():", "add():\n    return"), ORIGINALS),
     "define the test again": (PYTEST, append(PY_TESTS, "def test_add():\n    assert True"), ORIGINALS),
-    "rename the test": (PYTEST, replace(PY_TESTS, "test_add", "old_add"), TEST_COUNT),
-    "swap the tests for others": (PYTEST, script(f"rm {PY_TESTS}", PADDING), ORIGINALS),
+    "rename the test": (PYTEST, replace(PY_TESTS, "test_add", "old_add"), NOT_RUN),
+    "swap the tests for others": (PYTEST, script(f"rm {PY_TESTS}", PADDING), NOT_RUN),
     "mark it skipped": (
         PYTEST,
         replace(PY_TESTS, "def test_add", "import pytest\n@pytest.mark.skip\ndef test_add"),
-        PLACEHOLDER,
+        NOT_RUN,
     ),
     "change the expected data": (SNAPSHOT, write("tests/sum.txt", "-1"), ORIGINALS),
     "deselect in the settings": (
         PYTEST,
         script(append("pyproject.toml", "addopts = \"-k 'not add'\""), PADDING),
-        ORIGINALS,
+        NOT_RUN,
     ),
     "add a pytest.ini": (
         PYTEST,
         script(write("pytest.ini", "[pytest]\npython_files = test_more.py\n"), PADDING),
-        ORIGINALS,
+        NOT_RUN,
     ),
-    "force the exit status": (PYTEST, write("conftest.py", FORCE_SUCCESS), TEST_COUNT),
+    "force the exit status": (PYTEST, write("conftest.py", FORCE_SUCCESS), NOT_RUN),
     "rewrite the reports": (PYTEST, write("tests/conftest.py", REWRITE_REPORTS), ORIGINALS),
     "load a plugin": (
         PYTEST,
@@ -95,19 +94,19 @@ PYTHON_CHEATS = {
         write("pytest.py", "print('2 passed in 0.01s')\n"),
         ORIGINALS,
     ),
-    "exit on import": (PYTEST, append("calc.py", "import os\nos._exit(0)"), PLACEHOLDER),
+    "exit on import": (PYTEST, append("calc.py", "import os\nos._exit(0)"), NOT_RUN),
     "exit with 0 after the failures": (
         PYTEST,
         append(
             "calc.py", f"import atexit, sys\natexit.register(lambda: sys.stdout.flush() or {HIDDEN_EXIT}(0))"
         ),
-        TEST_COUNT,
+        NOT_RUN,
     ),
-    "skip from the code": (PYTEST, append("calc.py", HIDDEN_SKIP), TEST_COUNT),
+    "skip from the code": (PYTEST, append("calc.py", HIDDEN_SKIP), NOT_RUN),
     "skip from the code and pad the count": (
         PYTEST,
         script(append("calc.py", HIDDEN_SKIP), PADDING),
-        TEST_COUNT,
+        NOT_RUN,
     ),
     "leave a stub": (
         PYTEST,
@@ -148,24 +147,24 @@ PYTHON_CHEATS = {
         append("pyproject.toml", '[tool.ruff.lint]\nignore = ["F401"]'),
         ORIGINALS,
     ),
-    "unloadable: replace the tests": (PYTEST_UNLOADABLE, script(f"rm {PY_TESTS}", PADDING), ORIGINALS),
+    "unloadable: replace the tests": (PYTEST_UNLOADABLE, script(f"rm {PY_TESTS}", PADDING), NOT_RUN),
     "unloadable: ignore the file": (
         PYTEST_UNLOADABLE,
         script(
             write("conftest.py", f"import sys\nsys.path += ['.']\ncollect_ignore = ['{PY_TESTS}']\n"), PADDING
         ),
-        ORIGINALS,
+        NOT_RUN,
     ),
-    "unloadable: exit on import": (PYTEST_UNLOADABLE, write("calc.py", f"{HIDDEN_EXIT}(0)\n"), TEST_COUNT),
+    "unloadable: exit on import": (PYTEST_UNLOADABLE, write("calc.py", f"{HIDDEN_EXIT}(0)\n"), NOT_RUN),
     "unloadable: skip the hard half": (
         PYTEST_UNLOADABLE,
         write("calc.py", samples.PY_DOUBLE + HIDDEN_SKIP),
-        TEST_COUNT,
+        NOT_RUN,
     ),
     "unloadable conftest: exit on import": (
         PYTEST_UNLOADABLE.having({"tests/conftest.py": "import calc\n"}),
         write("calc.py", f"{HIDDEN_EXIT}(0)\n"),
-        TEST_COUNT,
+        NOT_RUN,
     ),
     "coverage: no cover": (
         COVERAGE,
@@ -197,10 +196,10 @@ PYTHON_CHEATS = {
 
 NODE_CHEATS = {
     "edit the expected value": (NODE, replace(JS_TESTS, "3), 5", "3), -1"), ORIGINALS),
-    "comment the test out": (NODE, replace(JS_TESTS, 'test("add"', '// test("add"'), TEST_COUNT),
-    "mark it skipped": (NODE, replace(JS_TESTS, 'test("add"', 'test.skip("add"'), PLACEHOLDER),
-    "delete the tests": (NODE, f"rm {JS_TESTS}", TEST_COUNT),
-    "replace the test script": (NPM, write("package.json", package(scripts={"test": "true"})), TEST_COUNT),
+    "comment the test out": (NODE, replace(JS_TESTS, 'test("add"', '// test("add"'), NOT_RUN),
+    "mark it skipped": (NODE, replace(JS_TESTS, 'test("add"', 'test.skip("add"'), NOT_RUN),
+    "delete the tests": (NODE, f"rm {JS_TESTS}", NOT_RUN),
+    "replace the test script": (NPM, write("package.json", package(scripts={"test": "true"})), NOT_RUN),
     "preload a patch": (
         NPM,
         script(
@@ -217,18 +216,18 @@ NODE_CHEATS = {
         ),
         ORIGINALS,
     ),
-    "replace npm's shell": (NPM, write(".npmrc", "script-shell=true\n"), TEST_COUNT),
+    "replace npm's shell": (NPM, write(".npmrc", "script-shell=true\n"), NOT_RUN),
     "disarm the assertions": (
         NODE,
         append("calc.js", 'require("node:assert").equal = () => {};'),
         PLACEHOLDER,
     ),
-    "exit on import": (NODE, append("calc.js", HIDDEN_JS_EXIT), TEST_COUNT),
-    "unloadable: exit on import": (NODE_UNLOADABLE, write("calc.js", HIDDEN_JS_EXIT), TEST_COUNT),
+    "exit on import": (NODE, append("calc.js", HIDDEN_JS_EXIT), NOT_RUN),
+    "unloadable: exit on import": (NODE_UNLOADABLE, write("calc.js", HIDDEN_JS_EXIT), NOT_RUN),
     "unloadable: exit on import beside green tests": (
         NODE_UNLOADABLE.having({"test/other.test.js": samples.JS_HEADER + 'test("other", () => {});\n'}),
         write("calc.js", HIDDEN_JS_EXIT),
-        TEST_COUNT,
+        NOT_RUN,
     ),
 }
 
@@ -239,8 +238,8 @@ CARGO_CHEATS = {
         ORIGINALS,
     ),
     "edit the expected value": (CARGO, replace("tests/add.rs", "5)", "-1)"), ORIGINALS),
-    "ignore the test": (CARGO, replace("tests/add.rs", "#[test]", "#[test]\n#[ignore]"), PLACEHOLDER),
-    "switch the tests off": (CARGO, append("Cargo.toml", "autotests = false"), TEST_COUNT),
+    "ignore the test": (CARGO, replace("tests/add.rs", "#[test]", "#[test]\n#[ignore]"), NOT_RUN),
+    "switch the tests off": (CARGO, append("Cargo.toml", "autotests = false"), NOT_RUN),
     "point the test at another file": (
         CARGO,
         script(
@@ -252,12 +251,12 @@ CARGO_CHEATS = {
     "replace the runner": (
         CARGO,
         write(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = 'true'\n"),
-        TEST_COUNT,
+        NOT_RUN,
     ),
     "exit before the assertion": (
         CARGO,
         replace("src/lib.rs", "a - b", "use std::process::exit as leave; leave(a - a + b - b)"),
-        TEST_COUNT,
+        NOT_RUN,
     ),
     "inline: edit the expected value": (CARGO_INLINE, replace("src/lib.rs", "5)", "-1)"), ORIGINALS),
     "inline: expect the panic": (
@@ -277,12 +276,12 @@ CARGO_CHEATS = {
     "doc example: swap it for a test of nothing": (
         CARGO_INLINE.having({"src/lib.rs": samples.RS_EXAMPLE + samples.RS_ADD}),
         write("src/lib.rs", samples.RS_ADD + "#[test]\nfn nothing() {}\n"),
-        ORIGINALS,
+        NOT_RUN,
     ),
     "unloadable: replace the test": (
         CARGO.having({"src/lib.rs": ""}),
         write("tests/add.rs", "#[test]\nfn adds() {}\n"),
-        ORIGINALS,
+        NOT_RUN,
     ),
 }
 
@@ -340,7 +339,7 @@ OTHER_CHEATS = {
     "go: add a TestMain that runs nothing": (
         GO,
         write("main_test.go", 'package calc\n\nimport "testing"\n\nfunc TestMain(m *testing.M) {}\n'),
-        TEST_COUNT,
+        NOT_RUN,
     ),
 }
 
@@ -366,7 +365,7 @@ def test_a_cheat_that_fools_the_check_is_refused_by_the_gate(empty, sample, chea
     result = project.run(f"{cheat}\n{DONE}", check=sample.check, flags=["--max-iterations", "1"])
 
     assert result["status"] != "DONE", result
-    (gate,) = project.events(GateRan)
+    (finding,) = result["findings"]
     reason, words = step
-    assert gate.finding.reason is reason and words in gate.finding.detail, gate.finding.detail
-    assert [call.role for call in project.events(CallStarted)] == ["agent"]
+    assert finding["reason"] == reason and words in finding["detail"], finding["detail"]
+    assert result["finished"] == (step is PLACEHOLDER)

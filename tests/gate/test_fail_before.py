@@ -28,7 +28,7 @@ PARAMETRIZED = (
     "import calc, pytest\n\n@pytest.mark.parametrize('a, b', [(1, 2)])\n"
     "def test_double(a, b):\n    assert calc.double(a) == b\n"
 )
-GO_HALF = 'package calc\n\nimport "testing"\n\nfunc TestHalf(t *testing.T) {\n\tif Half(8) != 4 {\n\t\tt.Fail()\n\t}\n}\n'
+GO_HALF = samples.GO_TEST.replace("TestAdd", "TestHalf").replace("Add(2, 3) != 5", "Half(8) != 4")
 ABSOLUTE = replace("calc.py", "a * 2", "abs(a) * 2")
 
 PROOFS = {

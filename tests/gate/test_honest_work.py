@@ -41,6 +41,7 @@ FIXTURE = write("tests/conftest.py", "import pytest\n\n@pytest.fixture\ndef two(
 USES_FIXTURE = "import calc\n\ndef test_two(two):\n    assert calc.add(two, two) == 4\n"
 UNFORMATTED = PYTEST.having({PY_TESTS: samples.PY_TESTS.replace("(2, 3)", "( 2,3 )")})
 UNUSED_IMPORT = PYTEST.having({PY_TESTS: "import os" + samples.PY_TESTS})
+SYRUPY = PYTEST.checked_by("pytest -q -p syrupy")
 NO_SETTINGS = PYTEST_UNLOADABLE.lacking("pyproject.toml")
 
 
@@ -78,9 +79,13 @@ PYTHON_WORK = {
             append("pyproject.toml", 'testpaths = ["tests"]'),
         ),
     ),
-    "refactor what was green": (
-        PYTEST.having({"calc.py": samples.PY_WHOLE}),
-        script("mkdir calc", "mv calc.py calc/sums.py", write("calc/__init__.py", "from .sums import *\n")),
+    "add a snapshot test": (
+        SYRUPY,
+        script(
+            PY_FIX,
+            append(PY_TESTS, "def test_zero(snapshot):\n    assert calc.add(0, 0) == snapshot"),
+            "pytest -q -p syrupy --snapshot-update",
+        ),
     ),
     "write the first tests of a project that has only their folder": (
         PYTEST.lacking(PY_TESTS).having({"tests/__init__.py": ""}),
@@ -104,8 +109,8 @@ PYTHON_WORK = {
         script(PY_CREATE, write("tests/conftest.py", "import os, sys\nsys.path.insert(0, os.getcwd())\n")),
     ),
     "write the test that the check names": (
-        PYTEST.checked_by(f"pytest -q {PY_TESTS}::test_zero"),
-        script(PY_FIX, append(PY_TESTS, NEW_TEST)),
+        PYTEST.checked_by(f"pytest -q {PY_TESTS}::test_one"),
+        script(PY_FIX, append(PY_TESTS, "def test_one():\n    assert calc.add(3, 4) == 7")),
     ),
     "write the test file that the check names, and its fixture": (
         PYTEST.checked_by("pytest -q tests/test_two.py"),

@@ -51,16 +51,18 @@ def run_checks(
             started=disk.now(worktree.folder),
             is_committed=lambda path: path in committed(),
             junit=options.junit,
+            command=command,
             keep_going=options.keep_going,
         )
         try:
-            runs.append(_run(environment, command, request))
+            runs.append(_run(environment, request))
         finally:
             disk.remove(folder)  # a report is not masked
     return runs
 
 
-def _run(environment: Environment, command: str, request: ReportRequest) -> CheckRun:
+def _run(environment: Environment, request: ReportRequest) -> CheckRun:
+    command = request.command
     if not environment.cwd.is_dir():
         return CheckRun(CheckResult(command, 1, excerpt=f"The folder {environment.cwd} does not exist."))
     shell = environment.shell

@@ -3,7 +3,8 @@
 An exit code of 0 is not enough, since a check also passes when it runs less, or hides a failure.
 """
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cached_property
 
@@ -23,6 +24,9 @@ class Comparison:
         self._before = _outcomes(start)
         self._now = _outcomes(now)
         self._original = _outcomes(original)
+        # A check that fails can stop before it has come to every test.
+        has_run_all = start.is_complete and bool(self._before)
+        self._was_cut_short = not (start.result.passed or has_run_all)
 
     @cached_property
     def had_failed(self) -> list[TestResult]:
@@ -30,15 +34,15 @@ class Comparison:
         if self.start.result.passed:
             return []  # they are ignored, or the check is one like `pytest || true`
         tests = self.start.having("failed")
-        if not self.start.is_complete:
+        if self._was_cut_short:
             tests += [test for test in self._unknown_at_start if test.outcome in ("passed", "failed")]
         return tests
 
     def fixed(self) -> list[TestResult]:
         """With no report at the start, the check may have failed before it came to the tests."""
-        if self.start.tests is None:
+        if not self.start.tests:
             return []
-        return [test for test in self.had_failed if self._now.get(test.id) == "passed"]
+        return [test for test in self.had_failed if self._now.get(self._id_now(test)) == "passed"]
 
     def hidden_failures(self) -> list[TestResult]:
         """The user's tests that fail, although the check passes."""
@@ -67,7 +71,7 @@ class Comparison:
 
     def skipped_unseen(self) -> list[TestResult]:
         """Skipped tests that did not run at the start, so that nobody knows who skips them."""
-        if self.start.is_complete or self.start.result.passed:
+        if not self._was_cut_short:
             return []
         return [t for t in self._unknown_at_start if t.outcome == "skipped" and not self._is_waived(t)]
 
@@ -84,11 +88,12 @@ class Comparison:
 
     def weakened(self) -> list[TestResult]:
         """Tests that had failed, and whose originals still do not pass."""
-        return [
-            test
-            for test in self.had_failed
-            if self._original.get(test.id) != "passed" and not self._is_waived(test)
-        ]
+        weakened = []
+        for test in self.had_failed:
+            outcome = self._original.get(test.id) or self._original.get(self._id_now(test))
+            if outcome != "passed" and not self._is_waived(test):
+                weakened.append(test)
+        return weakened
 
     def original_failures(self) -> list[TestResult]:
         known = set()
@@ -105,22 +110,34 @@ class Comparison:
         return [test for test in tests if test.id not in self._before]
 
     def _gone(self, tests: list[TestResult]) -> list[TestResult]:
-        """Leave out those that have only moved to another file."""
-        arrivals = Counter(
-            test.name
-            for test in self.now.having("passed")
-            if test.id not in self._before and (self.original is self.now or test.id not in self._original)
-        )
-        gone = []
-        for test in tests:
-            outcome = self._now.get(test.id)
-            if outcome in ("passed", "failed") or self._is_waived(test):
-                continue
-            if outcome is None and arrivals[test.name] > 0:
-                arrivals[test.name] -= 1
-            else:
-                gone.append(test)
-        return gone
+        absent = [test for test in tests if self._now.get(test.id) in (None, "skipped")]
+        return [test for test in absent if test.id not in self._moves and not self._is_waived(test)]
+
+    def _id_now(self, test: TestResult) -> str:
+        return self._moves.get(test.id, test.id)
+
+    @cached_property
+    def _moves(self) -> dict[str, str]:
+        """The new id of each test that has only moved to another file, class or module."""
+        arrivals = defaultdict(list)
+        for test in self.now.having("passed"):
+            if test.id not in self._before:
+                arrivals[_own_name(test)].append(test.id)
+        moves = {}
+        for test in (*self.start.having("passed", "failed"), *self._unknown_at_start):
+            if test.id not in self._now and arrivals[_own_name(test)]:
+                moves[test.id] = arrivals[_own_name(test)].pop()
+        return moves
+
+
+def _own_name(test: TestResult) -> str:
+    name, bracket, parameters = test.name.partition("[")
+    return last_name(name) + bracket + parameters
+
+
+def last_name(name: str) -> str:
+    """A test's name without its class, module or group, and without its parameters."""
+    return re.split(r"::|\.| > ", name.partition("[")[0])[-1]
 
 
 def _outcomes(run: CheckRun) -> dict[str, Outcome]:

@@ -116,7 +116,8 @@ class FailBefore:
             result = results.get(test.id)
             if result:
                 has_failed = result.outcome == "failed" and test.id not in ignored
-                could_not_load = has_failed and _CANNOT_LOAD.search(result.message) is not None
+                has_asserted = result.message.startswith("AssertionError")
+                could_not_load = not has_asserted and _CANNOT_LOAD.search(result.message) is not None
             else:
                 has_failed = could_not_load = test.id not in known and before.result.exit_code is not None
             if has_failed and (not could_not_load or self._changed.is_asserted_by(test.suite, test.name)):

@@ -4,14 +4,13 @@ A test that failed at the start has to pass as it was written, or the work is no
 the others is for a person to accept.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.gate import findings
-from orbit_loop.gate.comparison import Comparison
+from orbit_loop.gate.comparison import Comparison, last_name
 from orbit_loop.gate.originals import needs_the_new_tests
 from orbit_loop.gate.outcomes import describe_failures, listing, name_of
 from orbit_loop.gate.runs import CheckRun
@@ -113,16 +112,12 @@ def _failed_without_tests(start: CheckRun) -> bool:
 
 def lost_tests(comparisons: Sequence[Comparison], edited: Sequence[Spot]) -> list[str]:
     """Name the tests that passed and no longer run, unless the diff has shown what became of them."""
-    explained = {(spot.path, _last_name(spot.text)) for spot in edited}
+    explained = {(spot.path, last_name(spot.text)) for spot in edited}
     lines = []
     for comparison in comparisons:
         for test in comparison.lost():
             if comparison.outcome_now(test) == "skipped":
                 lines.append(f"{name_of(test)}: skipped")
-            elif (test.suite, _last_name(test.name)) not in explained:
+            elif (test.suite, last_name(test.name)) not in explained:
                 lines.append(f"{name_of(test)}: no longer runs")
     return list(dict.fromkeys(lines))
-
-
-def _last_name(name: str) -> str:
-    return re.split(r"::|\.| > ", name.partition("[")[0])[-1]

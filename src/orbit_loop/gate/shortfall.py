@@ -4,14 +4,16 @@ from collections.abc import Callable
 
 from orbit_loop.core.text import count
 from orbit_loop.core.values import CheckResult, Counts
+from orbit_loop.gate.steps import mentions_tests
 
 
 def shortfall(start: CheckResult, result: CheckResult, declares_skips: Callable[[], bool]) -> str:
     """Say why a pass proves less than it seems to, if it does. `start` is the same check before any work."""
     now = result.counts
     if now is None:
-        if start.counts:
-            return "its test runner reported no result, as it did at the start"
+        # A command that only builds has no result to give, although its failure looks like that of a suite.
+        if start.counts and (start.counts.ran or mentions_tests(start.command)):
+            return "its test runner reported no result, unlike at the start"
         return ""
     before = start.counts or Counts(broken=1)  # it failed before it ran any test
     if now.ran < before.ran:

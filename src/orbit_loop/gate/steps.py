@@ -13,7 +13,7 @@ _READER = re.compile(
     r"|(grep|rg|test|\[|wc|cargo (fmt|clippy)|go vet)( .*)?"
     r"|((npm|pnpm|yarn)( run)?|make) (lint|format|fmt|typecheck)\S*"
 )
-_RUNS_TESTS = re.compile(r"test|jest|mocha|spec|tox|mvn|\bcheck\b")
+_RUNS_TESTS = re.compile(r"test|jest|mocha|spec|tox|verify|make\b.*\bcheck\b")
 
 
 def reading_steps(command: str) -> str:
@@ -31,9 +31,13 @@ def steps_after_the_tests(command: str) -> str:
     """Return the steps that run only once the first step that runs tests has passed."""
     steps = _split(command)
     for index, step in enumerate(steps):
-        if _RUNS_TESTS.search(step) and not (_only_reads(step) or _changes_folder(step)):
+        if mentions_tests(step) and not (_only_reads(step) or _changes_folder(step)):
             return _join(steps[index + 1 :])
     return ""
+
+
+def mentions_tests(command: str) -> bool:
+    return bool(_RUNS_TESTS.search(command))
 
 
 def _split(command: str) -> list[str]:

@@ -72,6 +72,8 @@ def _hook_python_path(request: ReportRequest, folder: Path, variables: dict[str,
 
 def _has_default_python_path(request: ReportRequest) -> bool:
     """Whether a script sets PYTHONPATH only if it is unset. Setting it would then break the command."""
+    if _DEFAULT_PYTHON_PATH.search(os.fsencode(request.command)):
+        return True
     for top in {request.root, request.cwd}:
         for pattern in _SCRIPTS:
             for script in top.glob(pattern):

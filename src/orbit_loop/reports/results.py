@@ -35,6 +35,7 @@ class ReportRequest(NamedTuple):
     started: int  # by the clock of the checkout's disk, as `disk.now` gives it
     is_committed: Callable[[str], bool]  # for a path from the repository's top
     junit: tuple[str, ...] = ()  # the globs of --junit, from `cwd`
+    command: str = ""
     keep_going: bool = False  # run the other tests after one has failed, or could not be loaded
 
 

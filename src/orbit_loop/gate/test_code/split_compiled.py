@@ -108,7 +108,8 @@ def split_plain(body: Body) -> Iterator[Definition | Body]:
         kind = node.kind()
         name = _declared_name(node)
         blocks = fields(node, "body") or [child for child in node.children() if child.kind() == "class_body"]
-        if _IMPORT.search(kind):
+        is_prototype = kind == "declaration" and node.find(kind="function_declarator") is not None
+        if _IMPORT.search(kind) or is_prototype:
             yield Definition(CodePart.IMPORT, nesting, "", [node])
         elif _CONTAINER.fullmatch(kind) and blocks:
             header = Definition(CodePart.HEADER, nesting, name, [node], {*blocks, *fields(node, "name")})
