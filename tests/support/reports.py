@@ -64,7 +64,7 @@ class Checkout:
 
     def run(self, command, cwd=".", **options):
         """Ask for reports, run the command and read them. The options are those of `ReportRequest`."""
-        request = self.request(cwd, **options)
+        request = self.request(cwd, command=command, **options)
         code, output = self._shell(command, request, ask_for_reports(request, self.env))
         return Ran(code, output, read_reports(request))
 

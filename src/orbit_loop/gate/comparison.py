@@ -23,7 +23,9 @@ class Comparison:
         self._is_waived = is_waived
         self._before = _outcomes(start)
         self._now = _outcomes(now)
-        self._original = _outcomes(original)
+        self._original = self._now
+        if original is not now:
+            self._original = _outcomes(original)
         # A check that fails can stop before it has come to every test.
         has_run_all = start.is_complete and bool(self._before)
         self._was_cut_short = not (start.result.passed or has_run_all)
@@ -49,8 +51,10 @@ class Comparison:
         tolerated = set()
         if self.start.result.passed:
             tolerated = self.start.ids("failed", "broken")
-        users = self._before.keys() | {test.id for test in self.had_failed}
-        failures = [test for test in self.now.having("failed") if test.id in users]
+        unloadable = {test.id for test in self.had_failed}
+        failures = [
+            test for test in self.now.having("failed") if not self.is_new(test) or test.id in unloadable
+        ]
         return [test for test in failures + self.now.having("broken") if test.id not in tolerated]
 
     def kept_from_running(self) -> list[TestResult]:
@@ -60,9 +64,12 @@ class Comparison:
     def lost(self) -> list[TestResult]:
         """Tests that had passed, and that now give no result."""
         # A name can hold a time or a random number. Then the original test has another on each run.
+        if self._before.items() <= self._now.items():
+            return []
+        gone = self._gone(self.start.having("passed"))
         renamed = Counter(test.suite for test in self._unknown_at_start if test.outcome == "passed")
         lost = []
-        for test in self._gone(self.start.having("passed")):
+        for test in gone:
             if test.id not in self._original and renamed[test.suite] > 0:
                 renamed[test.suite] -= 1
             else:
@@ -100,6 +107,9 @@ class Comparison:
         if self.start.result.passed:
             known = self.start.ids("failed", "broken")
         return [test for test in self.original.having("failed", "broken") if test.id not in known]
+
+    def is_new(self, test: TestResult) -> bool:
+        return test.id not in self._before
 
     def outcome_now(self, test: TestResult) -> Outcome | None:
         return self._now.get(test.id)

@@ -106,21 +106,19 @@ class FailBefore:
 
     def _tests_shown(self, comparison: Comparison, before: CheckRun) -> list[TestResult]:
         # A doctest for which the old code has no docstring was put into `__test__`.
-        results = {test.id.replace(".__test__.", "."): test for test in before.tests or ()}
-        known = comparison.start.ids("passed", "failed", "skipped")
-        ignored = set()
+        failures = {test.id.replace(".__test__.", "."): test for test in before.having("failed")}
+        no_proof = before.ids("passed", "skipped")
         if comparison.start.result.passed:
-            ignored = comparison.start.ids("failed")
+            no_proof |= comparison.start.ids("failed")  # they are ignored
         shown = []
         for test in comparison.now.having("passed"):
-            result = results.get(test.id)
-            if result:
-                has_failed = result.outcome == "failed" and test.id not in ignored
-                has_asserted = result.message.startswith("AssertionError")
-                could_not_load = not has_asserted and _CANNOT_LOAD.search(result.message) is not None
-            else:
-                has_failed = could_not_load = test.id not in known and before.result.exit_code is not None
-            if has_failed and (not could_not_load or self._changed.is_asserted_by(test.suite, test.name)):
+            if test.id in no_proof:
+                continue
+            failure = failures.get(test.id)
+            could_not_run = comparison.is_new(test) and before.result.exit_code is not None
+            if (failure or could_not_run) and (
+                _has_loaded(failure) or self._changed.is_asserted_by(test.suite, test.name)
+            ):
                 shown.append(test)
         return shown
 
@@ -180,6 +178,12 @@ class FailBefore:
     def _is_new_script(self, edit: Edit) -> bool:
         """A script that a check names, and that was the agent's to write."""
         return not edit.old_blob and edit.path in self._protection.named and is_check_script(edit.path)
+
+
+def _has_loaded(result: TestResult | None) -> bool:
+    if result is None:
+        return False
+    return result.message.startswith("AssertionError") or not _CANNOT_LOAD.search(result.message)
 
 
 def _last_line(text: str) -> str:

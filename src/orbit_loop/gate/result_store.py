@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -31,7 +32,7 @@ class ResultStore:
         """Store the list of tests, and give the result its key."""
         if run.tests is None:
             return run
-        outcomes = sorted((test.suite, test.name, test.outcome) for test in run.tests)
+        outcomes = sorted(map(attrgetter("suite", "name", "outcome"), run.tests))
         content = msgspec.json.encode(outcomes)
         key = sha256(content).hexdigest()[:24]
         self._write(key, content)

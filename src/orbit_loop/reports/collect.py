@@ -7,7 +7,7 @@ from orbit_loop.core.text import plain
 from orbit_loop.process.logs import read_log
 from orbit_loop.reports import bun, cargo, ctest, deno, go, hooks, junit, maven, nextest, tap
 from orbit_loop.reports.names import merge_runs
-from orbit_loop.reports.results import RUNNER_RAN, ReportRequest, TestResult, UnreadableReport
+from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
 
 
 class RunnerModule(Protocol):
@@ -43,4 +43,4 @@ def read_reports(request: ReportRequest) -> list[TestResult] | None:
         return None
     if not found:
         return None
-    return merge_runs(test for test in found if test is not RUNNER_RAN)
+    return merge_runs(found)

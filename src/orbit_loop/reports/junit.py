@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree import ElementTree
 
 import junitparser
+from msgspec import Struct
 
 from orbit_loop.reports.files import read_report, require_within_limits, walk
 from orbit_loop.reports.names import one_run
@@ -22,7 +22,7 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 _LEVELS = re.compile(r"::| > ")
 
 
-class JUnitCase(NamedTuple):
+class JUnitCase(Struct, frozen=True, gc=False):
     suite: str  # the name of the nearest <testsuite>
     classname: str
     name: str

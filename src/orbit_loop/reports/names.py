@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from orbit_loop.core.text import plain
 from orbit_loop.reports.results import RUNNER_RAN, ReportRequest, TestResult
@@ -37,7 +37,9 @@ def one_run(request: ReportRequest, tests: Iterable[TestResult]) -> list[TestRes
         if test.suite not in suites:
             suites[test.suite] = clean(test.suite)
         suite = suites[test.suite]
-        name = clean(test.name).replace("\n", " ")
+        name = test.name
+        if "/" in name or not name.isprintable():
+            name = clean(name).replace("\n", " ")
         if "0x" in name or "Mock" in name:
             name = _ADDRESS.sub("0x", name)
         first = (suite, name)
@@ -48,7 +50,9 @@ def one_run(request: ReportRequest, tests: Iterable[TestResult]) -> list[TestRes
         message = test.message
         if message:
             message = _shorten(clean(message).strip())
-        results.append(TestResult(suite, name, test.outcome, message))
+        if message or name != test.name or suite != test.suite:
+            test = TestResult(suite, name, test.outcome, message)
+        results.append(test)
     return results
 
 
@@ -60,8 +64,11 @@ def _shorten(message: str) -> str:
     return f"{message[: MESSAGE_LIMIT - end - 3]}\n…\n{message[-end:]}"
 
 
-def merge_runs(tests: Iterable[TestResult]) -> list[TestResult]:
-    """Keep one result for each id: the worst."""
+def merge_runs(found: Sequence[TestResult]) -> list[TestResult]:
+    """Keep one result for each id: the worst. `found` has the results of `one_run` for each run."""
+    tests = [test for test in found if test is not RUNNER_RAN]
+    if len(found) - len(tests) == 1:
+        return tests  # one run has no id twice
     worst: dict[str, TestResult] = {}
     for test in tests:
         earlier = worst.setdefault(test.id, test)
