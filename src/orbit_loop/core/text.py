@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from hashlib import sha256
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters, the ones that reorder a line, and the surrogates of a file name that is not UTF-8.
@@ -89,3 +90,8 @@ def duration(seconds: float) -> str:
 
 def utc(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def digest(*parts: object) -> str:
+    """Journals store these, so the way to compute one must stay as it is."""
+    return sha256(ascii(parts).encode()).hexdigest()[:16]

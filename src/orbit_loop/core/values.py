@@ -38,6 +38,7 @@ class GoalSpec(Value, frozen=True):
     directory: str = "."  # where the commands run
     delegates: bool = False  # child loops do an iteration's work, in place of one call of the agent
     standard: Standard = "fail-before"
+    ignores_failing: bool = False  # the tests that fail at the start are no part of the job
 
     @property
     def has_tasks(self) -> bool:

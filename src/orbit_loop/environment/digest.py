@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
-from hashlib import file_digest, sha256
+from hashlib import file_digest
 from pathlib import Path
 
+from orbit_loop.core.text import digest
 from orbit_loop.environment.venv import Python
 
 # These differ between two shells or two loops of one user, and say nothing of the tools.
@@ -25,10 +26,6 @@ _USER_SETTINGS = (
 ).split()
 
 
-def digest_of(*parts: object) -> str:
-    return sha256(ascii(parts).encode()).hexdigest()[:16]
-
-
 def toolchain_digest(variables: Mapping[str, str], python: Python | None) -> str:
     """Cover the variables, the programs on PATH, their settings, and the packages of the user's Python."""
     lasting = sorted(item for item in variables.items() if not _VOLATILE.fullmatch(item[0]))
@@ -37,7 +34,7 @@ def toolchain_digest(variables: Mapping[str, str], python: Python | None) -> str
     paths = [*folders, *filter(None, programs), *(str(Path.home() / name) for name in _USER_SETTINGS)]
     if python:
         paths += [python.executable, *python.sites]
-    return digest_of(lasting, python, _versions(paths))
+    return digest(lasting, python, _versions(paths))
 
 
 def content_digest(path: Path) -> str:

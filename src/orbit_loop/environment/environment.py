@@ -12,9 +12,9 @@ from typing import NamedTuple
 from orbit_loop.artifacts import files
 from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import MachineError
-from orbit_loop.core.text import tail
+from orbit_loop.core.text import digest, tail
 from orbit_loop.environment import setup, venv
-from orbit_loop.environment.digest import content_digest, digest_of, toolchain_digest
+from orbit_loop.environment.digest import content_digest, toolchain_digest
 from orbit_loop.process import disk
 from orbit_loop.process.access import Access
 from orbit_loop.process.guardian import Guardian
@@ -75,12 +75,12 @@ class Environment:
         """
         included = sorted(self.worktree.included.items())
         contents = [(name, content_digest(Path(os.path.realpath(path)))) for name, path in included]
-        return digest_of(self._tools_digest(), contents)
+        return digest(self._tools_digest(), contents)
 
     def _tools_digest(self) -> str:
         settings, context = self._settings, self._context
         chosen = (settings.setup, settings.directory, settings.autonomy, settings.writable, settings.isolated)
-        return digest_of(toolchain_digest(context.variables, self._python), chosen, context.sandbox)
+        return digest(toolchain_digest(context.variables, self._python), chosen, context.sandbox)
 
     @cached_property
     def _python(self) -> venv.Python | None:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from orbit_loop.config.settings import Settings
 from orbit_loop.core.state import State
-from orbit_loop.environment.digest import content_digest, digest_of
+from orbit_loop.core.text import digest
+from orbit_loop.environment.digest import content_digest
 from orbit_loop.environment.environment import Environment, ExecutionContext
 from orbit_loop.environment.file_copies import next_tick
 from orbit_loop.environment.install_inputs import Inputs, Listing, lookups_of
@@ -67,7 +68,7 @@ class GateEnvironment(Environment):
 
     def _install(self, installs: Sequence[Install], commit: str, log: Path) -> None:
         root = self.worktree.path
-        key = digest_of(self._tools_digest(), [(install.command, install.cwd) for install in installs], root)
+        key = digest(self._tools_digest(), [(install.command, install.cwd) for install in installs], root)
         listing = Listing.of(root)
         for stored in self._store.with_key(key):
             if not stored.inputs.are_in(root, listing):
@@ -104,7 +105,7 @@ class GateEnvironment(Environment):
     def _save(self, key: str, listing: Listing, reads: Reads, untracked: Mapping[str, str]) -> None:
         root, run = self.worktree.path, self.worktree.folder
         made = _new_paths(root, listing)
-        edited = [name for name, digest in untracked.items() if content_digest(root / name) != digest]
+        edited = [name for name, content in untracked.items() if content_digest(root / name) != content]
         if not all(_is_movable(root, name) for name in (*made, *edited)):
             return
         contents = {name: untracked.get(name) or content_digest(root / name) for name in reads.opened}

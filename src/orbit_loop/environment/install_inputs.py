@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from orbit_loop.environment.digest import content_digest, digest_of
+from orbit_loop.core.text import digest
+from orbit_loop.environment.digest import content_digest
 from orbit_loop.environment.file_copies import walk
 from orbit_loop.environment.read_watcher import Reads
 from orbit_loop.goal.shell import invocations
@@ -79,7 +80,7 @@ class Lookups(NamedTuple):
         """Links count too, since following one is not seen."""
         lookups = self._replace(listed=set(self.listed), visited=set(self.visited), words=set(self.words))
         names = [name for name in listing.names() if lookups._counts(name, listing)]
-        return digest_of(sorted(names), sorted(listing.links.items()))
+        return digest(sorted(names), sorted(listing.links.items()))
 
     def _counts(self, path: str, listing: Listing) -> bool:
         if path.startswith(".git/"):
@@ -105,7 +106,7 @@ class Inputs(NamedTuple):
     names: str  # the digest of the names that count
 
     def are_in(self, root: Path, listing: Listing) -> bool:
-        same_contents = all(content_digest(root / name) == digest for name, digest in self.contents.items())
+        same_contents = all(content_digest(root / name) == content for name, content in self.contents.items())
         return same_contents and self.lookups.digest(listing) == self.names
 
 

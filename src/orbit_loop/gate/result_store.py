@@ -70,7 +70,8 @@ class ResultStore:
                 path.unlink()
 
     def _write(self, name: str, content: bytes) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
         draft = self._folder / f"{name}.{os.getpid()}"
-        draft.write_bytes(content)
-        draft.replace(self._folder / name)
+        with suppress(FileNotFoundError):  # `orbit clean` has just emptied the store
+            self._folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(content)
+            draft.replace(self._folder / name)

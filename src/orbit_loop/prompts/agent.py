@@ -94,8 +94,8 @@ def _check_status(state: State) -> str:
     if 0 < len(failing) < len(state.results):
         paragraphs.append("The others pass; keep them passing.")
     for result in state.checks.baseline:
-        if result.ignored:
-            names = some(result.failing, result.ignored, shown=len(result.failing))
+        if state.goal.ignores_failing and result.failing and result.counts:
+            names = some(result.failing, result.counts.failed + result.counts.broken, len(result.failing))
             paragraphs.append(
                 f"{code(one_line(result.command))} fails for tests that are no part of this job. "
                 f"Leave them as they are, and let no other fail: {names}"

@@ -14,6 +14,7 @@ from orbit_loop.core import schedule
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import LoopCreated, RunStarted
 from orbit_loop.core.state import State
+from orbit_loop.core.text import digest
 from orbit_loop.core.values import ChildSpec, GoalSpec, Limits, Premises
 from orbit_loop.journal import lock
 from orbit_loop.journal.recorder import Recorder
@@ -21,7 +22,7 @@ from orbit_loop.journal.store import Journal
 from orbit_loop.orchestration.child import ChildLoop
 from orbit_loop.orchestration.parent import OnLine, run_children
 from orbit_loop.process.unattended import catching_signals
-from orbit_loop.runner.job import Job, digest, load_job
+from orbit_loop.runner.job import Job, load_job
 from orbit_loop.runner.prerequisites import finished_prerequisites, prerequisites, require_no_cycle
 from orbit_loop.workspace.loops import Loop
 from orbit_loop.workspace.repository_home import home_of

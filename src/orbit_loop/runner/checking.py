@@ -15,7 +15,7 @@ from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import Checked
 from orbit_loop.core.premises import require_judge
 from orbit_loop.core.state import State
-from orbit_loop.core.text import one_line
+from orbit_loop.core.text import digest, one_line
 from orbit_loop.environment.confinement import Confinement
 from orbit_loop.environment.environment import Environment
 from orbit_loop.environment.fresh import fresh_environment
@@ -26,10 +26,11 @@ from orbit_loop.gate.runnable import require_ignorable, require_runnable
 from orbit_loop.gate.runs import CheckRun, first_failure, results_of
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
-from orbit_loop.runner.job import Job, digest
+from orbit_loop.runner.job import Job
 from orbit_loop.runner.prerequisites import finished_prerequisites
 from orbit_loop.workspace.extras import included_files
 from orbit_loop.workspace.loops import Party
+from orbit_loop.workspace.repository_home import results_of_checks
 from orbit_loop.workspace.worktree import Checkout, Worktree
 
 ITERATION_LOGS_KEPT = 50
@@ -48,7 +49,7 @@ class Checker:
         self._context = partial(confinement.context, guardian=guardian, must_stop=must_stop)
         self._is_first_check = True
         self._included = included_files(job.loop)
-        self._store = ResultStore(job.loop.home.with_name(".results"))
+        self._store = ResultStore(results_of_checks(job.loop.repository))
         self._for_gate: dict[tuple[str, str], CheckRun] = {}  # by commit and command, until the gate asks
         self._starts: dict[tuple[str, str], CheckRun] = {}
 
@@ -63,7 +64,8 @@ class Checker:
     def check(self, step: steps.Check) -> Checked:
         state = self._state
         disk.remove(self._job.loop.home / "logs" / str(state.iteration.number - ITERATION_LOGS_KEPT))
-        self._store.prune()
+        if state.iteration.number % ITERATION_LOGS_KEPT == 0:
+            self._store.prune()
         if not state.calls_started:
             runs = self._before_any_spend()
         elif step.for_gate:

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Mapping
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from orbit_loop.config.settings import DECLARED, Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.limits import critic_reserve
 from orbit_loop.core.state import State
-from orbit_loop.core.text import one_line
+from orbit_loop.core.text import digest, one_line
 from orbit_loop.core.values import Criterion, Flag, GoalSpec, Limits, Standard
 from orbit_loop.goal.checks import Checks, checks_of
 from orbit_loop.goal.lint import lint
@@ -25,10 +24,6 @@ from orbit_loop.runner.inline_goal import goal_to_write
 from orbit_loop.workspace.loops import Loop
 
 CONFIG_FILE = "orbit.toml"
-
-
-def digest(*parts: object) -> str:
-    return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 class Job(NamedTuple):
@@ -112,6 +107,7 @@ class Job(NamedTuple):
             directory=settings.directory,
             delegates=delegates,
             standard=standard,
+            ignores_failing=settings.ignore_failing,
         )
 
     def limits(self, *, paid_critic: bool) -> Limits:

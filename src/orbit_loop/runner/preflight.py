@@ -8,13 +8,13 @@ import orbit_loop
 from orbit_loop.config.settings import Settings
 from orbit_loop.core.errors import Refusal
 from orbit_loop.core.events import RunStarted
-from orbit_loop.core.text import one_line
+from orbit_loop.core.text import digest, one_line
 from orbit_loop.core.values import Premises
 from orbit_loop.engines.base import Engine
 from orbit_loop.engines.registry import choose_critic
 from orbit_loop.environment.confinement import Confinement
 from orbit_loop.environment.engine_sandbox import require_engine_starts_once, require_offline_tools
-from orbit_loop.runner.job import Job, digest
+from orbit_loop.runner.job import Job
 from orbit_loop.workspace.git import require_git
 
 

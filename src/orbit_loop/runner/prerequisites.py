@@ -93,6 +93,5 @@ def _combine(job: Job, unmerged: Sequence[State], merged: Sequence[State]) -> st
             raise Refusal(
                 f"The prerequisites of {job.loop.name} conflict in {some(conflicts)}.", "Merge them first."
             )
-        arguments = ("--no-gpg-sign", "-p", commit, "-p", result, "-m", f"The result of {state.branch}", tree)
-        commit = repository.git.using(**repository.identity)("commit-tree", *arguments)
+        commit = repository.commit(tree, commit, f"The result of {state.branch}", merging=result)
     return commit

@@ -17,6 +17,7 @@ from orbit_loop.workspace.gate_folders import clear_gate_folders
 from orbit_loop.workspace.goal_copy import forget_goal
 from orbit_loop.workspace.loops import PARTIES, Loop, all_loops, named_loop
 from orbit_loop.workspace.repository import Repository
+from orbit_loop.workspace.repository_home import results_of_checks
 
 
 def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] | None = None) -> str:
@@ -38,7 +39,10 @@ def remove_loop(loop: Loop, require_removable: Callable[[State, Branch], None] |
         disk.remove(removed)
         for party in PARTIES:
             disk.remove(loop.temp_folder(party))
-        clear_gate_folders(loop.repository, keep_installs=_has_other_loops(loop.repository))
+        has_other_loops = _has_other_loops(loop.repository)
+        clear_gate_folders(loop.repository, keep_installs=has_other_loops)
+        if not has_other_loops:
+            disk.remove(results_of_checks(loop.repository))
         branch.clear_stale_locks()
         branch.delete()
         forget_goal(loop)

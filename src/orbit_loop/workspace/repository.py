@@ -135,13 +135,13 @@ class Repository:
             ("user.email", self.identity["GIT_AUTHOR_EMAIL"]),
         ]
 
-    def commit(self, tree: str, parent: str, message: str) -> str:
-        return self.start_commit(tree, parent, message).text()
+    def commit(self, tree: str, parent: str, message: str, *, merging: str = "") -> str:
+        return self.start_commit(tree, parent, message, merging=merging).text()
 
-    def start_commit(self, tree: str, parent: str, message: str) -> Running:
+    def start_commit(self, tree: str, parent: str, message: str, *, merging: str = "") -> Running:
         arguments = ["commit-tree", "--no-gpg-sign"]
-        if parent:
-            arguments += ["-p", parent]
+        for each in filter(None, (parent, merging)):
+            arguments += ["-p", each]
         return self.git.using(**self.identity).start(*arguments, "-m", message, tree)
 
     def set_ref(self, ref: str, commit: str, expected: str | None = None) -> None:

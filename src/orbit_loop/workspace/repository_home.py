@@ -40,6 +40,10 @@ def caches_of(repository: Repository) -> Path:
     return user_scratch() / home_of(repository).name
 
 
+def results_of_checks(repository: Repository) -> Path:
+    return home_of(repository) / ".results"
+
+
 def _folder(name: str) -> Path:
     return user_state() / "loops" / name
 

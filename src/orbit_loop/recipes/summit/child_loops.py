@@ -10,12 +10,13 @@ from orbit_loop.artifacts import files
 from orbit_loop.config.settings import DECLARED
 from orbit_loop.core import schedule
 from orbit_loop.core.state import State
+from orbit_loop.core.text import digest
 from orbit_loop.core.values import ChildSpec
 from orbit_loop.goal.template import render_goal
 from orbit_loop.orchestration.child import ChildLoop
 from orbit_loop.process import disk
 from orbit_loop.recipes.summit import answers
-from orbit_loop.runner.job import Job, digest
+from orbit_loop.runner.job import Job
 from orbit_loop.workspace.extras import included_files
 from orbit_loop.workspace.loops import LOOPS_FOLDER, Loop, named_loop
 

@@ -15,14 +15,14 @@ from orbit_loop.core.errors import EngineError
 from orbit_loop.core.events import Acted, ChildIntegrated, Noted
 from orbit_loop.core.reasons import Reason
 from orbit_loop.core.state import State
-from orbit_loop.core.text import code, count, fenced, one_line
+from orbit_loop.core.text import code, count, digest, fenced, one_line
 from orbit_loop.core.values import Report
 from orbit_loop.prompts import render
 from orbit_loop.recipes.summit import answers
 from orbit_loop.recipes.summit.child_loops import ATTEMPTS, Question, answer_path, child_for
 from orbit_loop.recipes.summit.findings import QUORUM, ReviewFinding, blocking, merge
 from orbit_loop.recipes.summit.round_state import Improvement, Round, RoundState
-from orbit_loop.runner.job import Job, digest
+from orbit_loop.runner.job import Job
 from orbit_loop.runner.recipe import Delegated, RunChildren, read_file
 from orbit_loop.workspace.branch import Branch
 
