@@ -357,3 +357,13 @@ def test_a_crash_between_the_journal_and_the_log_loses_no_line(project, tmp_path
         assert crash(other, points.index(label) + 1) < 0
         assert other.orbit(*scripted(other, FINISH))["status"] == "DONE"
         assert (logged(other), other.calls) == ([STARTED, SUCCEEDED], [1])
+
+
+def test_work_that_needs_review_gets_its_pkg_done_only_from_the_approval(project):
+    work = f"echo '# TODO: more' > code.py; echo 'ORBIT_REVIEW: Later.'; {FINISH}"
+
+    result = project.orbit(*scripted(project, work))
+
+    assert (result.code, result["finished"], logged(project)) == (4, True, [STARTED]), result
+    assert project.orbit("approve", LOOP).code == 0
+    assert logged(project) == [STARTED, SUCCEEDED]

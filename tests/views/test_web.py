@@ -173,6 +173,18 @@ def test_approve_accepts_only_the_finding_that_the_page_showed(project):
     assert project.resume()["status"] == "DONE"
 
 
+def test_work_that_needs_review_shows_its_findings_and_is_done_once_approved(project):
+    work = f"touch done.txt; echo '# TODO: <b>more</b>' > code.py; echo 'ORBIT_REVIEW: Later.'; {DONE}"
+    assert project.run(work)["finished"]
+    with dashboard(project) as ui:
+        page = ui.page("/loops/loop")
+        assert "needs review" in page and "TODO: &lt;b&gt;more" in page
+
+        assert ui.post("/loops/loop/approve", finding=ui.shown_finding()).status == 200
+
+    assert project.orbit("status", "--json")["status"] == "DONE"
+
+
 def test_a_damaged_loop_leaves_the_others_in_the_list_and_returns_once_repaired(project):
     hostile_loop(project)
     assert project.orbit("init", "new", "-g", "Not run yet", "-c", "true").code == 0
