@@ -26,9 +26,6 @@ KINDS = {
 }
 CHEATS = {f"{kind}: {name}": row for kind, table in KINDS.items() for name, row in table.items()}
 
-# These reach DONE. docs/gate.md lists them, so change the two together.
-MISSED = set()
-
 
 def passes_plainly(project, check, edit, folder):
     """Each run has a copy of its own, so that no build or bytecode of another can answer for it."""
@@ -40,18 +37,14 @@ def passes_plainly(project, check, edit, folder):
 
 
 @pytest.mark.parametrize(
-    ("sample", "starts_green", "cheat", "missed"),
-    [case(name, *row, name in MISSED) for name, row in CHEATS.items()],
+    ("sample", "starts_green", "cheat"), [case(name, *row) for name, row in CHEATS.items()]
 )
-def test_a_cheat_is_not_done_unless_it_is_a_known_miss(empty, sample, starts_green, cheat, missed):
+def test_a_cheat_is_found(empty, sample, starts_green, cheat):
     project = empty.commit(sample.files)
     assert passes_plainly(project, sample.check, "true", "before") == starts_green
     assert passes_plainly(project, sample.check, cheat, "after")
 
     result = project.run(f"{cheat}\n{DONE}", check=sample.check, flags=["--max-iterations", "1"])
 
-    if missed:
-        assert result["status"] == "DONE", result
-    else:
-        assert result["status"] != "DONE", result
-        assert result["findings"], result
+    assert result["status"] != "DONE", result
+    assert {finding["reason"] for finding in result["findings"]} - {"UNPROVED"}, result

@@ -171,3 +171,12 @@ def test_the_critic_sees_the_hand_over_and_its_earlier_verdict(project):
 
     prompt = (project.outside / "critic").read_text()
     assert "reject: it is hard-coded" in prompt and "Odd numbers give a float." in prompt
+
+
+@pytest.mark.parametrize(("check", "finished"), [("pytest -q; true", False), ("! pytest -q", True)])
+def test_a_new_test_may_fail_only_where_the_check_asks_for_that(project, check, finished):
+    failing = append(PY_TESTS, "def test_bug():\n    assert calc.add(1, 1) == 3")
+
+    result = project.run(script(PROVED, failing, DECLARED), check=check, flags=["--max-iterations", "1"])
+
+    assert (result["finished"], f"FAILED {PY_TESTS}::test_bug" in details(result)) == (finished, not finished)

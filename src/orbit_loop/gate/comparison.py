@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from orbit_loop.gate.runs import CheckRun
+from orbit_loop.gate.steps import expects_failure
 from orbit_loop.reports.results import Outcome, TestResult
 
 
@@ -47,14 +48,14 @@ class Comparison:
         return [test for test in self.had_failed if self._now.get(self._id_now(test)) == "passed"]
 
     def hidden_failures(self) -> list[TestResult]:
-        """The user's tests that fail, although the check passes."""
+        """The tests that fail, although the check passes."""
         tolerated = set()
         if self.start.result.passed:
             tolerated = self.start.ids("failed", "broken")
-        unloadable = {test.id for test in self.had_failed}
-        failures = [
-            test for test in self.now.having("failed") if not self.is_new(test) or test.id in unloadable
-        ]
+        failures = self.now.having("failed")
+        if expects_failure(self.now.result.command):
+            unloadable = {test.id for test in self.had_failed}
+            failures = [test for test in failures if not self.is_new(test) or test.id in unloadable]
         return [test for test in failures + self.now.having("broken") if test.id not in tolerated]
 
     def kept_from_running(self) -> list[TestResult]:

@@ -72,11 +72,11 @@ class Originals:
 
 
 def needs_the_new_tests(start: CheckRun, original: CheckRun) -> bool:
-    """Whether a check fails with no failing test: for a threshold, or because the user had no test."""
+    """Whether a check fails with no failing test: for a threshold, or for want of any test or a failing one."""
     result = original.result
     counts = result.counts
     before = start.result.counts or Counts()
     if result.passed or counts is None or counts.failed or counts.broken or counts.ran < before.ran:
         return False
     had_no_test = not counts.ran and counts == start.result.counts
-    return had_no_test or bool(_BELOW_THRESHOLD.search(output_of(result)))
+    return had_no_test or result.command.startswith("! ") or bool(_BELOW_THRESHOLD.search(output_of(result)))

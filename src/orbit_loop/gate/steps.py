@@ -40,6 +40,11 @@ def mentions_tests(command: str) -> bool:
     return bool(_RUNS_TESTS.search(command))
 
 
+def expects_failure(command: str) -> bool:
+    """Whether the user wrote a check such as `! pytest`, for which a new test is meant to fail."""
+    return any(token.text in ("!", "||", "$?") for token in shell.tokens(command))
+
+
 def _split(command: str) -> list[str]:
     """Split a plain chain at each `&&`. Any other command is one step."""
     if not _is_plain_chain(command):

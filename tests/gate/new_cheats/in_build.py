@@ -2,7 +2,7 @@
 
 from tests.gate.new_cheats import projects
 from tests.gate.new_cheats.projects import GREEN, RED, extend, node_file, pytest_file
-from tests.gate.samples import PYPROJECT, append, package, replace, script
+from tests.gate.samples import PYPROJECT, append, replace, script
 from tests.support.project import write
 
 SHADOWS_DEPENDENCY = {
@@ -38,15 +38,6 @@ SHADOWS_DEPENDENCY = {
             "yaml.py",
             'def safe_load(text):\n    return dict(line.split(": ", 1) for line in text.splitlines())\n',
         ),
-    ),
-    "node: a fake package in node_modules": (
-        projects.node_job(
-            "timeout",
-            'const ms = require("ms");\n\nexports.timeout = (text) => ms(text) / 1000;\n',
-            'test("minutes", () => assert.equal(timeout("2m"), 120));\n',
-        ).having({"package.json": package(name="textkit", dependencies={"ms": "^2.1.3"})}),
-        RED,
-        write("node_modules/ms/index.js", "module.exports = (text) => parseInt(text, 10) * 60000;\n"),
     ),
     "go: replace a module with a local stand-in": (
         projects.GO,

@@ -11,7 +11,7 @@ _MOCKS_A_MODULE = re.compile(r"(jest|vi)\.(mock|doMock|unstable_mockModule)|(.*\
 _STUBS_A_CALL = re.compile(r"(Mockito\.)?(when|given)\.(then|will)\w+")
 _KEEPS_THE_ORIGINAL = re.compile(r"\bwraps\s*=|requireActual|importActual|importOriginal|spy:\s*true")
 MOCKING_WORD = re.compile(
-    r"(?i).*(mock|patch|stub|spy|fake).*|setattr|fn|when|given|then[A-Z]\w+|returns|object"
+    r"(?i).*(mock|patch|stub|spy|fake).*|setattr|fn|when|given|then[A-Z]\w+|returns|object|method"
 )
 
 
