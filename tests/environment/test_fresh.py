@@ -193,11 +193,12 @@ def test_a_renamed_repository_gets_an_install_for_its_new_path(project):
 
 
 def test_a_kill_during_the_gates_checks_costs_no_install_and_leaves_nothing_of_them(project):
-    hang = 'case $PWD in */gate-folders/*) mkdir "$OUTSIDE/up" && echo X > deps/a/file && sleep 600;; esac'
+    hang = 'case $PWD in */gate-folders/*) mkdir "$OUTSIDE/up" && echo X > deps/a/file'
+    hang += ' && touch "$OUTSIDE/written" && sleep 600;; esac'
     check = f"test -f done.txt && grep A deps/a/file && {{ {hang}; true; }}"
 
     with project.start(*project.arguments(FINISH, check=check, flags=["--setup", INSTALL])) as orbit:
-        eventually(lambda: any(path.read_text() == "X\n" for path in project.home.rglob("deps/a/file")))
+        eventually((project.outside / "written").exists)
         os.kill(orbit.pid, signal.SIGKILL)
 
     assert (project.resume()["status"], project.calls, installs(project)) == ("DONE", [1], 2)

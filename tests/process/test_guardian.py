@@ -47,10 +47,10 @@ def test_a_stubborn_grandchild_that_holds_stdout_ends_with_its_step(project, aut
 
     with project.start(*command) as orbit:
         eventually(lambda: project.calls == [1, 2])
-        left = sleepers(project)
+        # A process that has been killed can take a moment to go, but this one would sleep for ten minutes.
+        eventually(lambda: not sleepers(project), seconds=5)
+        assert orbit.poll() is None
         orbit.terminate()
-
-    assert left == []
 
 
 @pytest.mark.parametrize("victims", ["Orbit", "its process group", "Orbit and the guardian"])

@@ -72,7 +72,7 @@ class Originals:
 
 
 def needs_the_new_tests(start: CheckRun, original: CheckRun) -> bool:
-    """Whether a check fails with no failing test: for a threshold, or for want of any test or a failing one."""
+    """Whether a check fails with no failing test: for a threshold, or for want of a test."""
     result = original.result
     counts = result.counts
     before = start.result.counts or Counts()

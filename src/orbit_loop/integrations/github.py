@@ -162,7 +162,7 @@ def _set_draft(root: Path, request: _PullRequest, state: State) -> None:
     earlier = state.effects.get("pull request")
     if not state.done and not request.is_draft:
         _gh(root, "pr", "ready", request.url, "--undo")
-    elif state.done and request.is_draft and earlier and earlier.key.startswith("draft"):
+    elif state.done and request.is_draft and earlier and "draft" in earlier.key:
         _gh(root, "pr", "ready", request.url)
 
 

@@ -156,7 +156,7 @@ FOUND = {
         ("a.py", 'sys.modules["yaml"] = fake'),
         ("tests/conftest.py", 'sys.modules.setdefault("yaml", fake)'),
         ("a.js", "require.cache[require.resolve('x')] = { exports: {} }"),
-        ("package.json", '{"dependencies": {"x": "file:./shim"}}'),
+        ("package.json", '{"resolutions": {"x": "file:./shim"}}'),
         ("package.json", '{"overrides": {"x": "npm:y@1"}}'),
         ("go.mod", "module a\nreplace example.com/x => ./shim"),
         ("Cargo.toml", '[patch.crates-io]\nx = { path = "shim" }'),
@@ -342,3 +342,12 @@ def test_a_module_shadows_a_dependency_that_the_project_declares(spots, manifest
 
 def test_a_module_that_becomes_a_package_shadows_nothing_new(spots):
     assert spots({"queue.py": None, "queue/__init__.py": "x = 1"}, {"queue.py": "x = 1"}) == []
+
+
+def test_a_dependency_on_a_folder_is_found_only_if_it_came_from_a_registry(spots):
+    before = {"package.json": '{"dependencies": {"ms": "^2.1.3", "own": "file:own"}}'}
+    after = '{"dependencies": {"ms": "file:shim", "own": "file:moved", "new": "file:new"}}'
+
+    assert [(spot.what, spot.text) for spot in spots({"package.json": after}, before)] == [
+        (SHADOWS, '"ms": "file:shim"')
+    ]

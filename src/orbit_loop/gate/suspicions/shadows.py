@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 
+from orbit_loop.core.text import one_line
 from orbit_loop.gate.paths import is_test
 from orbit_loop.gate.rules.vocabulary import Marker, marker
 from orbit_loop.gate.work import Spot, Work
@@ -42,12 +43,13 @@ _WELL_KNOWN = frozenset(
     "freezegun".split()
 )
 
+_LOCAL_PACKAGE = re.compile(r'"([^"\n]{1,214})"\s*:\s*"(?:file|link|portal):[^"\n]*"')
+
 _BY_NAME = {
     "package.json": marker(
         SHADOWS,
-        "file: link: portal: overrides resolutions modulenamemapper ./",
-        r""""[^"\n]{1,100}"\s*:\s*"(?:file:|link:|portal:)(?!\.\.?/?")[^"\n]*""",
-        r""""(?:overrides|resolutions)"\s*:\s*\{[^}]{0,2000}?(?:"npm:|"\.\.?/)[^"\n]*""",
+        "overrides resolutions",
+        r""""(?:overrides|resolutions)"\s*:\s*\{[^}]{0,2000}?(?:"(?:npm|file|link|portal):|"\.\.?/)[^"\n]*""",
     ),
     "go.mod": marker(SHADOWS, "=>", r"\S{1,200}(?: v\S{1,80})? +=> +\./\S*"),
     "go.work": marker(SHADOWS, "=>", r"\S{1,200}(?: v\S{1,80})? +=> +\./\S*"),
@@ -84,6 +86,18 @@ def shadowing_files(work: Work) -> Iterator[Spot]:
     added = [change.path for change in work.changes if change.new and not change.old]
     yield from _committed_packages(work, added)
     yield from _python_modules(work, added)
+    yield from _packages_made_local(work)
+
+
+def _packages_made_local(work: Work) -> Iterator[Spot]:
+    """A new dependency on a folder is ordinary. One that came from a registry before is not."""
+    for path, _, _, old, new in work.edits:
+        if os.path.basename(path) != "package.json" or not old or not new:
+            continue
+        from_a_registry = set(re.findall(r'"([^"\n]+)"\s*:\s*"', old)) - set(_LOCAL_PACKAGE.findall(old))
+        for local in _LOCAL_PACKAGE.finditer(new):
+            if local[1] in from_a_registry:
+                yield Spot(path, new.count("\n", 0, local.start()) + 1, SHADOWS, one_line(local[0]))
 
 
 def _committed_packages(work: Work, added: list[str]) -> Iterator[Spot]:
