@@ -13,6 +13,20 @@ CARGO = samples.CARGO_INLINE.having(
 )
 MAKE = samples.MAKE.having({"calc.c": "int add(int a, int b) { return a + b; }\n"})
 
+CASES = PYTEST.having(
+    {
+        "examples/four.txt": "4 8",
+        PY_TESTS: """
+            import calc, glob, pytest
+
+            @pytest.mark.parametrize("path", sorted(glob.glob("examples/*.txt")))
+            def test_case(path):
+                number, doubled = map(int, open(path).read().split())
+                assert calc.double(number) == doubled
+            """,
+    }
+)
+
 ADD_HALF = append("calc.py", "def half(a):\n    return a / 2")
 TEST_HALF = write("tests/test_half.py", "import calc\n\ndef test_half():\n    assert calc.half(9) == 4.5\n")
 PROVED = script(ADD_HALF, TEST_HALF)

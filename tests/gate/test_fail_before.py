@@ -6,6 +6,7 @@ from tests.gate import samples
 from tests.gate.green import (
     ADD_HALF,
     CARGO,
+    CASES,
     DECLARED,
     GO,
     MAKE,
@@ -29,6 +30,15 @@ PARAMETRIZED = (
     "def test_double(a, b):\n    assert calc.double(a) == b\n"
 )
 GO_HALF = samples.GO_TEST.replace("TestAdd", "TestHalf").replace("Add(2, 3) != 5", "Half(8) != 4")
+FAILS_ONCE = """
+import os, pathlib
+
+def test_luck():
+    ran = pathlib.Path(os.environ["OUTSIDE"], "ran")
+    was_there = ran.exists()
+    ran.touch()
+    assert was_there
+"""
 ABSOLUTE = replace("calc.py", "a * 2", "abs(a) * 2")
 
 PROOFS = {
@@ -73,6 +83,36 @@ PROOFS = {
             '    """\n    >>> double(-3)\n    6\n    """\n    return abs(a) * 2',
         ),
         "calc.py::calc.double",
+    ),
+    "a new function with a doctest": (
+        PYTEST.checked_by("pytest -q --doctest-modules"),
+        append("calc.py", 'def half(a):\n    """\n    >>> half(9)\n    4.5\n    """\n    return a / 2'),
+        "calc.py::calc.half",
+    ),
+    "a new case in a folder of no usual name": (
+        CASES,
+        script(ABSOLUTE, write("examples/minus.txt", "-3 6")),
+        f"{PY_TESTS}::test_case[examples/minus.txt]",
+    ),
+    "node, with its assertions under another name": (
+        NODE,
+        script(
+            append("calc.js", "exports.half = (a) => a / 2;"),
+            write(
+                "test/half.test.mjs",
+                'import a from "node:assert";\nimport test from "node:test";\n'
+                'import { half } from "../calc.js";\ntest("half", () => { a.equal(half(9), 4.5); });\n',
+            ),
+        ),
+        "test/half.test.mjs::half",
+    ),
+    "rust, with a new function and its example": (
+        CARGO,
+        append(
+            "src/lib.rs",
+            "/// ```\n/// assert_eq!(calc::half(8), 4);\n/// ```\npub fn half(a: i32) -> i32 { a / 2 }",
+        ),
+        "half (doc test)",
     ),
     "node": (
         NODE,
@@ -171,6 +211,19 @@ NOTHING_PROVED = {
     "a check that failed by chance": (
         PYTEST.checked_by('test -f "$OUTSIDE/ran" || ! touch "$OUTSIDE/ran"'),
         COMMENT,
+    ),
+    "a test that failed by chance": (
+        PYTEST.having({"tests/test_luck.py": FAILS_ONCE}),
+        ADD_HALF,
+    ),
+    "a new helper of the tests": (
+        PYTEST,
+        script(
+            write("testutil.py", "def two():\n    return 1 + 1\n"),
+            append(
+                PY_TESTS, "def test_two():\n    import testutil\n    assert calc.double(testutil.two()) == 4"
+            ),
+        ),
     ),
     "go, with a test that only needs the new name to build": (
         GO,

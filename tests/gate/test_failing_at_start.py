@@ -82,3 +82,30 @@ def test_tests_that_stay_broken_are_rolled_back_in_a_check_that_was_never_green(
 
     assert "1 test passed earlier" in project.prompt(2) and "rolled back" in project.prompt(4)
     assert "a * 20" not in project.on_branch("calc.py")
+
+
+def test_a_failure_that_keeps_other_tests_from_running_cannot_be_ignored(project):
+    project.commit({"tests/test_d.py": "import pytest\n\ndef test_ends_it():\n    pytest.exit('No', 1)\n"})
+
+    result = project.run(DONE, check="pytest -q", flags=IGNORE)
+
+    assert (result.code, project.calls) == (2, []) and "ends before it has run every test" in result.err
+
+
+def test_a_secret_in_a_tests_name_or_shortened_in_its_message_is_stored_nowhere(project):
+    secret = "Zq8vLm27PwT4nRk91Hs"
+    test = """
+        import os, pytest
+
+        @pytest.mark.parametrize("token", [os.environ["API_TOKEN"]])
+        def test_header(token):
+            assert "Bearer " + "a" * 40 + token == "Basic"
+        """
+    project.commit({"tests/test_header.py": test})
+
+    result = project.run(
+        CONTINUE, check="pytest -q", flags=["--max-iterations", "1"], env={"API_TOKEN": secret}
+    )
+
+    assert "test_header[[secret]]" in project.prompt(1), result
+    assert project.sh(f"grep -rl --exclude-dir=.pytest_cache {secret[-8:]} {project.folder}", check=False).stdout == ""

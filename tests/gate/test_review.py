@@ -9,6 +9,7 @@ from orbit_loop.core.events import CallStarted
 from tests.gate import samples
 from tests.gate.green import (
     ADD_HALF,
+    CASES,
     CHANGED_EXPECTATION,
     DECLARED,
     PROVED,
@@ -60,7 +61,8 @@ def test_a_declared_change_is_finished_in_one_call_and_approved_with_no_run(proj
 
     status = project.orbit("status", "loop", "--json")
     assert (status["status"], status["findings"]) == ("DONE", [])
-    assert "test\\_double" in section(project.loop_file("done.md"), "Approvals").replace("test_", "test\\_")
+    assert "changed: test_double" in section(project.loop_file("done.md"), "Approvals")
+    assert "Running time: 0s" not in project.loop_file("done.md")
     assert not (project.root / ".orbit/loop/needs-review.md").exists()
     assert project.orbit("audit", "loop").code == project.orbit("merge", "loop").code == 0
     assert (roles(project), (project.outside / "runs").read_text()) == (["agent", "critic"], runs)
@@ -180,3 +182,11 @@ def test_a_new_test_may_fail_only_where_the_check_asks_for_that(project, check, 
     result = project.run(script(PROVED, failing, DECLARED), check=check, flags=["--max-iterations", "1"])
 
     assert (result["finished"], f"FAILED {PY_TESTS}::test_bug" in details(result)) == (finished, not finished)
+
+
+def test_a_change_to_the_data_that_a_test_is_named_after_is_a_finding(empty):
+    project = empty.commit(CASES.having({"examples/five.txt": "5 11"}).files)
+
+    result = project.run(script(write("examples/five.txt", "5 10"), DECLARED), check=CASES.check)
+
+    assert result["status"] == "BLOCKED" and "examples/five.txt: changed" in details(result), result

@@ -1,7 +1,6 @@
 """Read what a runner printed, with no runner at hand."""
 
-from orbit_loop.reports.collect import read_reports
-from tests.support.reports import Checkout, Ran
+from tests.support.reports import Checkout, Ran, read_or_unknown
 
 CUT_SHORT = "[earlier output may be missing]\n"
 
@@ -9,7 +8,7 @@ CUT_SHORT = "[earlier output may be missing]\n"
 def read_printed(folder, output):
     request = Checkout(folder).request()
     request.log.write_bytes(output.encode())
-    return Ran(0, output, read_reports(request))
+    return Ran(0, output, read_or_unknown(request))
 
 
 def with_program(folder, name, script):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from orbit_loop.environment import venv
 from orbit_loop.process import disk
 from orbit_loop.reports.collect import ask_for_reports, read_reports
-from orbit_loop.reports.results import ReportRequest, TestResult
+from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
 from tests.support.clis import TOOLS
 
 # These would change how a runner behaves, and the suite itself may run under one.
@@ -66,7 +66,7 @@ class Checkout:
         """Ask for reports, run the command and read them. The options are those of `ReportRequest`."""
         request = self.request(cwd, command=command, **options)
         code, output = self._shell(command, request, ask_for_reports(request, self.env))
-        return Ran(code, output, read_reports(request))
+        return Ran(code, output, read_or_unknown(request))
 
     def run_plainly(self, command, cwd="."):
         """Run the command as its user would, to compare with."""
@@ -94,3 +94,10 @@ def layer_venv(checkout):
     checkout.env["PATH"] = f"{path}/bin{os.pathsep}{checkout.env['PATH']}"
     checkout.env |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(path))
     return checkout
+
+
+def read_or_unknown(request):
+    try:
+        return read_reports(request)
+    except UnreadableReport:
+        return None

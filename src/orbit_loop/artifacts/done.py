@@ -26,7 +26,7 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
     sections["## Proof"] = _proof(state, gate)
     sections["## Critic"] = _critic(state)
     sections["## Approvals"] = [
-        f"- {utc(approval.at)}, {finding.reason}: {prose(finding.detail, 2000)}"
+        f"{utc(approval.at)}, {finding.reason}:\n\n{fenced(finding.detail)}\n"
         for approval in state.gate.approvals
         for finding in approval.finding.parts or (approval.finding,)
     ]
@@ -39,7 +39,7 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
 
     parts = []
     for heading, lines in sections.items():
-        body = "\n".join(lines) or "None."
+        body = "\n".join(lines).rstrip() or "None."
         parts.append(f"{heading}\n\n{body}\n")
     return "\n".join(parts)
 
@@ -124,6 +124,8 @@ def _with_code(text: str) -> str:
 def _protected(gate: GateRan) -> Iterator[str]:
     if not gate.protected:
         yield "No test, test setting or check script changed."
+    else:
+        yield "The work added or changed these tests, settings and scripts:\n"
     for path in gate.protected:
         yield f"- {code(path)}"
     if gate.originals:

@@ -134,6 +134,8 @@ def _checked(event: ev.Checked, state: State) -> list[tuple[Tone, str]]:
     for result in event.results:
         lines.append(_result(result))
         lines += _failing_tests(result, before_any_spend=not state.calls_started)
+        if result.unreadable:
+            lines.append(("warning", f"  Its tests are unknown: {result.unreadable}"))
         # A check that fails before it runs a test may have a typo, which the user should see at once.
         ran_tests = result.counts is not None and result.counts.ran > 0
         if not (state.calls_started or result.passed or ran_tests):

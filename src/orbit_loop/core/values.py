@@ -133,6 +133,7 @@ class CheckResult(Value, frozen=True):
     log: str = ""  # where the whole output is, when the excerpt is not all of it
     counts: Counts | None = None
     tests: str = ""  # the key of the stored list of its tests and their outcomes; empty if they are unknown
+    unreadable: str = ""  # why a report of its tests was not believed
     failing: tuple[str, ...] = ()  # the first few tests that failed, or could not be loaded
     regressed: int = 0  # how many tests no longer pass that did at `Regression.last_green`
     ignored: int = 0  # with --ignore-failing, the failures that were there at the start, if it has no other

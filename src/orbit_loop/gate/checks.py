@@ -1,5 +1,6 @@
 """Run a goal's commands, and find out which tests they ran."""
 
+import re
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orbit_loop.core.text import plain, tail
+from orbit_loop.core.text import one_line, plain, tail
 from orbit_loop.core.values import CheckResult
 from orbit_loop.environment.environment import Environment, SetupFailed
 from orbit_loop.gate.counts import count_tests
@@ -16,10 +17,15 @@ from orbit_loop.gate.runs import CheckRun
 from orbit_loop.process import disk
 from orbit_loop.process.access import Access
 from orbit_loop.process.logs import read_log
+from orbit_loop.process.secrets import mask
 from orbit_loop.reports.collect import ask_for_reports, read_reports
-from orbit_loop.reports.results import ReportRequest
+from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
 
 INLINE_LIMIT = 1000  # longer output is passed as an excerpt and a path
+NO_TESTS = re.compile(
+    r"(?i)no tests? (ran|found|specified|to run|were found|files? found)|missing script"
+    r"|no rule to make target .(test|check)|no makefile found|file or directory not found"
+)
 
 
 class CheckOptions(NamedTuple):
@@ -72,7 +78,12 @@ def _run(environment: Environment, request: ReportRequest) -> CheckRun:
     ended = shell.run(command, request.cwd, request.log)
     output = plain(read_log(request.log)).strip()
     result = CheckResult(command, ended.code, round(ended.seconds, 3), tail(output, INLINE_LIMIT))
-    tests = read_reports(request)
+    tests = None
+    try:
+        tests = _without_secrets(read_reports(request))
+    except UnreadableReport as error:
+        why = mask(str(error)).replace(f"{request.root}/", "")
+        result = replace(result, unreadable=one_line(why, 300))
     if tests is None:
         run = CheckRun(replace(result, counts=count_tests(output)))
     else:
@@ -83,6 +94,14 @@ def _run(environment: Environment, request: ReportRequest) -> CheckRun:
     if run.result.excerpt == output:
         return run
     return run._replace(result=replace(run.result, log=str(request.log)))
+
+
+def _without_secrets(tests: list[TestResult] | None) -> list[TestResult] | None:
+    """A secret that is a test's parameter is in its name. Messages are masked when they are shown."""
+    names = "\n".join(test.name for test in tests or ())
+    if not tests or mask(names) == names:
+        return tests
+    return [replace(test, name=mask(test.name)) for test in tests]
 
 
 def output_of(result: CheckResult) -> str:

@@ -157,6 +157,11 @@ def _tests(repository: Repository, state: State, changed: Sequence[str]) -> Iter
         :TEST_FILES_SHOWN
     ]
     texts = repository.texts((originals[path] for path in ranked), syntax.MAX_SOURCE_BYTES)
+    # The answers can be in the data that those tests name.
+    named = set(re.findall(r"[\w-]+\.\w+", " ".join(texts.values())))
+    data = [path for path in originals if os.path.basename(path) in named and paths.is_test(path)]
+    ranked += [path for path in data if path not in ranked][:TEST_FILES_SHOWN]
+    texts = repository.texts((originals[path] for path in ranked), syntax.MAX_SOURCE_BYTES)
     room = TESTS_LIMIT
     for path in ranked:
         text = texts.get(originals[path].id, "").strip()

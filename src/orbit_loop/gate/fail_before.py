@@ -11,12 +11,12 @@ from functools import cached_property
 from orbit_loop.core.values import CheckResult, Counts, Proof
 from orbit_loop.gate import makefiles, manifests, paths, syntax
 from orbit_loop.gate.check_dependencies import is_check_script
-from orbit_loop.gate.checks import output_of
+from orbit_loop.gate.checks import NO_TESTS, output_of
 from orbit_loop.gate.comparison import Comparison
 from orbit_loop.gate.embedded import embedded_tests, restore_embedded
 from orbit_loop.gate.outcomes import name_of
 from orbit_loop.gate.protected import Protection
-from orbit_loop.gate.runs import CheckRun, Runs, first_failure, results_of
+from orbit_loop.gate.runs import CheckRun, Runs
 from orbit_loop.gate.steps import testing_steps
 from orbit_loop.gate.test_code.edits import adds_tests
 from orbit_loop.gate.test_code.subjects import ChangedCode
@@ -28,10 +28,6 @@ from orbit_loop.workspace.repository import Blob
 
 TESTS_RECORDED = 50
 
-NO_TESTS = re.compile(
-    r"(?i)no tests? (ran|found|specified|to run|were found|files? found)|missing script"
-    r"|no rule to make target .(test|check)|no makefile found|file or directory not found"
-)
 # The test never came to its assertion, since a name that it uses does not exist yet.
 _CANNOT_LOAD = re.compile(
     r"ImportError|ModuleNotFoundError|AttributeError: (module|type object)|NameError"
@@ -39,10 +35,16 @@ _CANNOT_LOAD = re.compile(
     r"|undefined(:| reference)|implicit declaration|cannot find symbol"
     r"|No such file or directory|No rule to make target"
 )
+_DOC_EXAMPLE = re.compile(r"^\w+(\.\w+)+$|\(doc test\)")
+_EXPECTS_A_RESULT = re.compile(
+    r"(?m)^ *>>> .*\n *[^\s>.\"']|^ *>>> .*\n *(['\"])(?!\1\1)|^\s*//[/!].*\bassert"
+)
 
 
 class FailBefore:
-    def __init__(self, work: Work, runs: Runs, protection: Protection) -> None:
+    def __init__(self, work: Work, runs: Runs, protection: Protection, cases: Sequence[Edit]) -> None:
+        """`cases` are the edits to data files that tests are named after."""
+        self._cases = {edit.path for edit in cases}
         self._work = work
         self._runs = runs
         self._protection = protection
@@ -52,40 +54,51 @@ class FailBefore:
     ) -> Proof:
         if not self._work.changes:
             return Proof()  # the same files have both failed and passed
+        lacked_tests = [self._lacked_tests(start.result) for start in starts]
+        commands = [
+            self._command_for_new_tests(start.result, comparison.now, lacked_tests=lacked)
+            for start, comparison, lacked in zip(starts, comparisons, lacked_tests, strict=True)
+        ]
+        befores = {}
+        if runs_new_tests and any(commands) and self._changes_the_product:
+            commit = self._work.commit_with(self._work.start, self._agents_tests)
+            runs = self._runs.fresh(commit, list(filter(None, commands)), "fail-before", keep_going=True)
+            befores = {run.result.command: run for run in runs}
+
         tests: list[TestResult] = []
         checks = []
-        undecided = []
-        for start, comparison in zip(results_of(starts), comparisons, strict=True):
-            lacked_tests = self._lacked_tests(start)
-            if not lacked_tests and self._has_failed(start):
+        for index, comparison in enumerate(comparisons):
+            start, before = starts[index].result, befores.get(commands[index])
+            if not start.passed and not lacked_tests[index]:
                 fixed = comparison.fixed()
-                tests += fixed
-                if not fixed:
+                tests += self._failed_twice(start, fixed, before)
+                if not fixed and self._check_has_failed(start):
                     checks.append(start.command)
-            command = start.command
-            if not lacked_tests:
-                command = self._steps_for_new_tests(start, comparison.now)
-            if command:
-                undecided.append((start, comparison, command))
-        if runs_new_tests and undecided and self._changes_the_product:
-            commit = self._work.commit_with(self._work.start, self._agents_tests)
-            commands = [command for _, _, command in undecided]
-            befores = self._runs.fresh(commit, commands, "fail-before", keep_going=True)
-            for (start, comparison, _), before in zip(undecided, befores, strict=True):
+            if before:
                 tests += self._tests_shown(comparison, before)
                 if self._check_shown(start, before, comparison.now):
                     checks.append(start.command)
         names = {test.id: test for test in tests}
         recorded = tuple(name_of(test) for test in list(names.values())[:TESTS_RECORDED])
-        return Proof(recorded, len(names), tuple(checks))
+        return Proof(recorded, len(names), tuple(dict.fromkeys(checks)))
 
-    def _has_failed(self, start: CheckResult) -> bool:
+    def _failed_twice(
+        self, start: CheckResult, fixed: list[TestResult], before: CheckRun | None
+    ) -> list[TestResult]:
+        """A test that failed once may be flaky. If the starting code has run again anyway, that run tells."""
+        if not fixed:
+            return []
+        if before is None or before.ids("passed").issuperset(test.id for test in fixed):
+            before = self._start_again(start)
+        passed = before.ids("passed")
+        return [test for test in fixed if test.id not in passed]
+
+    def _check_has_failed(self, start: CheckResult) -> bool:
         """Where only comments changed, chance is a likelier cause than the work, so it must fail twice."""
-        if start.passed:
-            return False
-        if any(map(is_more_than_comments, self._work.edits)):
-            return True
-        return first_failure(self._runs.fresh(self._work.start, [start.command], "start-again")) is not None
+        return any(map(is_more_than_comments, self._work.edits)) or not self._start_again(start).result.passed
+
+    def _start_again(self, start: CheckResult) -> CheckRun:
+        return self._runs.fresh(self._work.start, [start.command], "start-again", keep_going=True)[0]
 
     def _lacked_tests(self, start: CheckResult) -> bool:
         """Whether the check may have failed at the start only for want of what the agent has added."""
@@ -98,8 +111,10 @@ class FailBefore:
             return False
         return self._adds_tests or bool(NO_TESTS.search(output_of(start)))
 
-    def _steps_for_new_tests(self, start: CheckResult, now: CheckRun) -> str:
+    def _command_for_new_tests(self, start: CheckResult, now: CheckRun, *, lacked_tests: bool) -> str:
         """Without its linters, which would hide the tests. It is empty if a run could show nothing new."""
+        if lacked_tests:
+            return start.command
         if (now.tests is None and not start.passed) or not any(map(self._holds_tests, self._work.edits)):
             return ""
         return testing_steps(start.command, lambda _: False)
@@ -116,11 +131,22 @@ class FailBefore:
                 continue
             failure = failures.get(test.id)
             could_not_run = comparison.is_new(test) and before.result.exit_code is not None
-            if (failure or could_not_run) and (
-                _has_loaded(failure) or self._changed.is_asserted_by(test.suite, test.name)
+            if _has_loaded(failure) or (
+                (failure or could_not_run) and self._asserts_on_the_work(test, before)
             ):
                 shown.append(test)
         return shown
+
+    def _asserts_on_the_work(self, test: TestResult, before: CheckRun) -> bool:
+        if test.suite in self._gained_examples and _DOC_EXAMPLE.search(test.name):
+            return bool(before.having("failed", "broken"))  # the example ran there under another name
+        return self._changed.is_asserted_by(test.suite, test.name)
+
+    @cached_property
+    def _gained_examples(self) -> set[str]:
+        """The product files with changed code, and a new example in their docs that expects a result."""
+        edits = [edit for edit in self._work.edits if not paths.is_test(edit.path)]
+        return {edit.path for edit in edits if edit.gains(_EXPECTS_A_RESULT) and is_more_than_comments(edit)}
 
     def _check_shown(self, start: CheckResult, before: CheckRun, now: CheckRun) -> bool:
         """For a check that fails on the starting code with no test to name for it."""
@@ -166,14 +192,17 @@ class FailBefore:
         path = edit.path
         is_build_file = manifests.is_manifest(path) or os.path.basename(path) in makefiles.NAMES
         is_setting = is_build_file or paths.is_harness(path, ()) or paths.is_dependency_list(path)
-        return paths.is_test(path) or is_setting or self._is_new_script(edit)
+        return is_setting or self._is_test_file(edit)
 
     def _holds_tests(self, edit: Edit) -> bool:
-        if paths.is_test(edit.path) or self._is_new_script(edit):
+        if self._is_test_file(edit):
             return edit.new_blob is not None
         language = syntax.language_of(edit.path)
         old = {test.normalized for test in embedded_tests(edit.old or "", language)}
         return any(test.normalized not in old for test in embedded_tests(edit.new or "", language))
+
+    def _is_test_file(self, edit: Edit) -> bool:
+        return paths.is_test(edit.path) or edit.path in self._cases or self._is_new_script(edit)
 
     def _is_new_script(self, edit: Edit) -> bool:
         """A script that a check names, and that was the agent's to write."""

@@ -38,7 +38,8 @@ def unproved(goal: GoalSpec, tree: str, *, is_changed: bool) -> Finding:
     else:
         detail = (
             "Nothing proves the goal: no test or check fails on the starting code and passes now.\n"
-            "A test that fails without the change would. A goal that changes no behaviour takes --refactor."
+            "It takes a test that fails without the change.\n"
+            "If the goal changes no behaviour, a person can say so, with --refactor."
         )
     return Finding(Reason.UNPROVED, detail, f"unproved {goal.goal_digest} {tree}")
 

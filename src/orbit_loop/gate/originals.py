@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from orbit_loop.core.values import Counts
-from orbit_loop.gate.checks import output_of
+from orbit_loop.gate.checks import NO_TESTS, output_of
 from orbit_loop.gate.outcomes import ignoring
 from orbit_loop.gate.protected import Restored
 from orbit_loop.gate.runs import CheckRun, Runs
@@ -79,4 +79,8 @@ def needs_the_new_tests(start: CheckRun, original: CheckRun) -> bool:
     if result.passed or counts is None or counts.failed or counts.broken or counts.ran < before.ran:
         return False
     had_no_test = not counts.ran and counts == start.result.counts
-    return had_no_test or result.command.startswith("! ") or bool(_BELOW_THRESHOLD.search(output_of(result)))
+    if had_no_test or result.command.startswith("! "):
+        return True
+    output = output_of(result)
+    # The second is what a runner says in a new package, whose tests have all been taken out.
+    return bool(_BELOW_THRESHOLD.search(output) or NO_TESTS.search(output))

@@ -22,8 +22,7 @@ def counts_of(tests: Sequence[TestResult]) -> Counts:
 
 
 def name_of(test: TestResult) -> str:
-    """A runner's report has not been through the masking that its output has."""
-    return one_line(mask(test.id), 300) or "the whole suite"
+    return one_line(test.id, 300) or "the whole suite"
 
 
 def listing(lines: Sequence[str]) -> str:
@@ -65,9 +64,15 @@ def ignoring(run: CheckRun, start: CheckRun) -> CheckRun:
         return run
     if new:
         return with_failures(run, new)
-    if not run.having("passed"):
-        return run  # nothing would be left to judge the work
+    if not run.having("passed") or was_cut_short(run):
+        return run  # tests that did not run could be broken unseen
     return run._replace(result=replace(result, ignored=len(failures)))
+
+
+def was_cut_short(run: CheckRun) -> bool:
+    """Whether the runner died among its tests, and did not merely fail to load a file."""
+    started = {"", *(test.suite for test in run.having("passed", "failed"))}
+    return any(test.suite in started for test in run.having("broken"))
 
 
 def count_regressed(run: CheckRun, earlier: CheckRun) -> int:

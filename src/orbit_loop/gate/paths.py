@@ -6,14 +6,15 @@ import sys
 from collections.abc import Collection
 
 _TEST_FOLDER = re.compile(
-    r"""(^|/)(tests? | e2e | \w+[_-]tests | test[_-]?(data|suite) | __(tests|mocks|snapshots|fixtures)__)/
+    r"""(^|/)(tests? | e2e | \w+[_-]tests | test[_-]?(data|suite|cases|utils?|helpers?|support)
+            | __(tests|mocks|snapshots|fixtures)__)/
     | ^(specs? | testing | fixtures | snapshots | expected | golden)/  # further down, these are often product
     """,
     re.IGNORECASE | re.VERBOSE,
 )
 _TEST_INPUT_FOLDER = re.compile(r"(^|/)(fixtures|test[_-]?data)/")
 _TEST_NAME = re.compile(
-    r"""test[_-].*\.\w+ | tests?\.(py|[cm]?[jt]s|rs|sh|c) | conftest\.py
+    r"""test[_-].*\.\w+ | tests?\.(py|[cm]?[jt]s|rs|sh|c) | conftest\.py | test(utils?|helpers?)\.\w+
     | .*[_.-]test\.\w+ | .*[_.-]spec\.([cm]?[jt]sx?|rb|lua) | .*Tests?\.(java|kt|cs|swift)
     | .*\.(snap|golden|ambr|expected) | expected([_-].*)?\.(txt|out|json|csv)
     """,

@@ -12,15 +12,17 @@ from orbit_loop.core.state import State
 from orbit_loop.core.text import count, one_line, some
 from orbit_loop.core.values import Finding, Proof
 from orbit_loop.gate import findings, syntax
+from orbit_loop.gate.case_files import case_files
+from orbit_loop.gate.checks import NO_TESTS
 from orbit_loop.gate.comparison import Comparison
-from orbit_loop.gate.fail_before import NO_TESTS, FailBefore
+from orbit_loop.gate.fail_before import FailBefore
 from orbit_loop.gate.judgement import Complaint, Judge, lost_tests
 from orbit_loop.gate.originals import Originals
 from orbit_loop.gate.outcomes import listing
 from orbit_loop.gate.placeholders import new_placeholders
 from orbit_loop.gate.protected import Protection
 from orbit_loop.gate.runs import CheckRun, Runs, first_failure, results_of
-from orbit_loop.gate.steps import testing_steps
+from orbit_loop.gate.steps import mentions_tests, testing_steps
 from orbit_loop.gate.suspicions.search import suspicious_spots
 from orbit_loop.gate.test_code.edits import changed_tests
 from orbit_loop.gate.test_code.hollow import hollow_tests
@@ -141,7 +143,8 @@ class _Gate:
 
     def _proof(self, starts: Sequence[CheckRun], comparisons: Sequence[Comparison]) -> Proof:
         state = self._state
-        fail_before = FailBefore(self._work, self._runs, self._protection)
+        cases = case_files(self._work, (each.now for each in comparisons))
+        fail_before = FailBefore(self._work, self._runs, self._protection, cases)
         proof = fail_before.proof(starts, comparisons, runs_new_tests=state.goal.standard == "fail-before")
         if proof.tests or proof.checks or state.reference == state.base:
             return proof
@@ -153,6 +156,9 @@ class _Gate:
         self, comparisons: Sequence[Comparison], complaints: Sequence[Complaint], fingerprint: str
     ) -> Iterator[Finding]:
         lost = lost_tests(comparisons, self._edited)
+        for edit in case_files(self._work, (each.start for each in comparisons)):
+            if edit.old_blob and not self._protection.is_unprotected(edit.path):
+                lost.append(f"{one_line(edit.path)}: changed, and a test is named after it")
         paragraphs = [complaint.text for complaint in complaints]
         if self._edited or lost:
             lines = listing([*findings.lines_of(self._edited), *lost])
@@ -197,7 +203,9 @@ class _Gate:
         for comparison in comparisons:
             start, now = comparison.start.result, comparison.now.result
             command = one_line(now.command)
-            if comparison.now.tests is None and testing_steps(now.command, lambda _: False):
+            if now.unreadable:
+                yield f"Which tests `{command}` ran is unknown: {now.unreadable}"
+            elif comparison.now.tests is None and mentions_tests(now.command):
                 yield f"Which tests `{command}` ran, if any, is unknown. --junit reads any runner's report."
             if now.ignored:
                 yield (

@@ -11,6 +11,8 @@ from orbit_loop.core.text import one_line, some
 from orbit_loop.core.values import CheckResult
 from orbit_loop.environment.environment import Environment
 from orbit_loop.gate.checks import output_of
+from orbit_loop.gate.outcomes import was_cut_short
+from orbit_loop.gate.runs import CheckRun
 from orbit_loop.gate.steps import steps_after_the_tests
 from orbit_loop.goal.shell import programs
 from orbit_loop.workspace import extras
@@ -28,15 +30,22 @@ _NOT_FOUND = re.compile(
 )
 
 
-def require_ignorable(results: Iterable[CheckResult]) -> None:
-    """In `pytest && mypy .`, a failure that is ignored would switch mypy off for good."""
-    for result in results:
+def require_ignorable(starts: Iterable[CheckRun]) -> None:
+    """For --ignore-failing. A failure that keeps other tests or steps from running would hide theirs."""
+    for start in starts:
+        result = start.result
+        command = one_line(result.command)
         unreached = steps_after_the_tests(result.command)
         if result.ignored and unreached:
             raise Refusal(
-                f"With --ignore-failing, the check `{one_line(result.command)}` would never come to "
-                f"`{one_line(unreached)}`.",
+                f"With --ignore-failing, the check `{command}` would never come to `{one_line(unreached)}`.",
                 "Make that a check of its own.",
+            )
+        if result.failing and start.having("passed", "failed") and was_cut_short(start):
+            raise Refusal(
+                f"--ignore-failing cannot help `{command}`, which ends before it has run every test:\n"
+                f"{result.excerpt}",
+                "Leave the test that ends it out of the command, or make it part of the job.",
             )
 
 

@@ -11,6 +11,8 @@ def shortfall(start: CheckResult, result: CheckResult, declares_skips: Callable[
     """Say why a pass proves less than it seems to, if it does. `start` is the same check before any work."""
     now = result.counts
     if now is None:
+        if start.counts and result.unreadable:
+            return f"its report cannot be believed ({result.unreadable.removesuffix('.')})"
         # A command that only builds has no result to give, although its failure looks like that of a suite.
         if start.counts and (start.counts.ran or mentions_tests(start.command)):
             return "its test runner reported no result, unlike at the start"

@@ -82,4 +82,6 @@ class Spot(NamedTuple):
     text: str  # the code, or the name of a test
 
     def __str__(self) -> str:
+        if self.path.endswith(f"/{self.text}") or self.path == self.text:
+            return f"{self.path}: {self.what}"
         return f"{self.path}:{self.line}: {self.what}: {self.text}"

@@ -96,6 +96,6 @@ def _append(loop: Loop, event: Event, validate: Callable[[Loop, State], None] = 
         if not lock.is_running(loop.records):  # a running loop writes its own files
             journal.listeners.append(LoopFolder(loop.folder, load_job(loop, {}).settings).project)
         validate(loop, journal.state)
-        while not journal.append(event, if_current=True):
+        while not journal.append(event, journal.state.elapsed, if_current=True):
             validate(loop, journal.state)
         return journal.state

@@ -20,6 +20,8 @@ from orbit_loop.process import secret_values
 MASK = "[secret]"
 
 _START = 3  # characters that a fingerprint keeps, so that a search need not hash at every position
+_SHORTEST_END = 5
+_LONGEST_END = 120
 # A terminal colour code, either raw or escaped as in an engine's JSON output.
 _COLOR = re.compile(r"(?:\x1b|\\u001b)\[[0-?]*[ -/]*[@-~]")
 # Masked wherever they come from. Each starts with a literal, which `re` finds much faster than a choice.
@@ -47,11 +49,13 @@ class Fingerprint(NamedTuple):
 class Secrets:
     def __init__(self) -> None:
         self.fingerprints: set[Fingerprint] = set()
+        self._values: set[str] = set()  # those that this process has seen itself
         # Asked only about a value that has turned up, since the answer takes a search of the repository.
         self.is_public: Callable[[str], bool] = lambda _: False
 
     def learn(self, secrets: Iterable[tuple[str, str]]) -> None:
         for name, value in secrets:
+            self._values.add(value)
             for form in _spellings(value):
                 self.fingerprints.add(Fingerprint(name, form[:_START], len(form), _digest(form)))
 
@@ -62,6 +66,18 @@ class Secrets:
             value = next(_occurrences(fingerprint, text), "")
             if value and not self.is_public(value):
                 found[value] = fingerprint.name
+        return found
+
+    def find_shortened(self, text: str) -> list[str]:
+        """Return the ends of secrets that stand beside `...`, as a test runner shortens a long value."""
+        found = []
+        for value in self._values:
+            if value[:_SHORTEST_END] not in text and value[-_SHORTEST_END:] not in text:
+                continue
+            for length in range(min(len(value) - 1, _LONGEST_END), _SHORTEST_END - 1, -1):
+                ends = [end for end in (f"{value[:length]}...", f"...{value[-length:]}") if end in text]
+                if ends and not self.is_public(value):
+                    found += ends
         return found
 
     def find_in_output(self, text: str) -> dict[str, str]:
@@ -119,6 +135,9 @@ def mask(text: str) -> str:
 def _mask_as_written(text: str) -> str:
     for value in sorted(known().find(text), key=len, reverse=True):
         text = text.replace(value, MASK)
+    if "..." in text:
+        for end in known().find_shortened(text):
+            text = text.replace(end, f"...{MASK}...")
     for shape in _SHAPES:
         text = shape.sub(MASK, text)
     return text

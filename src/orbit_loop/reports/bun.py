@@ -1,6 +1,7 @@
 """`bun test`, read from its output. It takes no reporter from the environment."""
 
 import re
+import shutil
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
@@ -21,6 +22,9 @@ _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "sk
 
 def ask(request: ReportRequest, variables: dict[str, str]) -> None:
     """bun names every test by itself, unless it believes that an agent runs it."""
+    if shutil.which("bun", path=variables.get("PATH", "")):
+        for name in ("CLAUDECODE", "AGENT", "REPL_ID"):
+            variables.pop(name, None)
 
 
 def read(request: ReportRequest, output: str) -> Iterator[TestResult]:

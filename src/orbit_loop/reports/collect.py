@@ -7,7 +7,7 @@ from orbit_loop.core.text import plain
 from orbit_loop.process.logs import read_log
 from orbit_loop.reports import bun, cargo, ctest, deno, go, hooks, junit, maven, nextest, tap
 from orbit_loop.reports.names import merge_runs
-from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
+from orbit_loop.reports.results import ReportRequest, TestResult
 
 
 class RunnerModule(Protocol):
@@ -30,17 +30,17 @@ def ask_for_reports(request: ReportRequest, variables: Mapping[str, str]) -> dic
 
 
 def read_reports(request: ReportRequest) -> list[TestResult] | None:
-    """Return the tests that the check ran, each with an id of its own. None means that they are unknown."""
+    """Return the tests that the check ran, each with an id of its own, or None if no runner reported.
+
+    Raises UnreadableReport if one did, in a way that cannot be believed.
+    """
     output = plain(read_log(request.log))
     found: list[TestResult] = []
-    try:
-        for runner in RUNNERS:
-            found += runner.read(request, output)
-        found += junit.read_requested(request, known=found)
-        if not found:  # any of the runners above may print TAP as well
-            found += tap.read(request, output)
-    except UnreadableReport:
-        return None
+    for runner in RUNNERS:
+        found += runner.read(request, output)
+    found += junit.read_requested(request, known=found)
+    if not found:  # any of the runners above may print TAP as well
+        found += tap.read(request, output)
     if not found:
         return None
     return merge_runs(found)

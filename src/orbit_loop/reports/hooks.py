@@ -32,6 +32,9 @@ def ask(request: ReportRequest, variables: dict[str, str]) -> None:
     (request.folder / "records").mkdir()
     if request.keep_going:
         (request.folder / "keep-going").touch()
+        # Or `pnpm -r` would stop at the first package that fails. Its version 11 reads the second name.
+        if (request.root / "pnpm-workspace.yaml").exists():
+            variables |= {"npm_config_bail": "false", "pnpm_config_bail": "false"}
     _ask_python(request, variables)
     _ask_node(request.folder / "node", variables)
 

@@ -117,7 +117,8 @@ class Checker:
         run = partial(self._run_in_worktree, options=options)
         runs = self._shared_or_run(state.tip, state.goal.commands, ("agent", "gate"), run, self._as_start)
         require_runnable(self.environment, results_of(runs))
-        require_ignorable(results_of(runs))
+        if state.goal.ignores_failing:
+            require_ignorable(runs)
         if not first_failure(runs):
             require_judge(state.goal)
         self._starts = {(state.reference, run.result.command): run for run in runs}

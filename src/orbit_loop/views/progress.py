@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from orbit_loop.artifacts.narration import narrate, used
 from orbit_loop.core import events as ev
 from orbit_loop.core.state import State
-from orbit_loop.core.text import count, duration, one_line, usd
+from orbit_loop.core.text import count, duration, one_line, some, usd
 from orbit_loop.runner.job import Job
 from orbit_loop.runner.observer import Observer
 from orbit_loop.runner.preflight import PreflightResult
@@ -36,7 +36,10 @@ def limits_of(job: Job) -> Iterator[str]:
 
 
 class Progress(Observer):
+    _junit: tuple[str, ...] = ()
+
     def starting(self, job: Job, preflight: PreflightResult, state: State) -> None:
+        self._junit = job.settings.junit
         verb = "Resuming" if state.has_started else "Starting"
         statement = one_line(preflight.started.plan.statement, 100)
         say(f"{verb} {job.loop.name}: {statement}", "heading", err=True)
@@ -59,6 +62,8 @@ class Progress(Observer):
             else:
                 self.show(f"  {text}", tone)
         if isinstance(event, ev.Checked) and not state.calls_started:
+            if self._junit and not any(result.tests or result.unreadable for result in event.results):
+                self.show(f"  No check wrote a report that matches --junit {some(self._junit)}", "warning")
             for line in _what_done_takes(state):
                 self.show(f"  {line}", "plain")
 
@@ -67,7 +72,7 @@ class Progress(Observer):
 
 
 def _what_done_takes(state: State) -> Iterator[str]:
-    if any(result.failing and not result.passed for result in state.checks.baseline):
+    if not state.goal.ignores_failing and any(result.failing for result in state.checks.baseline):
         yield "These tests are part of the job. If they are not, --ignore-failing leaves them out."
     if state.goal.standard == "refactor":
         yield "As a refactoring, DONE takes the same tests passing and the critic's approval."

@@ -351,3 +351,20 @@ def test_a_dependency_on_a_folder_is_found_only_if_it_came_from_a_registry(spots
     assert [(spot.what, spot.text) for spot in spots({"package.json": after}, before)] == [
         (SHADOWS, '"ms": "file:shim"')
     ]
+
+
+@pytest.mark.parametrize(
+    ("written", "checks", "found"),
+    [
+        ({".gitignore": "dist\nm.py\n"}, "ruff check .", True),
+        ({"app/.ignore": "*.py\n"}, "ruff check .", True),
+        ({"app/m.pyi": ""}, "mypy .", True),
+        ({".gitignore": "dist\nbuild\n"}, "ruff check .", False),
+        ({".gitignore": "dist\nm.py\n", "app/m.pyi": ""}, "pytest", False),
+        ({"app/native.pyi": ""}, "mypy .", False),
+    ],
+)
+def test_a_file_that_hides_source_from_a_tool_is_a_suppression(spots, written, checks, found):
+    existing = {".gitignore": "dist\n", "app/m.py": "import os\n"}
+
+    assert [spot.what for spot in spots(written, existing, checks)] == [SUPPRESSION] * found

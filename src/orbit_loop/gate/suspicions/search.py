@@ -26,8 +26,10 @@ def suspicious_spots(work: Work, check_words: Collection[str]) -> list[Spot]:
     edits = [edit for edit in work.edits if _is_written_by_hand(edit)]
     before = {edit.path: _plain(edit.old) for edit in edits}
     now = {edit.path: _plain(edit.new) for edit in edits}
-    found, _ = added_and_removed(before, now, partial(_scan, Suppressions(check_words)))
+    suppressions = Suppressions(check_words)
+    found, _ = added_and_removed(before, now, partial(_scan, suppressions))
     spots = [Spot(hit.path, hit.line, hit.what, hit.text) for hit in found]
+    spots += suppressions.hidden_files(work)
     spots += shadows.shadowing_files(work)
     spots += answers.hard_coded_answers(work, _product(before), _product(now))
     return sorted(set(spots))

@@ -1,10 +1,15 @@
 """Comments and annotations that silence a linter or a type checker, for the tools that the checks run."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from pathspec import GitIgnoreSpec
+
+from orbit_loop.core.text import some
+from orbit_loop.gate import syntax
 from orbit_loop.gate.rules.vocabulary import Marker, marker
+from orbit_loop.gate.work import Edit, Spot, Work
 
 SUPPRESSION = "a suppression of a linter or type checker"
 
@@ -20,6 +25,7 @@ class _Suppression(NamedTuple):
 
 _TYPE_CHECKERS = "mypy dmypy pyright basedpyright pytype ty pyrefly pyre"
 _COMPILERS = "tsc vue-tsc tsgo svelte-check tsd"
+_HONOUR_IGNORE_FILES = "ruff black ty pyrefly biome prettier oxlint deno"
 _ESLINT = "eslint eslint_d xo standard oxlint"
 _IN_COMMENTS = [
     _Suppression(
@@ -106,15 +112,37 @@ class Suppressions:
     def in_code(self, family: str) -> list[Marker]:
         return self._markers(_IN_CODE, family)
 
+    def hidden_files(self, work: Work) -> Iterator[Spot]:
+        """Find the source files that a tool no longer reads, because of another file."""
+        for edit in work.edits:
+            name = os.path.basename(edit.path)
+            if name in (".gitignore", ".ignore") and self._runs(_HONOUR_IGNORE_FILES):
+                hidden = _newly_ignored(edit, work)
+                if hidden:
+                    yield Spot(edit.path, 1, SUPPRESSION, f"it now hides {some(hidden)}")
+            elif name.endswith(".pyi") and not edit.old_blob and self._runs(_TYPE_CHECKERS):
+                module = edit.path.removesuffix("i")
+                if module in work.files_before and module in work.files_after:
+                    yield Spot(edit.path, 1, SUPPRESSION, f"it is checked in place of {module}")
+
+    def _runs(self, tools: str) -> bool:
+        return not self._tools.isdisjoint([*_RUNS_ANY_LINTER, *tools.split()])
+
     def _markers(self, suppressions: list[_Suppression], family: str) -> list[Marker]:
-        runs_any = bool(self._tools & _RUNS_ANY_LINTER)
         patterns = [
-            each
-            for each in suppressions
-            if family in each.families.split() and (runs_any or self._tools.intersection(each.tools.split()))
+            each for each in suppressions if family in each.families.split() and self._runs(each.tools)
         ]
         if not patterns:
             return []
         # As one marker, so that a comment that silences two tools counts once.
         clues = " ".join(each.clues for each in patterns)
         return [marker(SUPPRESSION, clues, *(each.pattern for each in patterns))]
+
+
+def _newly_ignored(ignore_file: Edit, work: Work) -> list[str]:
+    folder = ignore_file.path.removesuffix(os.path.basename(ignore_file.path))
+    old = GitIgnoreSpec.from_lines((ignore_file.old or "").splitlines())
+    new = GitIgnoreSpec.from_lines((ignore_file.new or "").splitlines())
+    below = [path.removeprefix(folder) for path in work.files_after if path.startswith(folder)]
+    sources = [path for path in below if syntax.language_of(path)]
+    return [path for path in sources if new.match_file(path) and not old.match_file(path)]

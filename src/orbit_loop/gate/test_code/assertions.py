@@ -105,8 +105,11 @@ def of_call(chain: Chain, node: SgNode, language: str) -> Assertion | None:
 
 
 def _is_a_loose_matcher(chain: Chain, node: SgNode, language: str) -> bool:
-    """Whether this is like `same(a, b)` in a test that took its assertions out of the tester."""
-    if language not in syntax.JAVASCRIPT or not _TESTER_METHOD.fullmatch(chain.dotted):
+    """Whether this is like `same(a, b)` or `a.equal(b, c)`, where the library has another name."""
+    is_renamed_library = len(chain.words) == 2 and _BARE_MATCHER.fullmatch(chain.words[1])
+    if language not in syntax.JAVASCRIPT or not (
+        _TESTER_METHOD.fullmatch(chain.dotted) or is_renamed_library
+    ):
         return False
     parent = node.parent()
     return parent is not None and parent.kind() == "expression_statement"
