@@ -3,7 +3,7 @@
 import pytest
 
 from orbit_loop.core.values import Verdict
-from orbit_loop.engines.answers import read_answer
+from orbit_loop.engines.answers import all_required, read_answer, schema_of
 from orbit_loop.gate.critic_prompt import DIFF_LIMIT
 from tests.gate.green import DECLARED
 from tests.gate.samples import CARGO_INLINE, NODE, PYTEST, SNAPSHOT, append, case, replace, script
@@ -94,3 +94,13 @@ def test_only_a_verdict_that_ends_the_message_counts(message, verdict):
     found = read_answer(message, Verdict)
 
     assert (found and found.verdict) == verdict
+
+
+def test_concerns_and_evidence_are_optional_except_for_a_service_that_has_no_optional_keys():
+    schema = schema_of(Verdict)
+
+    strict = all_required(schema)
+
+    assert schema["required"] == ["verdict", "reason"]
+    assert strict["required"] == ["verdict", "reason", "concerns", "evidence"]
+    assert strict["properties"]["evidence"]["items"]["required"] == ["criterion", "tests"]

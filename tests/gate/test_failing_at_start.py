@@ -108,4 +108,7 @@ def test_a_secret_in_a_tests_name_or_shortened_in_its_message_is_stored_nowhere(
     )
 
     assert "test_header[[secret]]" in project.prompt(1), result
-    assert project.sh(f"grep -rl --exclude-dir=.pytest_cache {secret[-8:]} {project.folder}", check=False).stdout == ""
+    assert (
+        project.sh(f"grep -rl --exclude-dir=.pytest_cache {secret[-8:]} {project.folder}", check=False).stdout
+        == ""
+    )

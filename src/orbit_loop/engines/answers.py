@@ -1,6 +1,7 @@
 """Structured answers: the JSON schema that a model is sent, and the parsing of its reply."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,7 +10,7 @@ Answer = TypeVar("Answer")
 
 
 def schema_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
-    """Return a schema with no references and no optional keys, which every engine accepts."""
+    """Return a schema with no references, which not every engine follows."""
     [root], definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def inline(node: dict[str, Any]) -> dict[str, Any]:
@@ -22,15 +23,25 @@ def schema_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
         if "properties" not in node:
             return node
         properties = {name: inline(value) for name, value in node["properties"].items()}
-        required = list(properties)
         return {
             "type": "object",
             "properties": properties,
-            "required": required,
+            "required": node["required"],
             "additionalProperties": False,
         }
 
     return inline(root)
+
+
+def all_required(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the schema with no optional keys, for a service that refuses them."""
+    strict = dict(schema)
+    if "items" in schema:
+        strict["items"] = all_required(schema["items"])
+    if "properties" in schema:
+        strict["properties"] = {name: all_required(each) for name, each in schema["properties"].items()}
+        strict["required"] = list(schema["properties"])
+    return strict
 
 
 def read_answer(message: str, shape: type[Answer]) -> Answer | None:

@@ -16,6 +16,7 @@ from orbit_loop.core.errors import EngineError
 from orbit_loop.core.events import Acted, SessionOpened
 from orbit_loop.core.values import Fault
 from orbit_loop.engines import base
+from orbit_loop.engines.answers import all_required
 from orbit_loop.engines.base import CallRequest, Engine, Launch, Outcome, Probe, Reader, Signal
 from orbit_loop.engines.codex_rollouts import Session, codex_home, find_rollout, spent
 from orbit_loop.engines.home import Home
@@ -139,7 +140,8 @@ class Codex(Engine):
             argv += ["-s", "workspace-write", "--add-dir", str(request.root)]
             config["sandbox_workspace_write.network_access"] = request.autonomy != "sandbox"
         if request.schema:
-            argv += ["--output-schema", str(request.write("schema.json", json.dumps(request.schema)))]
+            schema = request.write("schema.json", json.dumps(all_required(request.schema)))
+            argv += ["--output-schema", str(schema)]
             config["model_instructions_file"] = str(request.write("instructions.md", request.instructions))
         elif "project_doc_fallback_filenames" not in self.config:
             config["project_doc_fallback_filenames"] = ["CLAUDE.md"]

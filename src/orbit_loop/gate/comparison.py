@@ -64,10 +64,10 @@ class Comparison:
 
     def lost(self) -> list[TestResult]:
         """Tests that had passed, and that now give no result."""
-        # A name can hold a time or a random number. Then the original test has another on each run.
         if self._before.items() <= self._now.items():
             return []
         gone = self._gone(self.start.having("passed"))
+        # A name can hold a time or a random number. Then the original test has another on each run.
         renamed = Counter(test.suite for test in self._unknown_at_start if test.outcome == "passed")
         lost = []
         for test in gone:
@@ -81,7 +81,8 @@ class Comparison:
         """Skipped tests that did not run at the start, so that nobody knows who skips them."""
         if not self._was_cut_short:
             return []
-        return [t for t in self._unknown_at_start if t.outcome == "skipped" and not self._is_waived(t)]
+        skipped = [test for test in self._unknown_at_start if test.outcome == "skipped"]
+        return [test for test in skipped if not self._is_waived(test)]
 
     def still_not_loaded(self) -> bool:
         """Whether nothing runs in place of what could not be loaded at the start."""

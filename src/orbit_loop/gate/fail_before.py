@@ -131,9 +131,9 @@ class FailBefore:
                 continue
             failure = failures.get(test.id)
             could_not_run = comparison.is_new(test) and before.result.exit_code is not None
-            if _has_loaded(failure) or (
-                (failure or could_not_run) and self._asserts_on_the_work(test, before)
-            ):
+            if not (failure or could_not_run):
+                continue
+            if _has_loaded(failure) or self._asserts_on_the_work(test, before):
                 shown.append(test)
         return shown
 
