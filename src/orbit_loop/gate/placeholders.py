@@ -1,4 +1,4 @@
-"""Step 1 of the gate: find the placeholders and suppressions that the work added, and did not just move."""
+"""Find the placeholders and skips that the work added, and did not just move."""
 
 import re
 from collections.abc import Mapping, Sequence
