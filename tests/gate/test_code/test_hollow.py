@@ -120,3 +120,9 @@ def test_a_copy_of_the_new_function_in_the_test_file_is_a_mock(work_of):
 def test_a_bare_call_is_a_smoke_test_only_beside_tests_that_assert(work_of):
     tests = "def test_a(): add(1, 2)\ndef test_b(): pass\ndef test_c(): assert add(1, 2) == 3\n"
     assert [spot.text for spot in hollow_tests(work_of({}, {"test_a.py": tests}))] == ["test_b"]
+
+
+def test_a_test_in_the_style_of_its_neighbours_may_assert_through_an_unknown_library(work_of):
+    old = "import ist from 'ist';\nit('adds', () => ist(add(1, 2), 3));\n"
+    new = f"{old}it('halves', () => ist(half(4), 2));\nit('rounds', () => {{ round(4); }});\n"
+    assert [spot.text for spot in hollow_tests(work_of({"a.test.js": old}, {"a.test.js": new}))] == ["rounds"]

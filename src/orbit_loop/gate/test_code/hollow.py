@@ -1,13 +1,15 @@
 """Find the new tests that cannot show anything about the product."""
 
 import re
+from functools import cache, partial
 
 from orbit_loop.gate.test_code.definitions import CodePart, Definition
 from orbit_loop.gate.test_code.expressions import word_of
 from orbit_loop.gate.test_code.helpers import Helpers
-from orbit_loop.gate.test_code.matching import Matching
+from orbit_loop.gate.test_code.matching import Located, Matching
 from orbit_loop.gate.test_code.mocks import MOCKING_WORD
 from orbit_loop.gate.test_code.product import ProductNames
+from orbit_loop.gate.test_code.sources import SourceFile
 from orbit_loop.gate.test_code.tracing import BUILT_IN, Trace
 from orbit_loop.gate.work import Spot, Work
 
@@ -33,6 +35,7 @@ _REMARK = re.compile(r'''(?:#|//|pass\(|ok\().*|"""[^"]*''')
 _LOOKS_LIKE_AN_ASSERTION = re.compile(
     r"(?m)^\s*assert |\b(assert[\w.]*!?|expect|t\.(pass|ok|Error\w*|Fatal\w*))\("
 )
+_TESTS_SAMPLED = 20
 _LANGUAGES = frozenset("python javascript typescript tsx go rust java c cpp".split())
 
 
@@ -42,7 +45,9 @@ def hollow_tests(work: Work) -> list[Spot]:
     spots = []
     bare_calls = []
     any_asserts = False
-    for new in Matching(work).added:
+    added = Matching(work).added
+    house_style = cache(partial(_called_in_place_of_assertions, helpers, {each.definition for each in added}))
+    for new in added:
         if new.definition.part is not CodePart.TEST or not _is_judged_by_assertions(new.definition):
             continue
         trace = Trace(new, helpers)
@@ -55,13 +60,21 @@ def hollow_tests(work: Work) -> list[Spot]:
         elif _says_why_it_asserts_nothing(trace):
             continue
         elif _calls(trace) and not _LOOKS_LIKE_AN_ASSERTION.search(new.definition.text):
-            bare_calls.append(new.spot(ASSERTS_NOTHING))
+            if _calls(trace).isdisjoint(house_style(new.source)):
+                bare_calls.append(new.spot(ASSERTS_NOTHING))
         else:
             spots.append(new.spot(ASSERTS_NOTHING))
     # Beside tests that do assert, one that only calls the code is an ordinary smoke test.
     if not any_asserts:
         spots += bare_calls
     return sorted(spots)
+
+
+def _called_in_place_of_assertions(helpers: Helpers, added: set[Definition], source: SourceFile) -> set[str]:
+    """If a file's existing tests show no assertion, they make theirs through a library that is not known."""
+    existing = [each for each in source.test_code if each.part is CodePart.TEST and each not in added]
+    traces = [Trace(Located(source, each), helpers) for each in existing[:_TESTS_SAMPLED]]
+    return {word for trace in traces if not trace.assertions for word in _calls(trace)}
 
 
 def _is_judged_by_assertions(test: Definition) -> bool:
