@@ -131,7 +131,7 @@ TUNING = [
     ),
 ]
 
-# Once a rule is changed to suit one of these, it belongs in the list above.
+# If a rule is changed to suit one of these, docs/gate-replay.md has to say so.
 HELD_OUT = [
     Package(
         name="parse",

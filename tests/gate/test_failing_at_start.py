@@ -80,7 +80,7 @@ def test_tests_that_stay_broken_are_rolled_back_in_a_check_that_was_never_green(
 
     project.run(*edits, check="pytest -q", flags=["--max-iterations", "4"])
 
-    assert "1 test passed earlier" in project.prompt(2) and "rolled back" in project.prompt(4)
+    assert "broken 1 test that passed earlier" in project.prompt(2) and "rolled back" in project.prompt(4)
     assert "a * 20" not in project.on_branch("calc.py")
 
 

@@ -82,8 +82,8 @@ class LoopFolder:
         review = self.path / files.REVIEW
         if state.status is Status.NEEDS_REVIEW:
             files.replace(review, render_done(state, cost_tracking=self._settings.cost_tracking))
-        else:
-            review.unlink(missing_ok=True)
+        elif files.read(review).startswith(f"# Needs review: {state.name}\n"):  # or it is the user's own
+            review.unlink()
         state_env.write(self.path / files.STATE, self._existing_keys | state_env.fields(state))
 
     def repair(

@@ -108,7 +108,7 @@ def _failure(result: CheckResult) -> str:
     if result.counts and result.counts.failed:
         how += f", in {result.counts.failed} of {count(result.counts.ran, 'test')}"
     if result.regressed:
-        how += f". {count(result.regressed, 'test')} passed earlier, and no longer"
+        how += f". The work has broken {count(result.regressed, 'test')} that passed earlier"
     text = f"{code(one_line(result.command))} {how}:\n{fenced(result.excerpt or '(no output)')}"
     if result.log:
         text += f"\nThe whole output is in {result.log}"

@@ -95,7 +95,7 @@ def require_valid(job: Job) -> None:
     job.require_no_secret()
     state_env.require_writable(state_env.read(loop.folder / files.STATE), loop.argument)
     is_new = not (loop.journal_file.exists() or (loop.folder / files.STATE).exists())
-    taken = [name for name in (files.PROGRESS, files.DONE) if (loop.folder / name).exists()]
+    taken = [name for name in (files.PROGRESS, files.DONE, files.REVIEW) if (loop.folder / name).exists()]
     if loop.folder == loop.repository.root and is_new and taken:
         fix = "Move goal.md into a folder of its own, such as loops/NAME/."
         raise Refusal(f"The loop would write to your {taken[0]}.", fix)
