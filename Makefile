@@ -2,9 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The real components that `make test-real` drives. Change a version here and nowhere else.
 NPM_TOOLS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
-	pnpm@10.34.11 @yarnpkg/cli-dist@4.19.0 jest@30.5.2 vitest@4.1.12 mocha@11.8.0
-CONDA_TOOLS := temporalio-cli=1.7.0 uv=0.12.21 postgresql=18.6 actionlint=1.7.12 bun=1.3.11 deno=2.8.0 \
-	cargo-nextest=0.9.132
+	pnpm@10.34.11 @yarnpkg/cli-dist@4.19.0 jest@30.5.2 vitest@4.1.12 mocha@11.8.0 bun@1.3.11
+CONDA_TOOLS := temporalio-cli=1.7.0 uv=0.12.21 postgresql=18.6 actionlint=1.7.12 deno=2.8.0 cargo-nextest=0.9.132
 # In a prefix of their own, so that the other tests keep the system's toolchains.
 COMPILERS := go-nocgo=1.26.3 rust=1.96.0 maven=3.9.16 openjdk=21 cmake=4.4.4
 MUTATION_TOOLS := mutmut==3.10.0 libcst==1.10.0
