@@ -57,7 +57,7 @@ def test_other_output_is_unknown_not_zero():
         (Counts(2, broken=1), Counts(3), ""),
         (Counts(2), Counts(2, failed=1), ""),
         (Counts(2), Counts(1), "only 1 test ran, and 2 did at the start"),
-        (Counts(2), None, "its test runner reported no result, as it did at the start"),
+        (Counts(2), None, "its test runner reported no result, unlike at the start"),
         (None, Counts(), "no test ran"),
         (Counts(2), Counts(2, broken=1), "some tests ended without a result"),
         (Counts(2, broken=1), Counts(2), "the tests that could not be loaded at the start still did not run"),

@@ -51,7 +51,7 @@ def test_installed_packages_are_not_committed_and_the_agent_is_told_how_they_can
     assert "are not committed: .venv/, node_modules/" in project.prompt(2)
     assert project.on_branch() == [".gitignore", "done.txt", "node_modules/dep/index.js", "readme.txt"]
     assert "`.venv/` is not in the commit" in project.loop_file("done.md")
-    assert "node_modules" not in project.loop_file("done.md")
+    assert "node_modules" not in project.loop_file("done.md").partition("## Set aside")[2]
 
 
 @pytest.fixture

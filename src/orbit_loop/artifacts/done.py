@@ -25,11 +25,7 @@ def render_done(state: State, *, cost_tracking: bool = True) -> str:
     sections["## Protected files"] = _protected(gate)
     sections["## Proof"] = _proof(state, gate)
     sections["## Critic"] = _critic(state)
-    sections["## Approvals"] = [
-        f"{utc(approval.at)}, {finding.reason}:\n\n{fenced(finding.detail)}\n"
-        for approval in state.gate.approvals
-        for finding in approval.finding.parts or (approval.finding,)
-    ]
+    sections["## Approvals"] = _approvals(state)
     if state.set_aside or state.installed:
         sections["## Set aside"] = _set_aside(state)
     sections["## Not checked"] = _not_checked(state, gate)
@@ -144,6 +140,15 @@ def _critic(state: State) -> Iterator[str]:
         yield "\nIts concerns, which do not block:\n"
     for concern in verdict.concerns:
         yield f"- {prose(concern)}"
+
+
+def _approvals(state: State) -> Iterator[str]:
+    for approval in state.gate.approvals:
+        for finding in approval.finding.parts or (approval.finding,):
+            headline, _, rest = finding.detail.partition("\n")
+            yield f"- {utc(approval.at)}, {finding.reason}: {_with_code(headline)}"
+            if rest:
+                yield f"\n{fenced(rest)}\n"
 
 
 def _set_aside(state: State) -> Iterator[str]:

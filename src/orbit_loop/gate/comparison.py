@@ -56,7 +56,8 @@ class Comparison:
         if expects_failure(self.now.result.command):
             unloadable = {test.id for test in self.had_failed}
             failures = [test for test in failures if not self.is_new(test) or test.id in unloadable]
-        return [test for test in failures + self.now.having("broken") if test.id not in tolerated]
+        failures += self.now.having("broken")
+        return [test for test in failures if test.id not in tolerated and not self._is_waived(test)]
 
     def kept_from_running(self) -> list[TestResult]:
         """Tests that had failed, and that now give no result."""
