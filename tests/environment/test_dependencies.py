@@ -77,7 +77,7 @@ def test_the_lock_file_is_installed_once_and_again_when_it_changes(project):
     project.commit()
     add = "npm install ./b --package-lock-only --ignore-scripts --no-audit"
 
-    result = project.run("touch one", f"{add}; {DONE}", check="""node -e 'require("a"); require("b")'""")
+    result = project.run("touch one", add, DONE, check="""node -e 'require("a"); require("b")'""")
 
     assert result["status"] == "DONE", result
     assert (project.outside / "installs").read_text().count("x") == 3  # the start, the change, the gate

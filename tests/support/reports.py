@@ -7,8 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from orbit_loop.core.text import plain
 from orbit_loop.environment import venv
 from orbit_loop.process import disk
+from orbit_loop.process.logs import read_log
 from orbit_loop.reports.collect import ask_for_reports, read_reports
 from orbit_loop.reports.results import ReportRequest, TestResult, UnreadableReport
 from tests.support.clis import TOOLS
@@ -98,6 +100,6 @@ def layer_venv(checkout):
 
 def read_or_unknown(request):
     try:
-        return read_reports(request)
+        return read_reports(request, plain(read_log(request.log)))
     except UnreadableReport:
         return None

@@ -76,11 +76,11 @@ def _run(environment: Environment, request: ReportRequest) -> CheckRun:
         env=ask_for_reports(request, shell.env), access=shell.access.plus(Access((request.folder,)))
     )
     ended = shell.run(command, request.cwd, request.log)
-    output = plain(read_log(request.log)).strip()
-    result = CheckResult(command, ended.code, round(ended.seconds, 3), tail(output, INLINE_LIMIT))
+    output = plain(read_log(request.log))
+    result = CheckResult(command, ended.code, round(ended.seconds, 3), tail(output.strip(), INLINE_LIMIT))
     tests = None
     try:
-        tests = _without_secrets(read_reports(request))
+        tests = _without_secrets(read_reports(request, output))
     except UnreadableReport as error:
         why = mask(str(error)).replace(f"{request.root}/", "")
         result = replace(result, unreadable=one_line(why, 300))
@@ -91,7 +91,7 @@ def _run(environment: Environment, request: ReportRequest) -> CheckRun:
     failures = run.having("broken") + run.having("failed")
     if failures and not result.passed:
         run = with_failures(run, failures)
-    if run.result.excerpt == output:
+    if run.result.excerpt == output.strip():
         return run
     return run._replace(result=replace(run.result, log=str(request.log)))
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from orbit_loop.core.text import plain
-from orbit_loop.process.logs import read_log
 from orbit_loop.reports import bun, cargo, ctest, deno, go, hooks, junit, maven, nextest, tap
 from orbit_loop.reports.names import merge_runs
 from orbit_loop.reports.results import ReportRequest, TestResult
@@ -29,12 +27,11 @@ def ask_for_reports(request: ReportRequest, variables: Mapping[str, str]) -> dic
     return asking
 
 
-def read_reports(request: ReportRequest) -> list[TestResult] | None:
+def read_reports(request: ReportRequest, output: str) -> list[TestResult] | None:
     """Return the tests that the check ran, each with an id of its own, or None if no runner reported.
 
     Raises UnreadableReport if one did, in a way that cannot be believed.
     """
-    output = plain(read_log(request.log))
     found: list[TestResult] = []
     for runner in RUNNERS:
         found += runner.read(request, output)

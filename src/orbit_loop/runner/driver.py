@@ -10,7 +10,6 @@ from orbit_loop.core.decide import decide, unfinished_step
 from orbit_loop.core.errors import JournalError, Refusal
 from orbit_loop.core.events import Corrected, Done, Spent, Stopped
 from orbit_loop.core.reasons import Reason
-from orbit_loop.gate.prove import prove
 from orbit_loop.journal.recorder import Recorder
 from orbit_loop.process import disk
 from orbit_loop.process.guardian import Guardian
@@ -111,7 +110,7 @@ class Driver:
             case steps.Check():
                 record(self._checker.check(step))
             case steps.Prove():
-                record(prove(self._worktree, state, self._recipe.job.settings, self._checker))
+                self._prove()
             case steps.ListTasks():
                 self._list_tasks()
             case steps.ChooseTask():
@@ -123,6 +122,14 @@ class Driver:
                 record(step)
             case _:
                 record(step)
+
+    def _prove(self) -> None:
+        from orbit_loop.gate.prove import (
+            prove,  # its rules take 0.1 s to load, which no start should wait for
+        )
+
+        settings = self._recipe.job.settings
+        self._recorder.record(prove(self._worktree, self._recorder.state, settings, self._checker))
 
     def _list_tasks(self) -> None:
         answer = self._recipe.list_tasks(self._recorder.state)
