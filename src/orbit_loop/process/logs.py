@@ -48,7 +48,7 @@ def seal(path: Path) -> None:
     output = stored
     if _older(path).exists():
         output = CUT_SHORT.encode() + _older(path).read_bytes() + stored
-    sealed = mask(output.decode(errors="replace")).encode(errors="replace")
+    sealed = mask(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     if sealed != stored:
         _older(path).write_bytes(sealed)
         _older(path).replace(path)
